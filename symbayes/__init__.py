@@ -1,0 +1,1 @@
+"""Bayesian models derived step by step, machine-checked, and printed as handouts."""

@@ -1,0 +1,1 @@
+"""Derivations of what is asked of a model."""

@@ -1,0 +1,1 @@
+"""The trusted core: only this package makes a theorem."""

@@ -1,0 +1,1 @@
+"""Counterexamples, quadrature and Monte Carlo: a second opinion that sees no derivation."""

@@ -1,0 +1,1 @@
+"""Judging claims and chaining them: search proposes, `logic` decides."""

@@ -1,0 +1,1 @@
+"""The one expression tree: its nodes, printers, evaluation, and the bridge to SymPy."""

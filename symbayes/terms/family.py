@@ -1,0 +1,187 @@
+"""What a law means, and the joint law of a model. The families themselves are in `families/`."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from symbayes.terms.functions import both, either, every, indicator, integer, posdef, total
+from symbayes.terms.shapes import shape
+from symbayes.terms.substitution import fresh
+from symbayes.terms.tree import (
+    COUNTS,
+    INF,
+    POSDEF,
+    SIMPLEX,
+    Array,
+    Bind,
+    Density,
+    Law,
+    Range,
+    Rel,
+    Sym,
+    Term,
+    equal,
+    mul,
+)
+
+Args = tuple[Term, ...]
+
+
+@dataclass(frozen=True)
+class Fact:
+    """A value that holds under conditions, such as the mean a/(a - 1) where a > 1."""
+
+    value: Term
+    where: tuple[Term, ...] = ()
+
+
+class Family(ABC):
+    """A family of laws. Each method takes a law's arguments.
+
+    The axioms of the checker are here: that `density` has total mass 1 on the support when
+    `conditions` hold, and what `expectations`, `cdf` and `mode` say.
+    """
+
+    name: str
+    # The keyword of each argument, where it must be written; None where its place tells.
+    keywords: tuple[str | None, ...]
+    normalised: bool = True
+
+    def __repr__(self) -> str:
+        return f"{self.name}{[key for key in self.keywords if key] or ''}"
+
+    def __call__(self, *args: Term) -> Law:
+        return Law(self, args)
+
+    @abstractmethod
+    def discrete(self, args: Args) -> bool: ...
+
+    @abstractmethod
+    def conditions(self, args: Args) -> tuple[Term, ...]:
+        """What the arguments must satisfy."""
+
+    @abstractmethod
+    def domain(self, args: Args) -> Term:
+        """What to sum or integrate over: a `Range`, an `Array` of values, or a named domain."""
+
+    @abstractmethod
+    def density(self, args: Args, x: Term) -> Term:
+        """The formula, which is meant only where `support` holds."""
+
+    @abstractmethod
+    def draw(self, rng: Any, args: Args, value: Any, size: tuple[int, ...]) -> Any:
+        """`size` draws as a NumPy array; `value(term)` gives an array that broadcasts to it.
+
+        Raises NotImplementedError where there is no direct sampler.
+        """
+
+    def support(self, args: Args, x: Term) -> tuple[Term, ...]:
+        return inside(x, self.domain(args), self.discrete(args))
+
+    def shape(self, args: Args) -> tuple[Term, ...]:
+        return ()
+
+    def expectations(self, args: Args, x: Term) -> Mapping[Term, Fact]:
+        """The means of statistics of x that no normalising integral gives."""
+        return {}
+
+    def cdf(self, args: Args, x: Term) -> Term | None:
+        """P(X <= x), for x in the domain or at one of its ends."""
+        return None
+
+    def mode(self, args: Args) -> tuple[Fact, ...]:
+        """The single highest point of the density or its limit, case by case."""
+        return ()
+
+
+def finite(end: Term) -> bool:
+    return end not in (INF, -INF)
+
+
+def inside(x: Term, domain: Term, discrete: bool, closed: bool = False) -> tuple[Term, ...]:
+    """The conditions for x to lie in a domain. A real range is open unless `closed`."""
+    if isinstance(domain, Array):
+        return (either(*(equal(x, item) for item in domain.items)),)
+    if isinstance(domain, Range):
+        above, below = (">=", "<=") if discrete or closed else (">", "<")
+        ends = ((above, domain.low), (below, domain.high))
+        bounds = tuple(Rel(op, x, end) for op, end in ends if finite(end))
+        return (integer(x), *bounds) if discrete else bounds
+    if domain == POSDEF:
+        return (posdef(x),)
+    if domain not in (SIMPLEX, COUNTS):
+        return ()
+    k, (size,) = Sym(fresh("k", x.free)), shape(x)
+    if domain == COUNTS:
+        return every(k, 1, size, integer(x.at(k))), every(k, 1, size, x.at(k) >= 0)
+    return every(k, 1, size, x.at(k) > 0), equal(total(k, 1, size, x.at(k)), 1)
+
+
+def written(density: Density) -> Term:
+    """A density as its formula times the indicator of its support."""
+    family, args = density.law.family, density.law.args
+    support = family.support(args, density.point)
+    formula = family.density(args, density.point)
+    return mul(formula, indicator(both(*support))) if support else formula
+
+
+@dataclass(frozen=True)
+class Variable:
+    """`symbol ~ law`, or `symbol[i] ~ law for i in 1..n`: a plate is an index and its size."""
+
+    symbol: Sym
+    law: Law
+    plates: tuple[tuple[Sym, Term], ...] = ()
+    line: int | None = field(default=None, compare=False)
+
+    @property
+    def name(self) -> str:
+        return self.symbol.name
+
+    @property
+    def discrete(self) -> bool:
+        return self.law.family.discrete(self.law.args)
+
+    @property
+    def domain(self) -> Term:
+        return self.law.family.domain(self.law.args)
+
+    @property
+    def entry(self) -> Term:
+        """y[i] for a sample; else the symbol itself."""
+        return self.symbol.at(*(index for index, _ in self.plates))
+
+    def over_plates(self, kind: str, body: Term) -> Term:
+        for index, size in reversed(self.plates):
+            body = Bind(kind, index, Range(mul(), size), body)
+        return body
+
+    @property
+    def factor(self) -> Term:
+        """Its share of the joint density."""
+        return self.over_plates("product", Density(self.law, self.entry))
+
+
+@dataclass(frozen=True)
+class Joint:
+    """A model as one hypothesis: the joint density is the product of the variables' factors.
+
+    Parents come before their children. `derived` gives functions of the variables by name;
+    neither they nor the laws mention a derived name.
+    """
+
+    variables: Mapping[str, Variable]
+    derived: Mapping[str, Term] = field(default_factory=dict)
+
+    def ancestors(self, names: Iterable[str]) -> list[Variable]:
+        """The named variables and all that they depend on, parents first."""
+        wanted = set(names)
+        for name in wanted & self.derived.keys():
+            wanted |= self.derived[name].free
+        for variable in reversed(list(self.variables.values())):
+            if variable.name in wanted:
+                wanted |= variable.factor.free
+        return [variable for variable in self.variables.values() if variable.name in wanted]

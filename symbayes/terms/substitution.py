@@ -1,0 +1,51 @@
+"""Putting terms in the place of symbols, without capturing bound variables."""
+
+from collections.abc import Callable, Collection, Mapping
+from itertools import count
+
+from symbayes.terms.tree import Bind, Derivative, Index, Random, Sym, Term
+
+
+def fresh(name: str, taken: Collection[str]) -> str:
+    """`name`, with as many primes as it needs to be new."""
+    return next(new for primes in count() if (new := name + "'" * primes) not in taken)
+
+
+def substitute(term: Term, values: Mapping[str, Term]) -> Term:
+    """`term` with each free symbol that `values` names replaced, all at once."""
+    if term.free.isdisjoint(values):
+        return term
+    match term:
+        case Sym(name) if name in values:
+            return values[name]
+        case Index(base, indices):
+            return substitute(base, values).at(*(substitute(i, values) for i in indices))
+        case Bind(kind, var, domain, body):
+            var, body = _under(var, body, values)
+            return Bind(kind, var, substitute(domain, values), body)
+        case Derivative(body, var, at):
+            var, body = _under(var, body, values)
+            return Derivative(body, var, substitute(at, values))
+    return term.map(lambda child: substitute(child, values))
+
+
+def _under(var: Sym, body: Term, values: Mapping[str, Term]) -> tuple[Sym, Term]:
+    inner = {name: values[name] for name in body.free if name in values and name != var.name}
+    incoming = frozenset().union(*(value.free for value in inner.values()))
+    name = fresh(var.name, incoming | body.free) if var.name in incoming else var.name
+    renamed = Sym(name, tuple(substitute(size, values) for size in var.shape))
+    return renamed, substitute(body, inner if renamed == var else inner | {var.name: renamed})
+
+
+def rewrite(term: Term, change: Callable[[Term], Term]) -> Term:
+    """`change` applied to every node, children first. It does not mind binders."""
+    return change(term.map(lambda child: rewrite(child, change)))
+
+
+def randoms(term: Term) -> frozenset[str]:
+    return frozenset(node.name for node in term.walk() if isinstance(node, Random))
+
+
+def realised(term: Term) -> Term:
+    """`term` with each random variable turned into the symbol for its value."""
+    return rewrite(term, lambda t: Sym(t.name, t.shape) if isinstance(t, Random) else t)

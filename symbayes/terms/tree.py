@@ -1,0 +1,354 @@
+"""The one expression tree. It keeps order, brackets and fraction bars, and never simplifies."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import TYPE_CHECKING, Any, ClassVar
+
+if TYPE_CHECKING:
+    from symbayes.terms.family import Family
+
+
+class Term:
+    """A node. Python's operators build larger ones; `==` compares trees, and `Rel` states it."""
+
+    __match_args__: ClassVar[tuple[str, ...]] = ()
+
+    @property
+    def fields(self) -> tuple[Any, ...]:
+        return tuple(self.__dict__[name] for name in self.__match_args__)
+
+    def __hash__(self) -> int:
+        if "_hash" not in self.__dict__:
+            self.__dict__["_hash"] = hash((type(self), self.fields))
+        return self.__dict__["_hash"]
+
+    def __eq__(self, other: Any) -> bool:
+        return self is other or (
+            type(self) is type(other) and hash(self) == hash(other) and self.fields == other.fields
+        )
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), self.fields  # a cached hash is good for one process only
+
+    def __str__(self) -> str:
+        from symbayes.terms.text import text
+
+        return text(self)
+
+    def children(self) -> Iterator[Term]:
+        for field in self.fields:
+            if isinstance(field, Term):
+                yield field
+            elif isinstance(field, tuple):
+                yield from field
+
+    def map(self, change: Callable[[Term], Term]) -> Term:
+        """This node with `change` applied to each child."""
+
+        def changed(field: Any) -> Any:
+            if isinstance(field, tuple):
+                return tuple(map(change, field))
+            return change(field) if isinstance(field, Term) else field
+
+        return type(self)(*map(changed, self.fields))
+
+    def walk(self) -> Iterator[Term]:
+        """Every node, parents first."""
+        waiting = [self]
+        while waiting:
+            node = waiting.pop()
+            yield node
+            waiting.extend(reversed(list(node.children())))
+
+    @property
+    def free(self) -> frozenset[str]:
+        """The names of the symbols that no binder holds."""
+        if "_free" not in self.__dict__:
+            self.__dict__["_free"] = self._find_free()
+        return self.__dict__["_free"]
+
+    def _find_free(self) -> frozenset[str]:
+        return frozenset().union(*(child.free for child in self.children()))
+
+    def __add__(self, other: Termlike) -> Term:
+        return add(self, other)
+
+    def __radd__(self, other: Termlike) -> Term:
+        return add(other, self)
+
+    def __sub__(self, other: Termlike) -> Term:
+        return add(self, -term(other))
+
+    def __rsub__(self, other: Termlike) -> Term:
+        return add(other, -self)
+
+    def __neg__(self) -> Term:
+        return self.term if isinstance(self, Neg) else self if self == ZERO else Neg(self)
+
+    def __mul__(self, other: Termlike) -> Term:
+        return mul(self, other)
+
+    def __rmul__(self, other: Termlike) -> Term:
+        return mul(other, self)
+
+    def __truediv__(self, other: Termlike) -> Term:
+        return self if term(other) == ONE else Div(self, term(other))
+
+    def __rtruediv__(self, other: Termlike) -> Term:
+        return term(other) / self
+
+    def __pow__(self, other: Termlike) -> Term:
+        return self if term(other) == ONE else Pow(self, term(other))
+
+    def __rpow__(self, other: Termlike) -> Term:
+        return term(other) ** self
+
+    def __lt__(self, other: Termlike) -> Rel:
+        return Rel("<", self, term(other))
+
+    def __le__(self, other: Termlike) -> Rel:
+        return Rel("<=", self, term(other))
+
+    def __gt__(self, other: Termlike) -> Rel:
+        return Rel(">", self, term(other))
+
+    def __ge__(self, other: Termlike) -> Rel:
+        return Rel(">=", self, term(other))
+
+    def at(self, *indices: Termlike) -> Term:
+        """An entry, or a row; `y.at(i).at(j)` is `y.at(i, j)`."""
+        if isinstance(self, Index):
+            return self.base.at(*self.indices, *indices)
+        return Index(self, tuple(map(term, indices))) if indices else self
+
+
+Termlike = Term | int | Fraction
+
+
+@dataclass(frozen=True, eq=False)
+class Num(Term):
+    """An exact number. `digits` is how a decimal was written: "0.50" says more than 1/2."""
+
+    value: Fraction
+    digits: str | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Text(Term):
+    value: str
+
+
+@dataclass(frozen=True, eq=False)
+class Const(Term):
+    """PI, E and INF, and the domains that are not a `Range` or an `Array`."""
+
+    name: str
+
+
+@dataclass(frozen=True, eq=False)
+class Sym(Term):
+    """A value: a scalar, or an array of the given shape. A vector is a column."""
+
+    name: str
+    shape: tuple[Term, ...] = ()
+
+    def _find_free(self) -> frozenset[str]:
+        return super()._find_free() | {self.name}
+
+
+@dataclass(frozen=True, eq=False)
+class Random(Term):
+    """A random variable itself, under `Prob` or `Moment`. Its value is the `Sym` of that name."""
+
+    name: str
+    shape: tuple[Term, ...] = ()
+
+
+@dataclass(frozen=True, eq=False)
+class Add(Term):
+    terms: tuple[Term, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Neg(Term):
+    term: Term
+
+
+@dataclass(frozen=True, eq=False)
+class Mul(Term):
+    """A product, in order: a matrix product where factors have shapes.
+
+    An indicator among the factors is a guard: where it is 0 the product is 0, and the other
+    factors need not be defined.
+    """
+
+    factors: tuple[Term, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Div(Term):
+    top: Term
+    bottom: Term
+
+
+@dataclass(frozen=True, eq=False)
+class Pow(Term):
+    """A real power, with 0^0 = 1. A negative base needs a whole exponent."""
+
+    base: Term
+    exponent: Term
+
+
+@dataclass(frozen=True, eq=False)
+class Bracket(Term):
+    """Brackets that the writer wants, whether or not precedence needs them."""
+
+    term: Term
+
+
+@dataclass(frozen=True, eq=False)
+class Call(Term):
+    """A function of `functions.ARITY`. Any other name stands for an arbitrary real function."""
+
+    name: str
+    args: tuple[Term, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Index(Term):
+    """An entry of an array, counted from 1."""
+
+    base: Term
+    indices: tuple[Term, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Array(Term):
+    items: tuple[Term, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Range(Term):
+    """The reals between two ends under an integral; the integers from one to the other elsewhere."""
+
+    low: Term
+    high: Term
+
+
+@dataclass(frozen=True, eq=False)
+class Bind(Term):
+    """A sum, product, integral, max, min, all or function of `body` as `var` runs over `domain`.
+
+    An empty sum is 0 and an empty product 1; an integral with its ends reversed changes sign.
+    """
+
+    kind: str
+    var: Sym
+    domain: Term
+    body: Term
+
+    def _find_free(self) -> frozenset[str]:
+        return (self.body.free | self.var.free) - {self.var.name} | self.domain.free
+
+
+@dataclass(frozen=True, eq=False)
+class Derivative(Term):
+    """The derivative of `body` in `var`, taken where `var` is `at`."""
+
+    body: Term
+    var: Sym
+    at: Term
+
+    def _find_free(self) -> frozenset[str]:
+        return self.body.free - {self.var.name} | self.at.free
+
+
+@dataclass(frozen=True, eq=False)
+class Rel(Term):
+    """A condition: `==`, `!=`, `<`, `<=`, `>` or `>=`."""
+
+    op: str
+    left: Term
+    right: Term
+
+
+@dataclass(frozen=True, eq=False)
+class Law(Term):
+    """A distribution, such as Beta(a, b)."""
+
+    family: Family
+    args: tuple[Term, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Density(Term):
+    """The density or mass of a law at a point; 0 outside its support."""
+
+    law: Law
+    point: Term
+
+
+@dataclass(frozen=True, eq=False)
+class Prob(Term):
+    """p(slots | given), a density or mass. A slot is `Rel("==", Random, value)`.
+
+    `given` may also hold events, such as a censored observation.
+    """
+
+    slots: tuple[Term, ...]
+    given: tuple[Term, ...] = ()
+
+
+@dataclass(frozen=True, eq=False)
+class Moment(Term):
+    """E[x | given], Var[x | given], Cov[x, y | given] or P(event | given), by `kind`."""
+
+    kind: str
+    args: tuple[Term, ...]
+    given: tuple[Term, ...] = ()
+
+
+ZERO, ONE, HALF = Num(Fraction(0)), Num(Fraction(1)), Num(Fraction(1, 2))
+PI, E, INF = Const("PI"), Const("E"), Const("inf")
+LINE = Range(Neg(INF), INF)
+# Domains of vectors and matrices, of strings, and of a binder whose writer gave no limits.
+VECTORS, SIMPLEX, COUNTS, POSDEF = map(Const, ("vectors", "simplex", "counts", "posdef"))
+STRINGS, ANYWHERE = Const("strings"), Const("anywhere")
+
+
+def term(value: Termlike) -> Term:
+    if isinstance(value, Term):
+        return value
+    return Neg(Num(Fraction(-value))) if value < 0 else Num(Fraction(value))
+
+
+def add(*parts: Termlike) -> Term:
+    """A flat sum without zeros."""
+    terms = [t for p in map(term, parts) for t in summands(p) if t != ZERO]
+    return Add(tuple(terms)) if len(terms) > 1 else terms[0] if terms else ZERO
+
+
+def mul(*parts: Termlike) -> Term:
+    """A flat product without ones."""
+    kept = [f for p in map(term, parts) for f in factors(p) if f != ONE]
+    return Mul(tuple(kept)) if len(kept) > 1 else kept[0] if kept else ONE
+
+
+def summands(total: Term) -> tuple[Term, ...]:
+    return total.terms if isinstance(total, Add) else (total,)
+
+
+def factors(product: Term) -> tuple[Term, ...]:
+    return product.factors if isinstance(product, Mul) else (product,)
+
+
+def equal(left: Termlike, right: Termlike) -> Rel:
+    return Rel("==", term(left), term(right))
+
+
+def slot(variable: Sym, value: Term | None = None) -> Rel:
+    """The variable paired with a value; by default, with the symbol of its own name."""
+    return Rel("==", Random(variable.name, variable.shape), variable if value is None else value)
