@@ -24,7 +24,8 @@ class Declaration:
     """What a model says. Laws, derived quantities and conditions have all names written out.
 
     A value is a Fraction, a string, or a NumPy array of integers, floats (each meaning its
-    shortest decimal), Fractions or strings. `values` also holds the sizes that data fix.
+    shortest decimal), Fractions or strings; or the `Summary` of a sample; or a term.
+    `values` also holds the sizes that data fix.
     """
 
     joint: Joint
@@ -36,8 +37,6 @@ class Declaration:
     assumptions: tuple[Stated, ...] = ()
     claims: tuple[Stated, ...] = ()
     values: Mapping[str, Any] = field(default_factory=dict)
-    # For a sample known by summaries alone: its "sum", and perhaps its sum of "squares".
-    summaries: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
     lines: Mapping[str, int] = field(default_factory=dict)  # where each name got its value
     file: str | None = None
 
@@ -54,7 +53,7 @@ class Declaration:
     def missing(self) -> list[str]:
         """The constants and observations that have no value yet."""
         hidden = {*self.joint.variables, *self.definitions} - set(self.observed)
-        return [n for n in self.symbols if n not in {*hidden, *self.values, *self.summaries}]
+        return [n for n in self.symbols if n not in {*hidden, *self.values}]
 
     def error(self, cause: str, line: int | None = None) -> ModelError:
         return ModelError(cause, line, self.file)

@@ -154,6 +154,10 @@ class Variable:
         """y[i] for a sample; else the symbol itself."""
         return self.symbol.at(*(index for index, _ in self.plates))
 
+    @property
+    def sizes_are_counts(self) -> tuple[Term, ...]:
+        return tuple(c for _, size in self.plates for c in (integer(size), size >= 0))
+
     def over_plates(self, kind: str, body: Term) -> Term:
         for index, size in reversed(self.plates):
             body = Bind(kind, index, Range(mul(), size), body)

@@ -29,6 +29,7 @@ ARITY: dict[str, int | None] = {
     "or": None,
     "not": 1,
     "integer": 1,
+    "converges": 1,  # of an integral or a series, absolutely
     "posdef": 1,  # symmetric and positive definite
 }
 

@@ -19,7 +19,7 @@ def substitute(term: Term, values: Mapping[str, Term]) -> Term:
         case Sym(name) if name in values:
             return values[name]
         case Index(base, indices):
-            return substitute(base, values).at(*(substitute(i, values) for i in indices))
+            return _entry(substitute(base, values), [substitute(i, values) for i in indices])
         case Bind(kind, var, domain, body):
             var, body = _under(var, body, values)
             return Bind(kind, var, substitute(domain, values), body)
@@ -27,6 +27,13 @@ def substitute(term: Term, values: Mapping[str, Term]) -> Term:
             var, body = _under(var, body, values)
             return Derivative(body, var, substitute(at, values))
     return term.map(lambda child: substitute(child, values))
+
+
+def _entry(base: Term, indices: list[Term]) -> Term:
+    """An array that is given by a formula for its entries is applied to the indices."""
+    if indices and isinstance(base, Bind) and base.kind == "function":
+        return _entry(substitute(base.body, {base.var.name: indices[0]}), indices[1:])
+    return base.at(*indices)
 
 
 def _under(var: Sym, body: Term, values: Mapping[str, Term]) -> tuple[Sym, Term]:

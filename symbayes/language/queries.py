@@ -1,0 +1,102 @@
+"""Expressions and queries, read against a model."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+from symbayes.errors import ModelError, suggestion
+from symbayes.language.model import Declaration
+from symbayes.language.reading import Reader
+from symbayes.language.sizes import Sizes
+from symbayes.language.syntax import formula
+from symbayes.terms import tree as t
+from symbayes.terms.substitution import randoms, rewrite
+from symbayes.terms.tree import Call, Term
+
+# What follows the variable in each query.
+QUERIES = {
+    "density": ("at",),
+    "quantile": ("q",),
+    "mode": (),
+    "interval": ("mass",),
+    "hdi": ("mass",),
+    "shrinkage": (),
+    "sequential": (),
+    "conditional": (),
+    "sufficient": (),
+    "information": (),
+    "jeffreys": (),
+    "rbur": ("at", "reference"),
+    "bound": ("reference", "level"),
+}
+
+
+def expression(text: str, model: Declaration | None = None) -> Term:
+    """A formula or a condition. In E, Var, Cov and P the model's data are given."""
+    return _resolved(formula(text), model, Reader.any)
+
+
+def condition(raw: Term, model: Declaration) -> Term:
+    return _resolved(raw, model, Reader.stated)
+
+
+def query(text: str, model: Declaration) -> Term:
+    return _query(formula(text), model)
+
+
+def without_data(model: Declaration) -> Declaration:
+    values = {name: value for name, value in model.values.items() if name not in model.observed}
+    stated = (s for s in model.assumptions if s.condition.free.isdisjoint(model.observed))
+    return replace(model, observed=(), censored=(), values=values, assumptions=tuple(stated))
+
+
+def _query(raw: Term, model: Declaration) -> Term:
+    match raw:
+        case Call("prior", (inner,)):
+            return Call("prior", (_query(inner, without_data(model)),))
+        case Call(name, args) if name in QUERIES:
+            if len(args) != 1 + len(QUERIES[name]):
+                raise ModelError(f"{name} is written {name}({', '.join(('x', *QUERIES[name]))})")
+            subject = _known(_resolved(args[0], model, _as_random), model)
+            if not randoms(subject):
+                hint = suggestion(str(subject), model.joint.variables)
+                raise ModelError(f"{subject} is not a random variable of the model{hint}")
+            return Call(name, (subject, *(_resolved(a, model, Reader.value) for a in args[1:])))
+        case Call(name) if hint := suggestion(name, [*QUERIES, "prior"]) * (len(name) > 4):
+            raise ModelError(f"there is no query {name}{hint}")
+    term = _known(_resolved(raw, model, Reader.any), model)
+    hidden = term.free & {v.name for v in model.unknowns}
+    if hidden and not any(isinstance(node, t.Moment | t.Prob) for node in term.walk()):
+        name = min(hidden)
+        raise ModelError(f"{name} is random; ask for E[{name}], Var[{name}] or P({name} > ...)")
+    return term
+
+
+def _as_random(reader: Reader, raw: Term) -> Term:
+    return replace(reader, random=True).value(raw)
+
+
+def _known(term: Term, model: Declaration) -> Term:
+    for name in sorted(term.free - model.symbols.keys()):
+        raise ModelError(f"the model has no {name}{suggestion(name, [*model.symbols, 'evidence'])}")
+    return term
+
+
+def _resolved(raw: Term, model: Declaration | None, read: Callable[[Reader, Term], Term]) -> Term:
+    symbols = model.symbols if model else {}
+    reader = Reader(data=())
+    if model:
+        variables = {*model.joint.variables, *model.joint.derived}
+        reader = Reader(variables, model.data, {n for n, s in symbols.items() if s.shape})
+    term = read(reader, raw)
+    sizes = Sizes({name: symbol.shape for name, symbol in symbols.items()}, term.free)
+    for sizes.guess in (False, True):
+        sizes.visit(term, None, {})
+    sizes.settle("n")
+    return rewrite(sizes.attach(term), _once)
+
+
+def _once(node: Term) -> Term:
+    """Data that a query repeats after its bar are given once."""
+    if isinstance(node, t.Moment):
+        return t.Moment(node.kind, node.args, tuple(dict.fromkeys(node.given)))
+    return node
