@@ -1,0 +1,163 @@
+"""A proof as it is read: in a terminal, or as LaTeX."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from string import Formatter
+
+from symbayes.proofs.proof import Proof, Reason, Step
+from symbayes.terms.claim import Verdict, weakest
+from symbayes.terms.latex import RELATIONS, Printer
+from symbayes.terms.lines import Box, broken, width
+from symbayes.terms.notation import Notation, escape
+from symbayes.terms.text import text
+from symbayes.terms.tree import Sym, Term, equal
+
+COLUMNS = 100
+ROOM = 38.0  # the width of a page's text, in ems
+
+
+@dataclass(frozen=True)
+class Line:
+    """A step as it is shown. `left` is None where it continues the line above."""
+
+    left: Term | None
+    relation: str
+    right: Term
+    reason: Reason
+    verdict: Verdict
+
+
+def lines(proof: Proof, brief: bool = False) -> list[Line]:
+    """The lemmas' lines and then the proof's own. A brief one passes over routine steps."""
+    shown = [line for lemma in proof.lemmas for line in lines(lemma, brief)]
+    passed: list[Step] = []
+    for place, step in enumerate(proof.steps):
+        following = proof.steps[place + 1 : place + 2]
+        passed.append(step)
+        # Two links make one only where the relation that results is plain.
+        if (
+            brief
+            and step.routine
+            and step.claim.relation in "=∝"
+            and any(not s.restarts and s.claim.relation in "=∝" for s in following)
+        ):
+            continue
+        first = passed[0]
+        starts = first.restarts or first is proof.steps[0]
+        relation = "∝" if any(s.claim.relation == "∝" for s in passed) else step.claim.relation
+        verdict = weakest(s.judgement.verdict for s in passed)
+        left = first.claim.left if starts else None
+        shown.append(Line(left, relation, step.claim.right, step.reason, verdict))
+        passed = []
+    return shown
+
+
+def definitions(proof: Proof) -> list[Term]:
+    inherited = [definition for lemma in proof.lemmas for definition in definitions(lemma)]
+    own = [equal(Sym(name), value) for name, value in proof.names.items()]
+    return list(dict.fromkeys(inherited + own))
+
+
+def hypotheses(proof: Proof) -> list[Term]:
+    """All that the proof rests on, but the names that it defines."""
+    inherited = [condition for lemma in proof.lemmas for condition in hypotheses(lemma)]
+    needed = [condition for step in proof.steps for condition in step.judgement.conditions]
+    defined = set(map(text, definitions(proof)))
+    every = dict.fromkeys((*inherited, *proof.hypotheses, *needed))
+    return [condition for condition in every if text(condition) not in defined]
+
+
+def terms(proof: Proof) -> Iterator[Term]:
+    for step in proof.every_step():
+        yield from (step.claim.left, step.claim.right)
+    yield from (*definitions(proof), *hypotheses(proof))
+
+
+def proof_text(proof: Proof, brief: bool = False) -> str:
+    rows: list[tuple[str, str]] = []
+    indent = 0
+    for line in lines(proof, brief):
+        left = " " * indent if line.left is None else text(line.left)
+        if len(left) > 24:
+            rows.append((left, ""))
+            left = " "
+        indent = len(left)
+        mark = "" if line.verdict == Verdict.PROVED else f" [{line.verdict}]"
+        rows.append((f"{left} {line.relation} {text(line.right)}", f"{line.reason}{mark}"))
+    fitting = [len(formula) for formula, reason in rows if len(formula + reason) + 5 <= COLUMNS]
+    column = min(max(fitting, default=0), COLUMNS - 5 - max(len(reason) for _, reason in rows))
+    shown = []
+    for formula, reason in rows:
+        if reason and len(formula) > column:
+            shown += [formula, f"{'':{max(column, 4)}}   ({reason})"]
+        else:
+            shown.append(f"{formula:{column}}   ({reason})" if reason else formula)
+    for word, listed in (("where", definitions(proof)), ("assuming", hypotheses(proof))):
+        if listed:
+            shown.append(f"{word} {', '.join(map(text, listed))}")
+    return "\n".join([*shown, str(proof.verdict)])
+
+
+def proof_latex(proof: Proof, notation: Notation | None = None, room: float = ROOM) -> str:
+    """One `align*`, which LaTeX and notebooks both display."""
+    printer = Printer((notation or Notation()).among(terms(proof)))
+    rows = [row for step in aligned(lines(proof), printer, room) for row in step]
+    for word, listed in (("where ", definitions(proof)), ("assuming ", hypotheses(proof))):
+        for place, box in enumerate(printer.conditions(listed)):
+            start = r"\quad " if place else printer.word(word)
+            if place and word == "assuming " and width(rows[-1] + box.tex) < room / 2:
+                rows[-1] += rf",\; {box.tex}"
+            else:
+                rows += [f"&{row}" for row in broken(Box(start + box.tex, 0, box.pieces), room)]
+    rows.append("&" + printer.word(f"{proof.verdict}"))
+    return "\\begin{align*}\n" + " \\\\\n".join(rows) + "\n\\end{align*}"
+
+
+def reason_latex(reason: Reason, printer: Printer) -> str:
+    """For use inside a formula: the words are in \\text, and the terms between them."""
+    parts = []
+    small = replace(printer, small=True)
+    for words, name, _, _ in Formatter().parse(printer.notation.translate(reason.message)):
+        parts += [rf"\text{{{escape(words)}}}"] if words else []
+        parts += [small.box(reason.terms[name]).tex] if name else []
+    return "".join(parts)
+
+
+def aligned(shown: Sequence[Line], printer: Printer, room: float) -> list[list[str]]:
+    """The rows of an alignment, step by step, no wider than `room` ems.
+
+    Reasons stand in a column to the right if all of them fit there, and else each under its step.
+    """
+    lefts = [printer.box(line.left) if line.left else Box("") for line in shown]
+    margin = max((w for left in lefts if (w := width(left.tex)) < room / 4), default=0)
+    steps = []
+    for line, left in zip(shown, lefts, strict=True):
+        first, *rest = broken(printer.box(line.right), room - margin - 2)
+        rows = [f"&{RELATIONS[line.relation]} {first}", *(f"&{row}" for row in rest)]
+        if width(left.tex) <= margin:
+            rows[0] = f"{left.tex} {rows[0]}".lstrip()
+        else:
+            rows[:0] = (f"&{row}" for row in broken(left, room - margin))
+        steps.append(rows)
+    reasons = [_remark(line, printer) for line in shown]
+    widest = max(width(row.partition("&")[2]) for rows in steps for row in rows)
+    beside = margin + widest + max(map(width, reasons)) + 2 <= room
+    for rows, reason in zip(steps, reasons, strict=True):
+        if reason and beside:
+            rows[-1] += f" && {reason}"
+        elif reason:
+            rows.append(rf"&\qquad {reason}")
+    return steps
+
+
+def _remark(line: Line, printer: Printer) -> str:
+    words = reason_latex(line.reason, printer)
+    if line.verdict != Verdict.PROVED:
+        words += (
+            printer.word(f" {line.verdict}")
+            if not words
+            else rf"\text{{; }}{printer.word(line.verdict)}"
+        )
+    return words and rf"\text{{(}}{words}\text{{)}}".replace(r"}\text{", r"}\text{")
