@@ -1,0 +1,198 @@
+"""Columns of data from CSV and TSV files, as people and spreadsheets save them."""
+
+import csv
+import io
+import re
+from collections import Counter
+from dataclasses import dataclass
+from fractions import Fraction
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from symbayes.errors import ModelError, suggestion
+
+SIZE = 200_000_000  # bytes
+NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d{1,3})?", re.ASCII)
+# Something that a person would take for a number: 1,234.5, 12%, $3, (4), 5 kg.
+NUMBERLIKE = re.compile(r"[\W]*\d[\d\W]*( \w+)?")
+THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
+MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "none", "nd", "-", "--", ".", "?"}
+TRUTH = {"true": "1", "false": "0"}
+
+
+def column(path: str | Path, name: str, column: str | None = None) -> Any:
+    """The array that the model calls `name`: the column headed `column`, else the one headed
+    `name`, else the only one, else all of them as a matrix.
+    """
+    table = _table(Path(path), column or name)
+    headings = [_plain(heading) for heading in table.header]
+    exactly = [k for k, heading in enumerate(table.header) if heading == (column or name)]
+    found = exactly or [k for k, each in enumerate(headings) if each == _plain(column or name)]
+    if len(found) > 1:
+        raise table.error(f'two columns are headed "{column or name}"')
+    if found:
+        return table.values(found[0])
+    known = f"its columns are {', '.join(table.header)}" if table.header else "it has no header"
+    if column is not None:
+        raise table.error(
+            f'there is no column "{column}": {known}{suggestion(column, table.header)}'
+        )
+    # R and pandas save the numbers of the rows under an empty heading.
+    columns = [table.values(k) for k in range(table.width) if not headings or headings[k]]
+    if len(columns) == 1:
+        return columns[0]
+    if any(values.dtype.kind == "U" for values in columns):
+        raise table.error(f'say which column is {name}, as in column "...": {known}')
+    return np.stack(columns, 1)
+
+
+def _plain(heading: str) -> str:
+    return re.sub(r"[\s_]+", "", heading).casefold()
+
+
+@dataclass
+class _Table:
+    file: Path
+    delimiter: str
+    header: list[str]
+    rows: list[list[str]]
+    lines: list[int]
+
+    @property
+    def width(self) -> int:
+        return len(self.header or self.rows[0])
+
+    def error(self, cause: str, row: int | None = None) -> ModelError:
+        return ModelError(cause, None if row is None else self.lines[row], str(self.file))
+
+    def values(self, k: int) -> Any:
+        cells = [row[k].strip() if k < len(row) else "" for row in self.rows]
+        where = f'column "{self.header[k]}"' if self.header else f"column {k + 1}"
+        if not all(map(NUMBER.fullmatch, cells)):
+            words, cells = cells, [_tidied(cell) for cell in cells]
+            for row, cell in enumerate(cells):
+                if cell.lower() in MISSING:
+                    shown = f" ({cell})" if cell else ""
+                    raise self.error(f"a value is missing{shown} in {where}", row)
+            odd = [row for row, cell in enumerate(cells) if not NUMBER.fullmatch(cell)]
+            if len(odd) == len(cells) and not any(map(NUMBERLIKE.fullmatch, cells)):
+                return np.array(words)
+            if odd:
+                raise self.error(f'"{words[odd[0]]}" in {where} is not a plain number', odd[0])
+        return _numbers(self._with_points(cells, where))
+
+    def _with_points(self, cells: list[str], where: str) -> list[str]:
+        text = "\n".join(cells)
+        mark = "," if "," in text else "."
+        # Where a semicolon parts the columns, the comma is the usual decimal mark.
+        if (mark == ",") != (self.delimiter == ";") or "." in text and "," in text:
+            marked = [row for row, cell in enumerate(cells) if mark in cell]
+            if "." in text and "," in text:
+                raise self.error(f"{where} has both decimal points and commas", marked[0])
+            if marked and all(THOUSANDS.fullmatch(cells[row]) for row in marked):
+                cause = f'"{cells[marked[0]]}" in {where} may be a decimal or thousands'
+                raise self.error(f"{cause}: save it with commas between columns, and only "
+                                 "decimal points in numbers", marked[0])  # fmt: skip
+        return text.replace(",", ".").split("\n") if mark == "," else cells
+
+
+def _tidied(cell: str) -> str:
+    return TRUTH.get(cell.lower(), cell.replace("\N{MINUS SIGN}", "-"))
+
+
+def _numbers(cells: list[str]) -> Any:
+    """Floats only where each one's shortest decimal is what was written."""
+    floats = np.array(cells, float)
+    doubtful = (
+        (cell, x)
+        for cell, x in zip(cells, floats.tolist(), strict=True)
+        if len(cell) > 15 and cell != repr(x) or "e" in cell or "E" in cell
+    )
+    if not np.isfinite(floats).all() or any(Fraction(c) != Fraction(repr(x)) for c, x in doubtful):
+        return np.array([Fraction(cell) for cell in cells], object)
+    whole = (floats == np.floor(floats)).all() and np.abs(floats).max() < 2**53
+    return floats.astype(np.int64) if whole else floats
+
+
+def _text(file: Path) -> str:
+    try:
+        if not file.is_file():
+            raise ModelError("there is no such data file", file=str(file))
+        if file.stat().st_size > SIZE:
+            raise ModelError(f"the file is above the limit of {SIZE:,} bytes", file=str(file))
+        return file.read_text(encoding="utf-8-sig")
+    except OSError as error:
+        raise ModelError(f"the file cannot be read: {error.strerror}", file=str(file)) from None
+    except UnicodeDecodeError:
+        raise ModelError("the file is not UTF-8: save it as CSV UTF-8", file=str(file)) from None
+
+
+def _delimiter(text: str) -> str:
+    """The one that most of the last lines have; a comma may be a decimal mark, so it is last."""
+    lines = [line for line in re.sub(r'"[^"]*"', "", text[-4000:]).split("\n") if line.strip()]
+    shared = (d for d in "\t;|," if 2 * sum(d in line.strip() for line in lines) > len(lines))
+    return next(shared, ",")
+
+
+def _is_datum(cell: str) -> bool:
+    return bool(NUMBER.fullmatch(_tidied(cell.strip())) or NUMBERLIKE.fullmatch(cell.strip()))
+
+
+def _table(file: Path, wanted: str) -> _Table:
+    text = _text(file)
+    delimiter, rows, lines = _delimiter(text), [], []
+    reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
+    try:
+        for row in reader:
+            if row and (row[0].strip() or "".join(row).strip()) and not row[0].startswith("#"):
+                rows.append(row)
+                lines.append(reader.line_num)
+    except csv.Error as error:
+        raise ModelError(f"the file is not a table: {error}", reader.line_num, str(file)) from None
+    start = _first_row(rows, wanted)
+    header = [cell.strip() for cell in rows[start - 1]] if start else []
+    table = _Table(file, delimiter, header, rows[start:], lines[start:])
+    if not table.rows:
+        raise table.error("the file has no data")
+    _squared(table)
+    return table
+
+
+def _first_row(rows: list[list[str]], wanted: str) -> int:
+    """Where the data start. Above them is the header, and above that a title."""
+    for start, row in enumerate(rows[:50]):
+        if _plain(wanted) in map(_plain, row):
+            return start + 1
+    usual = Counter(sum(map(_is_datum, row)) for row in rows[:200]).most_common(1)
+    if not usual or usual[0][0] == 0 and not any(any(map(_is_datum, row)) for row in rows[:200]):
+        return 0
+    return next(
+        start
+        for start, row in enumerate(rows)
+        if any(map(_is_datum, row)) or all(cell.strip().lower() in MISSING for cell in row)
+    )
+
+
+def _squared(table: _Table) -> None:
+    """Mends or refuses rows that are wider than the header, and drops empty columns."""
+    rows, width = table.rows, table.width
+    if table.delimiter == "," and len(table.header) <= 1 and any(len(row) == 2 for row in rows):
+        joined = [",".join(row) for row in rows]
+        if all(map(NUMBER.fullmatch, joined)):
+            if not table.header:
+                cause = f'"{joined[0]}" may be two columns or a decimal comma: add a header'
+                raise table.error(cause, 0)
+            table.rows = rows = [[cell] for cell in joined]
+    for place, row in enumerate(rows):
+        if len(row) > width and "".join(row[width:]).strip():
+            raise table.error(f"this row has {len(row)} values, where others have {width}", place)
+    used = [
+        k
+        for k in range(width)
+        if table.header and table.header[k] or any(k < len(row) and row[k].strip() for row in rows)
+    ]
+    if len(used) < width:
+        table.header = [table.header[k] for k in used] if table.header else []
+        table.rows = [[row[k] if k < len(row) else "" for k in used] for row in rows]

@@ -1,0 +1,334 @@
+"""The value of each kind of node, at the working precision."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterable, Mapping
+from fractions import Fraction
+from functools import lru_cache, reduce
+from typing import Any
+
+import numpy as np
+from flint import arb, fmpq
+
+from symbayes.terms import matrices, numbers
+from symbayes.terms import tree as t
+from symbayes.terms.family import written
+from symbayes.terms.matrices import entrywise, is_array
+from symbayes.terms.numbers import Imprecise, Number, TooLarge, Undefined, real
+from symbayes.terms.samples import Summary, guard
+from symbayes.terms.shapes import shape
+from symbayes.terms.tree import Term
+
+# Gives the value of an integral, an infinite sum or a derivative.
+Calculus = Callable[[Term, "Scope"], Any]
+SIGNS = {"==": (0,), "!=": (-1, 1), "<": (-1,), "<=": (-1, 0), ">": (1,), ">=": (0, 1)}
+
+
+class Budget:
+    """Work, counted in nodes evaluated."""
+
+    def __init__(self, steps: int) -> None:
+        self.left = steps
+
+    def spend(self, steps: int) -> None:
+        self.left -= steps
+        if self.left < 0:
+            raise TooLarge("the calculation is too long")
+
+
+class Insufficient(Undefined):
+    """A sample is known by summaries, and more than they tell is needed."""
+
+
+def insufficient(name: str) -> Insufficient:
+    return Insufficient(f"the summaries of {name} are not sufficient: its values are needed")
+
+
+def internal(value: Any) -> Any:
+    """A value from outside, as the arithmetic wants it. A float means its shortest decimal."""
+    value = value.item() if isinstance(value, np.generic) else value
+    if isinstance(value, float) and math.isfinite(value):
+        value = Fraction(repr(value))
+    if isinstance(value, int | Fraction):
+        return fmpq(value.numerator, value.denominator)
+    if isinstance(value, np.ndarray | list | tuple):
+        return entrywise(internal, np.asarray(value, object))
+    return arb(value) if hasattr(value, "_mpf_") else value
+
+
+class Scope:
+    """The values of symbols: those given, or one that a binder holds and those of its parent.
+
+    A term's value is kept in the outermost scope that fixes it, so that whatever does not vary
+    with an index is computed once. The arbitrary function f is the callable `values["f()"]`.
+    """
+
+    __slots__ = ("values", "budget", "calculus", "parent", "known")
+
+    def __init__(
+        self,
+        values: Mapping[str, Any],
+        budget: Budget,
+        calculus: Calculus | None = None,
+        parent: Scope | None = None,
+    ) -> None:
+        self.values, self.budget, self.calculus, self.parent = values, budget, calculus, parent
+        self.known: dict[Any, Any] = {}
+
+    def bind(self, name: str, value: Any) -> Scope:
+        return Scope({name: value}, self.budget, self.calculus, self)
+
+    def __call__(self, term: Term) -> Any:
+        free = term.free
+        while self.parent and free.isdisjoint(self.values):
+            self = self.parent
+        value = self.known.get(term)
+        if value is None:
+            self.budget.spend(1)
+            value = self.known[term] = NODES.get(type(term), _no_value)(self, *term.fields)
+            if type(value) is fmpq:
+                self.budget.spend(value.height_bits() >> 8)
+            elif is_array(value):
+                self.budget.spend(value.size * math.isqrt(value.size) >> 3)
+        return value
+
+    def owner(self, name: str) -> Scope:
+        while self.parent and name not in self.values:
+            self = self.parent
+        return self
+
+    def given(self, name: str) -> Any:
+        """The value as it was given: data stay in their array."""
+        return self.owner(name).values.get(name)
+
+    def number(self, term: Term) -> Number:
+        return real(self(term))
+
+    def truth(self, term: Term) -> bool:
+        if not isinstance(value := self(term), bool):
+            raise Undefined("a condition is needed here")
+        return value
+
+    def advanced(self, term: Term) -> Any:
+        if self.calculus is None:
+            raise TooLarge("an integral, a derivative or an endless sum is not done exactly")
+        return self.calculus(term, self)
+
+
+def _no_value(scope: Scope, *fields: Any) -> Any:
+    raise Undefined("a law, a random variable or a probability has no value without its model")
+
+
+def _constant(scope: Scope, name: str) -> Any:
+    if name not in ("PI", "E", "inf"):
+        raise Undefined(f"the domain {name} is not a value")
+    return math.inf if name == "inf" else arb.pi() if name == "PI" else arb.const_e()
+
+
+def _symbol(scope: Scope, name: str, sizes: Any) -> Any:
+    value = scope.given(name)
+    if value is None:
+        raise Undefined(f"{name} has no value")
+    if isinstance(value, Summary):
+        raise insufficient(name)
+    return _entered(scope.owner(name), value)
+
+
+def _entered(scope: Scope, value: Any) -> Any:
+    value = internal(value)
+    return entrywise(lambda v: scope(v) if isinstance(v, Term) else v, value)
+
+
+def _index(scope: Scope, base: Term, indices: tuple[Term, ...]) -> Any:
+    data = isinstance(base, t.Sym) and is_array(scope.given(base.name))
+    value = scope.given(base.name) if isinstance(base, t.Sym) and data else scope(base)
+    for index in map(scope.number, indices):
+        if not (is_array(value) and numbers.is_integer(index) and 1 <= index <= len(value)):
+            raise Undefined("an index is out of range")
+        value = value[int(numbers.floor(index)) - 1]
+    return _entered(scope.owner(base.name), value) if isinstance(base, t.Sym) and data else value
+
+
+def stacked(items: list[Any]) -> Any:
+    if len({item.shape if is_array(item) else () for item in items}) > 1:
+        raise Undefined("the rows of an array differ in length")
+    return np.array(items, object)
+
+
+def _negative(scope: Scope, inner: Term) -> Any:
+    value = scope(inner)
+    return -value if isinstance(value, float) else entrywise(lambda x: -real(x), value)
+
+
+def _product(scope: Scope, factors: tuple[Term, ...]) -> Any:
+    if not decided((f.args[0] for f in factors if guard(f)), scope.truth, False):  # type: ignore
+        return fmpq(0)
+    values = list(map(scope, factors))
+    result = reduce(matrices.times, values, fmpq(1))
+    if any(map(is_array, values)):
+        return matrices.fitted(result, len(shape(t.Mul(factors))))
+    return result
+
+
+def _quotient(scope: Scope, top: Term, bottom: Term) -> Any:
+    return entrywise(lambda x: numbers.divide(real(x), scope.number(bottom)), scope(top))
+
+
+def _power(scope: Scope, base: Term, exponent: Term) -> Any:
+    if base == t.E:
+        return numbers.bounded(numbers.exp(scope.number(exponent)))
+    if is_array(value := scope(base)):
+        return matrices.power(value, scope.number(exponent))
+    return numbers.power(real(value), scope.number(exponent))
+
+
+def decided(cases: Iterable[Any], truth: Callable[[Any], bool], by: bool) -> bool:
+    """`by` if some case has that truth value, even where another has none; else its opposite."""
+    doubt = None
+    for case in cases:
+        try:
+            if truth(case) == by:
+                return by
+        except (Undefined, Imprecise) as error:
+            doubt = doubt if isinstance(doubt, Imprecise) else error
+    if doubt:
+        raise doubt
+    return not by
+
+
+def related(op: str, left: Any, right: Any) -> bool:
+    if op == "!=":
+        return not related("==", left, right)
+    if is_array(left) or is_array(right):
+        if is_array(left) and is_array(right) and left.shape != right.shape and op == "==":
+            return False
+        pairs = entrywise(lambda *pair: pair, left, right).flat
+        return decided(pairs, lambda pair: related(op, *pair), False)
+    if op == "==" and (isinstance(left, str | bool) or isinstance(right, str | bool)):
+        return type(left) is type(right) and left == right
+    if isinstance(left, float) or isinstance(right, float):
+        left, right = (x if isinstance(x, float) else 0 * bool(real(x)) for x in (left, right))
+        return (left > right) - (left < right) in SIGNS[op]
+    gap = fmpq(0) if real(left) is real(right) else left - right
+    if 0 in SIGNS[op] and len(SIGNS[op]) == 2 and (gap >= 0 if op == ">=" else gap <= 0):
+        return True
+    return numbers.sign(gap) in SIGNS[op]
+
+
+def extreme(kind: str, values: Iterable[Any]) -> Any:
+    """The max or min. Infinity may be among the values."""
+    winner, values = math.inf if kind == "max" else -math.inf, list(values)
+    finite = [real(value) for value in values if not isinstance(value, float)]
+    if not values:
+        raise Undefined(f"the {kind} of nothing")
+    if any(isinstance(value, float) and value == winner for value in values):
+        return winner
+    return reduce(numbers.greatest if kind == "max" else numbers.least, finite or [-winner])
+
+
+def _words(scope: Scope, *args: Term) -> list[str]:
+    words = list(map(scope, args))
+    if not all(isinstance(word, str) and len(word) == len(words[0]) for word in words):
+        raise Undefined("words of one length are needed here")
+    return words
+
+
+def _identity(scope: Scope, size: Term) -> Any:
+    if not numbers.whole(value := scope(size)) or value < 0:
+        raise Undefined("a dimension must be a whole number")
+    scope.budget.spend(int(value) ** 2)
+    return matrices.identity(int(value))
+
+
+def _converges(scope: Scope, term: Term) -> bool:
+    try:
+        scope(term)
+    except Undefined:
+        return False
+    return True
+
+
+def _transpose(scope: Scope, inner: Term) -> Any:
+    rank = len(shape(t.Call("transpose", (inner,))))
+    return matrices.fitted(matrices.table(scope(inner)).T, rank)
+
+
+FORMS: dict[str, Callable[..., Any]] = {
+    "if": lambda scope, test, then, otherwise: scope(then if scope.truth(test) else otherwise),
+    "indicator": lambda scope, test: fmpq(int(scope.truth(test))),
+    "and": lambda scope, *tests: decided(tests, scope.truth, False),
+    "or": lambda scope, *tests: decided(tests, scope.truth, True),
+    "not": lambda scope, test: not scope.truth(test),
+    "integer": lambda scope, x: (
+        not isinstance(scope(x), str) and numbers.is_integer(scope.number(x))
+    ),
+    "converges": _converges,
+    "posdef": lambda scope, x: matrices.posdef(scope(x)),
+    "max": lambda scope, *args: extreme("max", (v for a in args for v in np.ravel(_box(scope(a))))),
+    "min": lambda scope, *args: extreme("min", (v for a in args for v in np.ravel(_box(scope(a))))),
+    "det": lambda scope, x: matrices.det(scope(x)),
+    "trace": lambda scope, x: matrices.trace(scope(x)),
+    "transpose": _transpose,
+    "identity": _identity,
+    "length": lambda scope, word: fmpq(len(_words(scope, word)[0])),
+    "mismatches": lambda scope, *words: fmpq(sum(map(str.__ne__, *_words(scope, *words)))),
+}
+
+
+def _box(value: Any) -> Any:
+    return np.asarray(value, object)
+
+
+def _call(scope: Scope, name: str, args: tuple[Term, ...]) -> Any:
+    if name in FORMS:
+        return FORMS[name](scope, *args)
+    if name in numbers.FUNCTIONS:
+        scope.budget.spend(1)
+        return numbers.bounded(numbers.FUNCTIONS[name](*map(scope.number, args)))
+    if (function := scope.given(f"{name}()")) is None:
+        raise Undefined(f"the function {name} is not known")
+    return function(*map(scope, args))
+
+
+@lru_cache(maxsize=1024)
+def _unfolded(density: t.Density) -> tuple[tuple[Term, ...], Term]:
+    return density.law.family.conditions(density.law.args), written(density)
+
+
+def _density(scope: Scope, law: t.Law, point: Term) -> Any:
+    conditions, formula = _unfolded(t.Density(law, point))
+    for condition in conditions:
+        try:
+            if not scope.truth(condition):
+                raise Undefined(f"{law.family.name} needs {condition}")
+        except Imprecise:  # irrational weights cannot be seen to add up to exactly 1
+            continue
+    return scope(formula)
+
+
+def _binder(scope: Scope, *fields: Any) -> Any:
+    from symbayes.terms.binders import bound
+
+    return bound(t.Bind(*fields), scope)
+
+
+NODES: dict[type, Callable[..., Any]] = {
+    t.Num: lambda scope, value, digits: fmpq(value.numerator, value.denominator),
+    t.Text: lambda scope, value: value,
+    t.Const: _constant,
+    t.Sym: _symbol,
+    t.Index: _index,
+    t.Array: lambda scope, items: stacked(list(map(scope, items))),
+    t.Add: lambda scope, terms: reduce(matrices.plus, map(scope, terms), fmpq(0)),
+    t.Neg: _negative,
+    t.Mul: _product,
+    t.Div: _quotient,
+    t.Pow: _power,
+    t.Bracket: Scope.__call__,
+    t.Call: _call,
+    t.Rel: lambda scope, op, left, right: related(op, scope(left), scope(right)),
+    t.Density: _density,
+    t.Bind: _binder,
+    t.Derivative: lambda scope, *fields: scope.advanced(t.Derivative(*fields)),
+}
