@@ -134,11 +134,11 @@ class Printer:
                 return self.binder(term)
             case t.Derivative():
                 return self.derivative(term)
-            case t.Law(family):
-                return applied(self.function(family.name), self.parameters(term))
+            case t.Law():
+                return applied(self.family(term), self.parameters(term))
             case t.Density(law, point):
                 inner = infix((self.box(point), self.parameters(law)), r" \mid ", AND)
-                return applied(self.function(law.family.name), inner)
+                return applied(self.family(law), inner)
             case t.Prob(slots, given):
                 inner = self.given(self.all(map(unpaired, slots)), given)
                 return applied(self.notation.density, inner)
@@ -210,6 +210,9 @@ class Printer:
         if name in FUNCTIONS:  # a variable may be called gamma or E as well
             return self.notation.names.get(name + "()", FUNCTIONS[name])
         return self.notation.name(name).replace(r"\mathrm", r"\operatorname", 1)
+
+    def family(self, law: t.Law) -> str:
+        return self.notation.names.get(law.family.name, rf"\operatorname{{{law.family.name}}}")
 
     def call(self, call: t.Call) -> Box:
         match call.name, call.args:
