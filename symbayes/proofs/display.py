@@ -8,10 +8,10 @@ from string import Formatter
 
 from symbayes.proofs.proof import Proof, Reason, Step
 from symbayes.terms.claim import Verdict, weakest
-from symbayes.terms.latex import RELATIONS, Printer
+from symbayes.terms.latex import RELATIONS, Printer, around, infix
 from symbayes.terms.lines import Box, broken, width
 from symbayes.terms.notation import Notation, escape
-from symbayes.terms.text import text
+from symbayes.terms.text import ATOM, text
 from symbayes.terms.tree import Sym, Term, equal
 
 COLUMNS = 100
@@ -103,61 +103,39 @@ def proof_text(proof: Proof, brief: bool = False) -> str:
 def proof_latex(proof: Proof, notation: Notation | None = None, room: float = ROOM) -> str:
     """One `align*`, which LaTeX and notebooks both display."""
     printer = Printer((notation or Notation()).among(terms(proof)))
-    rows = [row for step in aligned(lines(proof), printer, room) for row in step]
+    rows = aligned(lines(proof), printer, room)
     for word, listed in (("where ", definitions(proof)), ("assuming ", hypotheses(proof))):
-        for place, box in enumerate(printer.conditions(listed)):
-            start = r"\quad " if place else printer.word(word)
-            if place and word == "assuming " and width(rows[-1] + box.tex) < room / 2:
-                rows[-1] += rf",\; {box.tex}"
-            else:
-                rows += [f"&{row}" for row in broken(Box(start + box.tex, 0, box.pieces), room)]
-    rows.append("&" + printer.word(f"{proof.verdict}"))
+        if listed:
+            box = around(printer.word(word), infix(printer.conditions(listed), r",\; ", ATOM, ""))
+            rows += [f"&{row}" for row in broken(box, room * 0.75)]
+    return alignment([*rows, "&" + printer.word(proof.verdict)])
+
+
+def alignment(rows: Sequence[str]) -> str:
     return "\\begin{align*}\n" + " \\\\\n".join(rows) + "\n\\end{align*}"
 
 
+def aligned(shown: Sequence[Line], printer: Printer, room: float) -> list[str]:
+    """Rows no wider than `room` ems. A reason is a tag: TeX lowers it where the row is long."""
+    lefts = [printer.box(line.left) if line.left else Box("") for line in shown]
+    margin = max((w for left in lefts if (w := width(left.tex)) < room / 3), default=0)
+    rows: list[str] = []
+    for line, left in zip(shown, lefts, strict=True):
+        start = f"{left.tex} ".lstrip()
+        if width(start) > margin:
+            rows, start = [*rows, *(f"&{row}" for row in broken(left, room - margin))], ""
+        first, *rest = broken(printer.box(line.right), room - margin - 2)
+        rows += [f"{start}&{RELATIONS[line.relation]} {first}", *(f"&{row}" for row in rest)]
+        verdict = printer.notation.translate(line.verdict) * (line.verdict != Verdict.PROVED)
+        if remark := "; ".join(filter(None, (reason_latex(line.reason, printer), verdict))):
+            rows[-1] += rf" \tag*{{({remark})}}"
+    return rows
+
+
 def reason_latex(reason: Reason, printer: Printer) -> str:
-    """For use inside a formula: the words are in \\text, and the terms between them."""
+    """Words, with the terms among them as inline maths."""
     parts = []
     small = replace(printer, small=True)
     for words, name, _, _ in Formatter().parse(printer.notation.translate(reason.message)):
-        parts += [rf"\text{{{escape(words)}}}"] if words else []
-        parts += [small.box(reason.terms[name]).tex] if name else []
+        parts += [escape(words), f"${small.box(reason.terms[name]).tex}$" if name else ""]
     return "".join(parts)
-
-
-def aligned(shown: Sequence[Line], printer: Printer, room: float) -> list[list[str]]:
-    """The rows of an alignment, step by step, no wider than `room` ems.
-
-    Reasons stand in a column to the right if all of them fit there, and else each under its step.
-    """
-    lefts = [printer.box(line.left) if line.left else Box("") for line in shown]
-    margin = max((w for left in lefts if (w := width(left.tex)) < room / 4), default=0)
-    steps = []
-    for line, left in zip(shown, lefts, strict=True):
-        first, *rest = broken(printer.box(line.right), room - margin - 2)
-        rows = [f"&{RELATIONS[line.relation]} {first}", *(f"&{row}" for row in rest)]
-        if width(left.tex) <= margin:
-            rows[0] = f"{left.tex} {rows[0]}".lstrip()
-        else:
-            rows[:0] = (f"&{row}" for row in broken(left, room - margin))
-        steps.append(rows)
-    reasons = [_remark(line, printer) for line in shown]
-    widest = max(width(row.partition("&")[2]) for rows in steps for row in rows)
-    beside = margin + widest + max(map(width, reasons)) + 2 <= room
-    for rows, reason in zip(steps, reasons, strict=True):
-        if reason and beside:
-            rows[-1] += f" && {reason}"
-        elif reason:
-            rows.append(rf"&\qquad {reason}")
-    return steps
-
-
-def _remark(line: Line, printer: Printer) -> str:
-    words = reason_latex(line.reason, printer)
-    if line.verdict != Verdict.PROVED:
-        words += (
-            printer.word(f" {line.verdict}")
-            if not words
-            else rf"\text{{; }}{printer.word(line.verdict)}"
-        )
-    return words and rf"\text{{(}}{words}\text{{)}}".replace(r"}\text{", r"}\text{")
