@@ -137,7 +137,8 @@ def test_shortest_decimals_agree_with_repr():
     short = [round(each, k) for k in range(17) for each in rng.normal(size=300).tolist()]
     edges = np.array([0.0, *(2.0**k for k in range(-30, 60)), *(10.0**k for k in range(-9, 20))])
     floats = np.concatenate([wide, short, edges, np.nextafter(edges, 0), np.nextafter(edges, 1e99)])
-    for each, m, k in zip(floats.tolist(), *(p.tolist() for p in shortest_decimals(floats))):
+    digits, places = shortest_decimals(floats)
+    for each, m, k in zip(floats.tolist(), digits.tolist(), places.tolist(), strict=True):
         assert F(repr(each)) == m / F(10) ** k
 
 

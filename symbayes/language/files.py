@@ -3,7 +3,6 @@
 import csv
 import io
 import re
-from collections import Counter
 from dataclasses import dataclass
 from fractions import Fraction
 from pathlib import Path
@@ -19,6 +18,9 @@ NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d{1,3})?", re.ASCII)
 NUMBERLIKE = re.compile(r"[\W]*\d[\d\W]*( \w+)?")
 THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
 MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "none", "nd", "-", "--", ".", "?"}
+COMMENT = re.compile(r"#(?![A-Z/0]+[!?]?$)")  # but #N/A is a spreadsheet's value
+TOTAL = re.compile(r"(grand |sub)?(total|sum|suma|mean|average|media|promedio)e?s?:?", re.I)
+BROKEN = re.compile(r"na|n/a|nan|null|none|[-+]?inf(inity)?|#.+|[-.?]+", re.I)
 TRUTH = {"true": "1", "false": "0"}
 
 
@@ -40,12 +42,13 @@ def column(path: str | Path, name: str, column: str | None = None) -> Any:
             f'there is no column "{column}": {known}{suggestion(column, table.header)}'
         )
     # R and pandas save the numbers of the rows under an empty heading.
-    columns = [table.values(k) for k in range(table.width) if not headings or headings[k]]
-    if len(columns) == 1:
-        return columns[0]
-    if any(values.dtype.kind == "U" for values in columns):
+    named = [k for k in range(table.width) if not headings or headings[k]]
+    numeric = [k for k in named if any(_is_datum(cell) for cell in table.cells(k))]
+    if len(numeric) == 1:
+        return table.values(numeric[0])
+    if numeric != named:
         raise table.error(f'say which column is {name}, as in column "...": {known}')
-    return np.stack(columns, 1)
+    return np.stack([table.values(k) for k in numeric], 1)
 
 
 def _plain(heading: str) -> str:
@@ -67,8 +70,11 @@ class _Table:
     def error(self, cause: str, row: int | None = None) -> ModelError:
         return ModelError(cause, None if row is None else self.lines[row], str(self.file))
 
+    def cells(self, k: int) -> list[str]:
+        return [row[k].strip() if k < len(row) else "" for row in self.rows]
+
     def values(self, k: int) -> Any:
-        cells = [row[k].strip() if k < len(row) else "" for row in self.rows]
+        cells = self.cells(k)
         where = f'column "{self.header[k]}"' if self.header else f"column {k + 1}"
         if not all(map(NUMBER.fullmatch, cells)):
             words, cells = cells, [_tidied(cell) for cell in cells]
@@ -146,33 +152,53 @@ def _table(file: Path, wanted: str) -> _Table:
     reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
     try:
         for row in reader:
-            if row and (row[0].strip() or "".join(row).strip()) and not row[0].startswith("#"):
+            if row and (row[0].strip() or "".join(row).strip()) and not COMMENT.match(row[0]):
                 rows.append(row)
                 lines.append(reader.line_num)
     except csv.Error as error:
         raise ModelError(f"the file is not a table: {error}", reader.line_num, str(file)) from None
-    start = _first_row(rows, wanted)
+    start = _first_row(rows, lines, wanted, file)
     header = [cell.strip() for cell in rows[start - 1]] if start else []
     table = _Table(file, delimiter, header, rows[start:], lines[start:])
     if not table.rows:
         raise table.error("the file has no data")
+    if any(TOTAL.fullmatch(cell.strip()) for cell in rows[-1]) and any(map(_is_datum, rows[-1])):
+        raise table.error("the last row looks like a total, not an observation: remove it", -1)
     _squared(table)
+    steps = np.diff(lines[max(start - 1, 0) :])
+    if table.width == 1 and len(set(steps.tolist())) > 1:
+        line = lines[max(start - 1, 0) + int(np.argmax(steps > steps.min()))] + 1
+        cause = "in a single column, a line without a value may be a missing value: remove it"
+        raise ModelError(cause, line, str(file))
     return table
 
 
-def _first_row(rows: list[list[str]], wanted: str) -> int:
+def _first_row(rows: list[list[str]], lines: list[int], wanted: str, file: Path) -> int:
     """Where the data start. Above them is the header, and above that a title."""
-    for start, row in enumerate(rows[:50]):
+    for place, row in enumerate(rows[:50]):
         if _plain(wanted) in map(_plain, row):
-            return start + 1
-    usual = Counter(sum(map(_is_datum, row)) for row in rows[:200]).most_common(1)
-    if not usual or usual[0][0] == 0 and not any(any(map(_is_datum, row)) for row in rows[:200]):
-        return 0
-    return next(
-        start
-        for start, row in enumerate(rows)
-        if any(map(_is_datum, row)) or all(cell.strip().lower() in MISSING for cell in row)
+            return place + 1
+    start = next((place for place, row in enumerate(rows) if any(map(_is_datum, row))), None)
+    if start is None:
+        raise ModelError(f'the file has no numbers, and no column "{wanted}"', file=str(file))
+    filled = [sum(bool(cell.strip()) for cell in row) for row in rows[: start + 1]]
+    # A title may hold a number, such as a year, but it is narrower than what follows.
+    if filled[start] == 1 and start + 1 < len(rows) and len(rows[start + 1]) > 1:
+        below = rows[start + 1]
+        if not any(map(_is_datum, below)) and all(cell.strip() for cell in below):
+            return start + 2
+    broken = start and any(BROKEN.fullmatch(cell.strip()) for cell in rows[start - 1])
+    titled = (
+        start < 2
+        or filled[start - 2] < filled[start - 1]
+        or lines[start - 1] > lines[start - 2] + 1
     )
+    if broken or not titled:
+        cause = f'"{",".join(rows[start - 1])}" is neither a number nor clearly the header'
+        raise ModelError(
+            f'{cause}; if it is, name it with column "..."', lines[start - 1], str(file)
+        )
+    return start
 
 
 def _squared(table: _Table) -> None:

@@ -170,6 +170,8 @@ def beta(a: Number, b: Number) -> Number:
 
 
 def binomial(n: Number, k: Number) -> Number:
+    if whole(n) and n < 0 and k >= 0 and is_integer(k):
+        return power(fmpq(-1), k) * binomial(k - n - 1, -n - 1)
     if whole(k) and whole(n) and n >= 0:
         k = min(k, n - k)
     if whole(k) and k < 0:
@@ -220,7 +222,10 @@ def gammainc(a: Number, x: Number) -> Number:
     _positive("the incomplete Gamma function", a)
     if sign(x) < 0:
         raise Undefined("the incomplete Gamma function of a negative number")
-    return x if x == 0 else arb(x).gamma_lower(arb(a), regularized=1)
+    if x == 0 or a < 1000:
+        return x if x == 0 else arb(x).gamma_lower(arb(a), regularized=1)
+    # FLINT's own function can take minutes here.
+    return arb(x) ** arb(a) * exp(-x) / gamma(a + 1) * arb(x).hypgeom_1f1(1, arb(a + 1))
 
 
 def besseli(order: Number, x: Number) -> Number:
