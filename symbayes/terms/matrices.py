@@ -21,6 +21,11 @@ def entrywise(function: Any, *values: Any) -> Any:
     return np.frompyfunc(function, len(values), 1)(*values) if shapes else function(*values)
 
 
+def pairs(x: Any, y: Any) -> list[tuple[Any, Any]]:
+    paired = entrywise(lambda *pair: pair, x, y)
+    return list(paired.flat) if is_array(paired) else [paired]
+
+
 def _sum(x: Any, y: Any) -> Number:
     return numbers.bounded(real(x) + real(y))
 
@@ -55,7 +60,7 @@ def times(x: Any, y: Any) -> Any:
     x, y = entrywise(real, table(x)), entrywise(real, table(y))
     if x.shape[1] != y.shape[0]:
         raise Undefined("the shapes of two matrices do not fit their product")
-    return plus(x @ y + fmpq(0), fmpq(0))
+    return plus(x @ y, fmpq(0))
 
 
 def _square(value: Any) -> Any:

@@ -47,6 +47,8 @@ def insufficient(name: str) -> Insufficient:
 
 def internal(value: Any) -> Any:
     """A value from outside, as the arithmetic wants it. A float means its shortest decimal."""
+    if type(value) in (fmpq, arb):
+        return value
     value = value.item() if isinstance(value, np.generic) else value
     if isinstance(value, float) and math.isfinite(value):
         value = Fraction(repr(value))
@@ -136,18 +138,19 @@ def _symbol(scope: Scope, name: str, sizes: Any) -> Any:
 
 
 def _entered(scope: Scope, value: Any) -> Any:
-    value = internal(value)
-    return entrywise(lambda v: scope(v) if isinstance(v, Term) else v, value)
+    if is_array(value := internal(value)):
+        return entrywise(lambda entry: _entered(scope, entry), value)
+    return scope(value) if isinstance(value, Term) else value
 
 
 def _index(scope: Scope, base: Term, indices: tuple[Term, ...]) -> Any:
-    data = isinstance(base, t.Sym) and is_array(scope.given(base.name))
-    value = scope.given(base.name) if isinstance(base, t.Sym) and data else scope(base)
+    name = base.name if isinstance(base, t.Sym) else ""
+    value = data if is_array(data := scope.given(name)) else scope(base)
     for index in map(scope.number, indices):
         if not (is_array(value) and numbers.is_integer(index) and 1 <= index <= len(value)):
             raise Undefined("an index is out of range")
         value = value[int(numbers.floor(index)) - 1]
-    return _entered(scope.owner(base.name), value) if isinstance(base, t.Sym) and data else value
+    return _entered(scope.owner(name), value)
 
 
 def stacked(items: list[Any]) -> Any:
@@ -157,22 +160,27 @@ def stacked(items: list[Any]) -> Any:
 
 
 def _negative(scope: Scope, inner: Term) -> Any:
-    value = scope(inner)
-    return -value if isinstance(value, float) else entrywise(lambda x: -real(x), value)
+    if is_array(value := scope(inner)):
+        return entrywise(lambda x: -real(x), value)
+    return -value if isinstance(value, float) else -real(value)
 
 
 def _product(scope: Scope, factors: tuple[Term, ...]) -> Any:
-    if not decided((f.args[0] for f in factors if guard(f)), scope.truth, False):  # type: ignore
+    guards = [factor for factor in factors if guard(factor)]
+    if guards and not decided(guards, lambda factor: scope(factor) == 1, False):
         return fmpq(0)
     values = list(map(scope, factors))
-    result = reduce(matrices.times, values, fmpq(1))
+    result = reduce(matrices.times, values or [fmpq(1)])
     if any(map(is_array, values)):
         return matrices.fitted(result, len(shape(t.Mul(factors))))
     return result
 
 
 def _quotient(scope: Scope, top: Term, bottom: Term) -> Any:
-    return entrywise(lambda x: numbers.divide(real(x), scope.number(bottom)), scope(top))
+    above, below = scope(top), scope.number(bottom)
+    if is_array(above):
+        return entrywise(lambda x: numbers.divide(real(x), below), above)
+    return numbers.divide(real(above), below)
 
 
 def _power(scope: Scope, base: Term, exponent: Term) -> Any:
@@ -203,13 +211,14 @@ def related(op: str, left: Any, right: Any) -> bool:
     if is_array(left) or is_array(right):
         if is_array(left) and is_array(right) and left.shape != right.shape and op == "==":
             return False
-        pairs = entrywise(lambda *pair: pair, left, right).flat
-        return decided(pairs, lambda pair: related(op, *pair), False)
+        return decided(matrices.pairs(left, right), lambda pair: related(op, *pair), False)
     if op == "==" and (isinstance(left, str | bool) or isinstance(right, str | bool)):
         return type(left) is type(right) and left == right
     if isinstance(left, float) or isinstance(right, float):
-        left, right = (x if isinstance(x, float) else 0 * bool(real(x)) for x in (left, right))
-        return (left > right) - (left < right) in SIGNS[op]
+        ranks = [
+            fmpq(1 if x > 0 else -1) if isinstance(x, float) else 0 * real(x) for x in (left, right)
+        ]
+        return related(op, *ranks)
     gap = fmpq(0) if real(left) is real(right) else left - right
     if 0 in SIGNS[op] and len(SIGNS[op]) == 2 and (gap >= 0 if op == ">=" else gap <= 0):
         return True
@@ -320,7 +329,7 @@ NODES: dict[type, Callable[..., Any]] = {
     t.Sym: _symbol,
     t.Index: _index,
     t.Array: lambda scope, items: stacked(list(map(scope, items))),
-    t.Add: lambda scope, terms: reduce(matrices.plus, map(scope, terms), fmpq(0)),
+    t.Add: lambda scope, terms: reduce(matrices.plus, map(scope, terms or [t.ZERO])),
     t.Neg: _negative,
     t.Mul: _product,
     t.Div: _quotient,

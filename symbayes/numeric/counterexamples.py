@@ -1,0 +1,370 @@
+"""Testing a claim at many admissible points, and reporting the simplest one at which it fails."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from fractions import Fraction
+from random import Random
+from typing import Any
+
+from flint import arb, ctx
+
+from symbayes.numeric import moods
+from symbayes.numeric.calculus import Calculus, needs_calculus
+from symbayes.numeric.hypotheses import Atom, atoms, names, nodes
+from symbayes.numeric.points import Point, Points, witness
+from symbayes.numeric.readings import Limits, blurred, is_literal
+from symbayes.numeric.trials import Outcome, Trial, trial
+from symbayes.terms import numbers
+from symbayes.terms import tree as t
+from symbayes.terms.claim import Claim, Verdict
+from symbayes.terms.matrices import entrywise, is_array
+from symbayes.terms.numbers import TooLarge, Undefined
+from symbayes.terms.scope import Budget, Scope
+from symbayes.terms.substitution import substitute
+from symbayes.terms.tree import Term
+
+FINE, COARSE = 176, 36  # bits: integrals are done finely at the first point only
+STEPS = 500_000
+ENOUGH, ENOUGH_INTEGRALS = 12, 5
+EVIDENCE = (Outcome.AGREES, Outcome.VANISHES)
+
+
+@dataclass(frozen=True)
+class Counterexample:
+    """Values are Fractions, mpfs, strings or lists; a side that diverges is None.
+
+    A ratio that is not constant shows it between this point and the `other`.
+    """
+
+    point: Mapping[str, Any]
+    left: Any
+    right: Any
+    other: "Counterexample | None" = None
+
+    def __str__(self) -> str:
+        where = ", ".join(f"{name} = {_shown(value)}" for name, value in self.point.items())
+        said = f"the left side {_is(self.left)} and the right side {_is(self.right)}"
+        said = f"at {where}, {said}" if where else said
+        return f"{said}; {self.other}" if self.other else said
+
+
+def _is(value: Any) -> str:
+    return "diverges" if value is None else f"is {_shown(value)}"
+
+
+def _shown(value: Any) -> str:
+    if isinstance(value, list):
+        return f"[{', '.join(map(_shown, value))}]"
+    return f'"{value}"' if isinstance(value, str) else str(value)
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """`partial`: the hypotheses also allow points where a side is undefined, and are passed over."""
+
+    verdict: Verdict
+    counterexample: Counterexample | None = None
+    reason: str = ""
+    partial: bool = False
+
+
+def _unchecked(reason: str) -> Comparison:
+    return Comparison(Verdict.UNCHECKED, reason=reason)
+
+
+def compare(claim: Claim, hypotheses: Iterable[Term] = ()) -> Comparison:
+    """`numeric`, `refuted` or `unchecked`; the same on every run.
+
+    Sizes of arrays are taken to be counts, and the limits of sums to be whole and in order.
+    """
+    if claim.relation == "~":
+        return _unchecked("a law is compared through its density")
+    if claim.relation == "∝" and not claim.variables:
+        return _unchecked("it is not known in which variables the sides are proportional")
+    limits = Limits()
+    claim = replace(claim, left=limits(claim.left), right=limits(claim.right))
+    bearing, others = _bearing(claim, [a.closed for h in hypotheses for a in atoms(h)])
+    if witness(map(Limits(), others)) is None:
+        return _unchecked("no point was found at which the hypotheses hold")
+    search = _Search(claim, list(map(limits, bearing)))
+    try:
+        with ctx.workprec(128):
+            found = search.run()
+    except TooLarge as error:
+        return _unchecked(error.cause)
+    if found.verdict == Verdict.REFUTED and not limits.decisive:
+        return _unchecked("it depends on limits that are not stated")
+    return found
+
+
+def _bearing(claim: Claim, hypotheses: list[Term]) -> tuple[list[Term], list[Term]]:
+    """The hypotheses that are linked to the claim through their symbols, and the others."""
+    linked, size = names(claim.left) | names(claim.right), -1
+    while size < len(linked):
+        size = len(linked)
+        linked = linked.union(*(names(h) for h in hypotheses if names(h) & linked))
+    return [h for h in hypotheses if names(h) & linked], [
+        h for h in hypotheses if not names(h) & linked
+    ]
+
+
+def _supports(term: Term) -> Iterator[Term]:
+    """Conditions under which its indicators and densities are not 0."""
+    for node, above in nodes(term):
+        match node:
+            case t.Call("indicator", tests):
+                pass
+            case t.Density(t.Law(family, args), point):
+                tests = *family.conditions(args), *family.support(args, point)
+            case _:
+                continue
+        for test in tests:
+            used = tuple(binder for binder in above if binder.var.name in test.free)
+            if all(binder.kind == "product" for binder in used):
+                yield Atom(test, used).closed
+
+
+class _Search:
+    def __init__(self, claim: Claim, hypotheses: list[Term]) -> None:
+        self.claim, self.hypotheses = claim, hypotheses
+        self.rng, self.budget = Random(0), Budget(STEPS)
+        self.points = Points(hypotheses, (claim.left, claim.right))
+        self.sides = [substitute(s, self.points.definitions) for s in (claim.left, claim.right)]
+        self.used = sorted(names(self.sides[0]) | names(self.sides[1]))
+        self.varying = [name for name in claim.variables if name in self.points.unknowns]
+        self.hard = any(map(needs_calculus, self.sides))
+        self.supports = list(dict.fromkeys(c for side in self.sides for c in _supports(side)))
+        self.tally: Counter[Outcome] = Counter()
+        self.latest: dict[Outcome, Trial] = {}
+        self.seen: set[str] = set()
+        self.good: list[Point] = []
+        self.repeats = 0
+
+    def run(self) -> Comparison:
+        if defined := set(self.claim.variables) & self.points.definitions.keys():
+            return _unchecked(f"{min(defined)} is defined, so it cannot vary on its own")
+        for point in self._candidates():
+            found = self._try(point)
+            self.budget.spend(0)
+            if found and found.outcome == Outcome.FAILS:
+                return self._refutation(found)
+        return self._verdict()
+
+    def _candidates(self) -> Iterator[Point | None]:
+        """Ordinary points first; then, from those, each symbol in turn is taken to extremes."""
+        rng, draw = self.rng, self.points.draw
+        enough = ENOUGH_INTEGRALS if self.hard else ENOUGH
+        inside = self.supports and Points([*self.hypotheses, *self.supports], self.sides)
+        for attempt in range(150):
+            mood = moods.USUAL[attempt % len(moods.USUAL)]
+            if inside and attempt % 3 != 2:
+                with suppress(TooLarge):
+                    if (wished := inside.draw(rng, mood)) is not None:
+                        yield draw(rng, mood, _settled(wished))
+                        continue
+            yield draw(rng, mood)
+            agreed = self.tally[Outcome.AGREES] + self.tally[Outcome.VANISHES] * (not inside)
+            if agreed >= enough or not self.points.unknowns or self.repeats > 40:
+                break
+        for name in self.used if self.good else ():
+            for mood in self._extremes(name):
+                base = rng.choice(self.good)
+                yield draw(rng, mood, {key: value for key, value in base.items() if key != name})
+        for mood in () if self.hard or not self.good else 2 * ("low", "high", "negative", "any"):
+            yield draw(rng, mood)
+
+    def _extremes(self, name: str) -> list[str]:
+        if name.endswith("()"):
+            return ["negative", "negative"]
+        hints = sum(clue.kind == "hint" for clue in self.points.unknowns[name].clues)
+        if self.hard:
+            return ["negative", "low", "high", "unit", *["hint"] * min(hints, 2)]
+        return [*(mood for mood in moods.EXTREME if mood != "hint"), *["hint"] * min(4 * hints, 10)]
+
+    def _try(self, point: Point | None) -> Trial | None:
+        if point is None:
+            return None
+        if (key := repr([point[name] for name in self.used])) in self.seen:
+            self.repeats += 1
+            return None
+        self.seen.add(key)
+        points = self._partnered(point, self.rng.choice(moods.USUAL))
+        found = self._trial(points)
+        if found.outcome == Outcome.AGREES and self.hard and not self.tally[Outcome.AGREES]:
+            found = trial(self.claim, points, FINE, self.budget)
+        if found.outcome == Outcome.AGREES and self.varying and len(points) == 1:
+            found = replace(found, outcome=Outcome.UNDEFINED, cause="no second point was found")
+        self.tally[found.outcome] += 1
+        self.latest.setdefault(found.outcome, found)
+        if found.outcome == Outcome.AGREES or found.outcome in EVIDENCE and not self.supports:
+            self.good.append(point)
+        return found
+
+    def _trial(self, points: tuple[Point, ...]) -> Trial:
+        found = trial(self.claim, points, COARSE if self.hard else FINE, self.budget)
+        if self.hard and found.outcome == Outcome.FAILS:  # the error of an integral is an estimate
+            return trial(self.claim, points, 2 * COARSE, self.budget)
+        return found
+
+    def _partnered(self, point: Point, mood: str) -> tuple[Point, ...]:
+        """For a proportion, also a point that differs in the variables alone."""
+        fixed = {name: value for name, value in point.items() if name not in self.varying}
+        for attempt in range(6 if self.varying else 0):
+            other = self.points.draw(self.rng, mood, fixed, strictly=True)
+            if other and any(repr(other[name]) != repr(point[name]) for name in self.varying):
+                return point, other
+            mood = mood if mood == "simple" else moods.USUAL[attempt % len(moods.USUAL)]
+        return (point,)
+
+    def _verdict(self) -> Comparison:
+        tally, latest = self.tally, self.latest
+        if not tally:
+            return _unchecked("no point was found at which the hypotheses hold")
+        agreed = tally[Outcome.AGREES] + tally[Outcome.VANISHES]
+        if diverging := latest.get(Outcome.DIVERGES):
+            example = self._counterexample(diverging)
+            if not agreed and not tally[Outcome.UNKNOWN] and self.claim.relation == "=":
+                return Comparison(Verdict.REFUTED, example, diverging.cause)
+            return _unchecked(str(example))
+        exhausted = self.repeats > 40 or not self.points.unknowns
+        needed = 1 if exhausted else ENOUGH_INTEGRALS if self.hard else ENOUGH
+        if 3 * tally[Outcome.UNKNOWN] > agreed:
+            return _unchecked(latest[Outcome.UNKNOWN].cause)
+        if agreed < needed:
+            why = f": {latest[Outcome.UNDEFINED].cause}" if Outcome.UNDEFINED in latest else ""
+            return _unchecked(f"too few points were found at which both sides are defined{why}")
+        if self.supports and tally[Outcome.AGREES] < min(needed, 4) and t.ZERO not in self.sides:
+            return _unchecked("both sides are 0 at nearly all the points that were tried")
+        if not self.points.fair:
+            return _unchecked("an equation among the hypotheses could not be solved")
+        reason = f"the sides agree at {agreed} points" if agreed > 1 else "the sides agree"
+        return Comparison(Verdict.NUMERIC, None, reason, Outcome.UNDEFINED in tally)
+
+    def _refutation(self, found: Trial) -> Comparison:
+        if self.claim.relation in ("=", "≈") and (excuse := self._rounding(found)):
+            return excuse
+        with suppress(TooLarge):
+            for simpler in self._simpler(found):
+                found = simpler
+        return Comparison(Verdict.REFUTED, self._counterexample(found), found.cause)
+
+    def _simpler(self, found: Trial) -> Iterator[Trial]:
+        """Failures at ever simpler points: a fresh one, or else one symbol at a time."""
+
+        def failure(point: Point | None) -> Trial | None:
+            again = point and self._trial(self._partnered(point, "simple"))
+            return again if again and again.outcome == Outcome.FAILS else None
+
+        for _ in range(0 if not self.used else 4 if self.hard else 16):
+            if simple := failure(self.points.draw(self.rng, "simple")):
+                yield (found := simple)
+                break
+        for name in self.used:
+            for value in self._plainer(found.points[0][name]):
+                keep = found.points[0] | {name: value}
+                point = self.points.draw(self.rng, "simple", keep)
+                if point and point[name] is value and (simple := failure(point)):
+                    yield (found := simple)
+                    break
+
+    def _plainer(self, value: Any) -> Iterator[Any]:
+        if numbers.exact(value):
+            options = [*moods.SIMPLE, numbers.floor(value), numbers.floor(value) + 1]
+            options = options[: options.index(value)] if value in options else options
+            yield from options[: 2 if self.hard else None]
+
+    def _rounding(self, failure: Trial) -> Comparison | None:
+        """The verdict, if rounding may account for the difference."""
+        left, right, loose = self.claim.left, self.claim.right, self.claim.relation == "≈"
+        points = [failure.points[0]]
+        with suppress(TooLarge):
+            more = (self.points.draw(self.rng, mood) for mood in moods.USUAL * 3 * bool(self.used))
+            points += filter(None, more)
+        if is_literal(left) and (not is_literal(right) or self._covers(right, left, points)):
+            left, right = right, left
+        if (
+            self._covers(left, right, points)
+            or not _rounded(right)
+            and self._covers(right, left, points)
+        ):
+            return Comparison(Verdict.NUMERIC, reason="the sides agree to the digits shown")
+        if self._covers(left, right, points, Fraction(1), both=True):
+            return _unchecked("the sides differ by what rounding on the way may explain")
+        if loose and (self.used or not (is_literal(right) or _rounded(right))):
+            return _unchecked("it is an approximation of no stated accuracy")
+        return None
+
+    def _covers(
+        self,
+        exact: Term,
+        rounded: Term,
+        points: list[Point],
+        units: Fraction = Fraction(1, 2),
+        both: bool = False,
+    ) -> bool:
+        balls: dict[str, Any] = {}
+        rounded = blurred(rounded, balls, units, self.claim.relation == "≈")
+        exact = blurred(exact, balls, units / 2) if both and not is_literal(exact) else exact
+        results = []
+        for point in points if balls else ():
+            with suppress(Undefined, TooLarge):
+                scope = Scope(point | balls, self.budget, Calculus(COARSE))
+                results.append(arb(scope.number(exact) - scope.number(rounded)).contains(0))
+        return all(results) and 2 * len(results) > len(points) // 2
+
+    def _counterexample(self, found: Trial) -> Counterexample:
+        example = None
+        shown = [*self.used, *sorted(self.claim.left.free | self.claim.right.free)]
+        pairs = list(zip(found.points, found.sides, strict=True))
+        if "constant" not in found.cause:
+            pairs = [max(pairs, key=lambda pair: _at_odds(*pair[1]))]
+        for point, (left, right) in reversed(pairs):
+            scope = Scope(point, Budget(STEPS), Calculus(COARSE))
+            values = {n: point[n] if n.endswith("()") else scope(t.Sym(n)) for n in shown}
+            digits = _digits(left, right)
+            example = Counterexample(
+                {name: _plain(value, 10) for name, value in values.items()},
+                _plain(left, digits),
+                _plain(right, digits),
+                example,
+            )
+        assert example
+        return example
+
+
+def _at_odds(left: Any, right: Any) -> bool:
+    with suppress(Undefined, TooLarge):
+        return numbers.sign(numbers.real(left)) != numbers.sign(numbers.real(right))
+    return True
+
+
+def _settled(point: Point) -> Point:
+    return {name: value for name, value in point.items() if not isinstance(value, Term)}
+
+
+def _rounded(term: Term) -> bool:
+    return any(isinstance(node, t.Num) and node.digits for node in term.walk())
+
+
+def _digits(left: Any, right: Any) -> int:
+    """Enough to show that they differ."""
+    with suppress(Undefined), ctx.workprec(4 * FINE):
+        gap, digits = abs(numbers.real(left) - numbers.real(right)), 6
+        while digits < 160 and gap > 0 and gap * 10 ** (digits - 2) < abs(left):
+            digits += 2
+        return digits
+    return 6
+
+
+def _plain(value: Any, digits: int) -> Any:
+    def entry(x: Any) -> Any:
+        if numbers.exact(x) and x.height_bits() < 40:
+            return numbers.fraction(x)
+        if isinstance(x, arb):
+            return numbers.rounded(arb(0) if x.contains(0) else x, digits)
+        return numbers.rounded(x, digits) if numbers.exact(x) else x
+
+    plain = entrywise(entry, value)
+    return plain.tolist() if is_array(plain) else plain

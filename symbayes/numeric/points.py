@@ -1,0 +1,356 @@
+"""Points at which hypotheses hold, drawn one symbol at a time within the bounds known so far."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import lru_cache
+from itertools import cycle
+from random import Random
+from typing import Any
+
+import numpy as np
+from flint import ctx, fmpq
+
+from symbayes.numeric import moods
+from symbayes.numeric.calculus import Calculus, needs_calculus
+from symbayes.numeric.calculus.landmarks import own_features
+from symbayes.numeric.hypotheses import (
+    CELL,
+    Atom,
+    Linear,
+    Usage,
+    linear,
+    names,
+    nodes,
+    one_cell,
+    split,
+)
+from symbayes.numeric.moods import Room
+from symbayes.terms import binders, numbers
+from symbayes.terms import tree as t
+from symbayes.terms.evaluate import literal
+from symbayes.terms.matrices import entrywise, is_array
+from symbayes.terms.numbers import TooLarge, Undefined
+from symbayes.terms.scope import Budget, Scope
+from symbayes.terms.substitution import substitute
+from symbayes.terms.tree import Bind, Term
+
+Point = dict[str, Any]
+CELLS = 2000  # the most entries in an array
+STEPS = 400_000
+ROUGH = Calculus(12)
+REVERSED = {"<": ">", "<=": ">=", ">": "<", ">=": "<=", "==": "=="}
+
+
+@dataclass(frozen=True)
+class Clue:
+    """What a condition tells of a cell: a relation to 0, or "integer", "option" or "hint"."""
+
+    kind: str
+    line: Linear
+    atom: Atom
+    needs: frozenset[str]
+
+
+@dataclass
+class Unknown:
+    name: str
+    sizes: tuple[Term, ...]
+    atoms: list[Atom] = field(default_factory=list)
+    clues: list[Clue] = field(default_factory=list)
+    leaning: str = ""  # "integer", "posdef" or "symmetric", where a condition hints at it
+
+
+def witness(conditions: Iterable[Term]) -> dict[str, Any] | None:
+    """Values at which all the conditions hold, if some are found.
+
+    A defined or irrational value is a term in the others, and "f()" names a function.
+    """
+    found = _witness(tuple(conditions))
+    return None if found is None else {name: _outside(value) for name, value in found.items()}
+
+
+@lru_cache(maxsize=512)
+def _witness(conditions: tuple[Term, ...]) -> Point | None:
+    points, rng = Points(conditions), Random(0)
+    with suppress(TooLarge), ctx.workprec(128):
+        for _, mood in zip(range(120), cycle(("simple", *moods.USUAL, "large", "any"))):
+            if (point := points.draw(rng, mood)) is not None:
+                return point
+    return None
+
+
+def _outside(value: Any) -> Any:
+    return entrywise(lambda x: numbers.fraction(x) if numbers.exact(x) else x, value)
+
+
+class Points:
+    """Draws values for the symbols of `conditions` and `terms`. Its work is limited in all."""
+
+    def __init__(self, conditions: Iterable[Term], terms: Iterable[Term] = ()) -> None:
+        conditions = tuple(conditions)
+        self.definitions, self.atoms = split(conditions)
+        terms = [substitute(term, self.definitions) for term in terms]
+        everything = [*terms, *self.definitions.values(), *(atom.closed for atom in self.atoms)]
+        self.usage, self.budget = Usage(everything), Budget(STEPS)
+        # A definition says that its right side has a value.
+        valued = (Atom(t.Call("converges", (d,))) for d in self.definitions.values())
+        self.atoms = list(dict.fromkeys([*map(Atom, self.usage.implied), *self.atoms, *valued]))
+        self.hard = any(map(needs_calculus, everything))
+        self.unknowns = {
+            name: Unknown(name, self.usage.shapes.get(name, ()))
+            for name in sorted(frozenset().union(*map(names, everything)))
+        }
+        for atom in self.atoms:
+            self._study(atom)
+        for node, above in (pair for term in terms for pair in nodes(term)):
+            for kind, part in own_features(node):
+                if kind != "peak":
+                    self._add_clues("hint", part, Atom(part, above))
+        # False once a point owes an equality of real numbers to luck: such points are special.
+        self.fair = True
+
+    def _study(self, atom: Atom) -> None:
+        involved = [self.unknowns[name] for name in sorted(names(atom.closed))]
+        for unknown in involved:
+            unknown.atoms.append(atom)
+        match atom.test:
+            case t.Rel("==", t.Sym() as a, t.Call("transpose", (b,))) if a == b:
+                self.unknowns[a.name].leaning = self.unknowns[a.name].leaning or "symmetric"
+            case t.Rel(op, left, right) if op != "!=":
+                self._add_clues(op, t.Add((left, -right)), atom)
+            case t.Call("integer" | "posdef" as kind, (inner,)):
+                for unknown in involved:
+                    cell, indices = one_cell(inner, unknown.name)
+                    if cell == CELL and kind == "integer":
+                        line, needs = Linear(t.ONE, t.ZERO, indices), names(atom.closed)
+                        unknown.clues.append(Clue(kind, line, atom, needs))
+                    elif kind == "integer" or len(unknown.sizes) >= 2:
+                        unknown.leaning = kind
+            case t.Call("or" | "not", _):
+                for node in atom.test.walk():
+                    if isinstance(node, t.Rel):
+                        kind = "option" if node.op == "==" else "hint"
+                        self._add_clues(kind, t.Add((node.left, -node.right)), atom)
+
+    def _add_clues(self, kind: str, gap: Term, atom: Atom) -> None:
+        if any(b.kind == "integral" or isinstance(b.domain, t.Const) for b in atom.binders):
+            return
+        needs = names(Atom(gap, atom.binders).closed)
+        for name in sorted(needs & gap.free - self.usage.words):
+            if line := linear(gap, name):
+                self.unknowns[name].clues.append(Clue(kind, line, atom, needs))
+
+    def scope(self, point: Point) -> Scope:
+        return Scope(point, self.budget, ROUGH)
+
+    def draw(
+        self,
+        rng: Random,
+        mood: str,
+        keep: Mapping[str, Any] | None = None,
+        strictly: bool = False,
+    ) -> Point | None:
+        """One try. A value in `keep` stays if it can; `strictly`, the try fails if it cannot."""
+        keep = keep or {}
+        point: Point = {}
+        length = rng.randint(1, 4)
+        if not all(self._holds(atom, point) for atom in self.atoms if not names(atom.closed)):
+            return None
+        for unknown in self._order(rng, keep, strictly):
+            drawn = {*point, unknown.name}
+            due = [atom for atom in unknown.atoms if names(atom.closed) <= drawn]
+            for attempt in range(0 if unknown.name in keep else 1, 6):
+                self.budget.spend(5)
+                try:
+                    sizes = self._sizes(unknown, point)
+                    if attempt == 0:
+                        value, solved = keep[unknown.name], set()
+                    else:
+                        now = mood if attempt < 3 or mood == "simple" else "any"
+                        value, solved = self._value(unknown, sizes, point, rng, now, length)
+                except (Undefined, numbers.Imprecise):
+                    return None
+                point[unknown.name] = value
+                fits = attempt > 0 or np.shape(value) == sizes
+                if fits and all(atom in solved or self._holds(atom, point) for atom in due):
+                    self.fair &= attempt == 0 or not self._lucky(unknown, due, solved)
+                    break
+                del point[unknown.name]
+                if strictly and attempt == 0:
+                    return None
+            else:
+                return None
+        return point | self.definitions
+
+    def _lucky(self, unknown: Unknown, due: list[Atom], solved: set[Atom]) -> bool:
+        if (
+            any(clue.kind == "integer" for clue in unknown.clues)
+            or unknown.name in self.usage.words
+        ):
+            return False
+        tests = (atom.test for atom in due if atom not in solved)
+        equalities = [test for test in tests if isinstance(test, t.Rel) and test.op == "=="]
+        return unknown.leaning != "symmetric" and bool(equalities)
+
+    def _order(self, rng: Random, keep: Mapping[str, Any], strictly: bool) -> list[Unknown]:
+        """Sizes before their arrays; what is kept comes first, or now and then last."""
+        waiting, order = list(self.unknowns.values()), []
+        rng.shuffle(waiting)
+        first = strictly or rng.random() < 0.8
+        waiting.sort(key=lambda u: ((u.name in keep) != first, not u.name.endswith("()")))
+        while waiting:
+            later = {unknown.name for unknown in waiting}
+            ready = (u for u in waiting if all(later.isdisjoint(size.free) for size in u.sizes))
+            order.append(next(ready, waiting[0]))
+            waiting = [unknown for unknown in waiting if unknown is not order[-1]]
+        return order
+
+    def _holds(self, atom: Atom, point: Point) -> bool:
+        try:
+            return self.scope(point).truth(atom.closed)
+        except (Undefined, TooLarge):
+            self.budget.spend(0)
+            return False
+
+    def _sizes(self, unknown: Unknown, point: Point) -> tuple[int, ...]:
+        sizes = [self.scope(point)(size) for size in unknown.sizes]
+        if not all(numbers.whole(n) and 0 <= n <= CELLS for n in sizes) or np.prod(sizes) > CELLS:
+            raise Undefined("no array of that size is drawn")
+        return tuple(map(int, sizes))
+
+    def _value(
+        self,
+        unknown: Unknown,
+        sizes: tuple[int, ...],
+        point: Point,
+        rng: Random,
+        mood: str,
+        length: int,
+    ) -> tuple[Any, set[Atom]]:
+        """A value, and the equalities that it was made to satisfy."""
+        name, array = unknown.name, np.empty(sizes, object)
+        if name.endswith("()"):
+            signed = mood in ("negative", "any") and rng.random() < 0.8
+            return moods.Arbitrary(rng.getrandbits(32), not signed, self.hard), set()
+        if unknown.leaning in ("posdef", "symmetric") and sizes[-2:] == sizes[-1:] * 2:
+            for place in np.ndindex(sizes[:-2]):
+                array[place] = moods.square(rng, mood, sizes[-1], unknown.leaning == "posdef")
+            return array, set()
+        rooms = {place: Room() for place in np.ndindex(sizes)}
+        self.budget.spend(len(rooms))
+        solved = self._narrow(rooms, unknown, point)
+        whole = unknown.leaning == "integer" and rng.random() < 0.8
+        largest = 5 if name in self.usage.counts else 12 if self.hard else 10**4
+        # In an array, an extreme mood takes all the entries or only some.
+        share = rng.choice((0.5, 1)) if sizes and mood in moods.EXTREME else 1
+        for place, room in rooms.items():
+            room.whole |= whole
+            if name in self.usage.words:
+                array[place] = moods.word(rng, length, self.usage.texts)
+            else:
+                array[place] = room.draw(rng, mood if rng.random() < share else "positive", largest)
+        if not sizes:
+            return array.item(), solved
+        for atom in unknown.atoms:
+            known = atom not in solved and names(atom.closed) <= {*point, name}
+            if known and isinstance(atom.test, t.Rel) and atom.test.op == "==" and array.size:
+                with suppress(Undefined):
+                    self._balance(array, rooms, name, atom, point, rng)
+                    solved |= {atom} if self._holds(atom, point | {name: array}) else set()
+        return array, {a for a in solved if self._stays(a, point | {name: array})}
+
+    def _stays(self, atom: Atom, point: Point) -> bool:
+        """Whether a later equality has not undone this one."""
+        try:
+            return self.scope(point).truth(atom.closed)
+        except numbers.Imprecise:
+            return True
+
+    def _instances(self, above: tuple[Bind, ...], scope: Scope) -> Iterator[tuple[Scope, Point]]:
+        """The scope for each value of the binders' indices, and those values."""
+        if not above:
+            yield scope, {}
+            return
+        domain, name = above[0].domain, above[0].var.name
+        places = binders.span(domain, scope) if isinstance(domain, t.Range) else scope(domain)
+        for place in () if places is None else places[:CELLS]:
+            value = fmpq(place) if isinstance(place, int) else place
+            for inner, indices in self._instances(above[1:], scope.bind(name, value)):
+                yield inner, {name: value} | indices
+
+    def _narrow(self, rooms: dict[Any, Room], unknown: Unknown, point: Point) -> set[Atom]:
+        solved, scope, drawn = set(), self.scope(point), {*point, unknown.name}
+        for clue in unknown.clues:
+            if not clue.needs <= drawn:
+                continue
+            with suppress(Undefined, numbers.Imprecise):
+                instances = self._instances(clue.atom.binders, scope)
+                told = [_tell(rooms, clue, *instance) for instance in instances]
+                if all(told) and clue.kind == "==":
+                    solved.add(clue.atom)
+        return solved
+
+    def _balance(
+        self, array: Any, rooms: dict[Any, Room], name: str, atom: Atom, point: Point, rng: Random
+    ) -> None:
+        """Meets an equality on a whole array: a total by sharing it out, else by one entry."""
+        assert isinstance(atom.test, t.Rel)
+        left, right = atom.test.left, atom.test.right
+        for total, target in ((left, right), (right, left)):
+            match total:
+                case Bind("sum", k, _, t.Index(t.Sym(base), (*rows, last))) if (
+                    base == name and last == k and name not in target.free
+                ):
+                    for scope, _ in self._instances(atom.binders, self.scope(point)):
+                        row = _place(rows, scope)
+                        if (*row, 0) in rooms:
+                            _share(array[row], scope.number(target), rooms[(*row, 0)].whole, rng)
+                    return
+        place, gaps = rng.choice(list(rooms)), []
+        for trial in (1, 2):
+            array[place] = fmpq(trial)
+            gaps.append(self.scope(point | {name: array}).number(t.Add((left, -right))))
+        if all(map(numbers.exact, gaps)):
+            array[place] = 1 - numbers.divide(gaps[0], gaps[1] - gaps[0])
+
+
+def _place(indices: Iterable[Term], scope: Scope) -> tuple[int, ...]:
+    return tuple(int(numbers.floor(scope.number(index))) - 1 for index in indices)
+
+
+def _tell(rooms: dict[Any, Room], clue: Clue, scope: Scope, indices: Point) -> bool:
+    """Notes one instance of a clue in its cell's room. True if it pins the cell."""
+    line, room = clue.line, rooms.get(_place(clue.line.indices, scope))
+    if room is None:
+        return False
+    if clue.kind == "integer":
+        room.whole = True
+        return False
+    if (side := numbers.sign(slope := scope.number(line.slope))) == 0:
+        return False
+    value = -scope.number(line.rest) / slope
+    if clue.kind == "hint":
+        room.hints.append(moods.rational(value))
+    elif "<" in clue.kind or ">" in clue.kind:
+        room.bound(clue.kind if side > 0 else REVERSED[clue.kind], value)
+    else:
+        if not numbers.exact(value):  # kept as a term, to be right at any precision
+            known = {name: literal(index) or t.ZERO for name, index in indices.items()}
+            value = substitute(t.Div(-line.rest, line.slope), known)
+        if clue.kind == "option":
+            room.options.append(value)
+        elif room.pinned is None:
+            room.pinned = value
+            return True
+    return False
+
+
+def _share(row: Any, total: Any, whole: bool, rng: Random) -> None:
+    if not numbers.exact(total) or not all(numbers.exact(x) for x in row.flat) or is_array(row[0]):
+        return
+    if not whole:
+        row *= numbers.divide(total, sum(row))
+    elif total >= 0:
+        cuts = sorted(rng.randint(0, int(total.floor())) for _ in row[1:])
+        row[:] = [fmpq(b - a) for a, b in zip([0, *cuts], [*cuts, total.floor()], strict=True)]
