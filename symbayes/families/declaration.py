@@ -9,7 +9,7 @@ from typing import Any, Protocol
 from symbayes.terms.family import Args, Fact, Family, inside
 from symbayes.terms.shapes import shape
 from symbayes.terms.substitution import substitute
-from symbayes.terms.tree import Sym, Term, Termlike
+from symbayes.terms.tree import Law, Sym, Term, Termlike
 
 x = Sym("x")
 # The dimension of a vector or matrix, which the arguments fix.
@@ -65,8 +65,11 @@ class Declared(Family):
     means: Mapping[Term, Term | Fact] = field(default_factory=dict)
     distribution: Term | None = None
     peak: tuple[Fact, ...] = ()
+    one_entry: Callable[..., Law | None] | None = None  # from the arguments, then the indices
     recognise: Callable[[Kernel], tuple[Termlike, ...]] | None = None
-    sampled: tuple[Term, ...] = ()  # the sampler's arguments, if they are not the parameters
+    sampled: tuple[
+        Term, ...
+    ] = ()  # the arguments of `sampler` and `one_entry`, if they are not the parameters
 
     @property
     def keywords(self) -> tuple[str | None, ...]:  # type: ignore[override]
@@ -109,6 +112,10 @@ class Declared(Family):
 
     def cdf(self, args: Args, x: Term) -> Term | None:
         return self.distribution and self._filled(self.distribution, args, x)
+
+    def entry(self, args: Args, indices: Args) -> Law | None:
+        values = (self._filled(p, args) for p in self.sampled or self.parameters)
+        return self.one_entry and self.one_entry(*values, *indices)
 
     def mode(self, args: Args) -> tuple[Fact, ...]:
         return tuple(self._fact(fact, args) for fact in self.peak)

@@ -2,7 +2,9 @@
 
 from typing import Any
 
+from symbayes.families.continuous import BETA, GAMMA_SCALE, INVERSE_GAMMA, NORMAL, STUDENT_T
 from symbayes.families.declaration import Declared, Kernel, d, x
+from symbayes.families.discrete import BINOMIAL
 from symbayes.terms.family import Fact
 from symbayes.terms.functions import (
     det,
@@ -10,14 +12,18 @@ from symbayes.terms.functions import (
     exp,
     factorial,
     gamma,
+    indicator,
     integer,
     multigamma,
     posdef,
     product,
+    sqrt,
     total,
     trace,
     transpose,
 )
+from symbayes.terms.shapes import shape
+from symbayes.terms.substitution import fresh
 from symbayes.terms.tree import (
     COUNTS,
     HALF,
@@ -26,6 +32,9 @@ from symbayes.terms.tree import (
     POSDEF,
     SIMPLEX,
     VECTORS,
+    Bind,
+    Law,
+    Mul,
     Range,
     Sym,
     Term,
@@ -36,6 +45,17 @@ k, n, df = map(Sym, ["k", "n", "df"])
 vector, p, alpha, mean = (Sym(name, (d,)) for name in ["x", "p", "alpha", "mean"])
 matrix, cov, precision, scale = (Sym(name, (d, d)) for name in ["x", "cov", "precision", "scale"])
 CHANCES = (every(k, 1, d, p.at(k) >= 0), equal(total(k, 1, d, p.at(k)), 1))
+
+
+def _diagonal(entries: Term) -> Term:
+    j, every_place = Sym("j"), Range(ONE, d)
+    entry = Mul((indicator(equal(j, k)), entries.at(j)))
+    return Bind("function", j, every_place, Bind("function", k, every_place, entry))
+
+
+def _share(alpha: Term, j: Term) -> Law:
+    i = Sym(fresh("k", alpha.free))
+    return BETA(alpha.at(j), total(i, 1, shape(alpha)[0], alpha.at(i)) - alpha.at(j))
 
 
 def _draw_dirichlet(rng: Any, alpha: Any, size: tuple[int, ...]) -> Any:
@@ -99,7 +119,11 @@ MULTINOMIAL = Declared(
     / product(k, 1, d, factorial(vector.at(k)))
     * product(k, 1, d, p.at(k) ** vector.at(k)),
     sampler=lambda rng, n, p, size: rng.multinomial(n.astype(int), p, size),
-    means={vector: n * p},
+    means={
+        vector: n * p,
+        vector * transpose(vector): n * (n - 1) * p * transpose(p) + n * _diagonal(p),
+    },
+    one_entry=lambda n, p, j: BINOMIAL(n, p.at(j)),
 )
 
 _concentration = total(k, 1, d, alpha.at(k))
@@ -113,7 +137,12 @@ DIRICHLET = Declared(
     / product(k, 1, d, gamma(alpha.at(k)))
     * product(k, 1, d, vector.at(k) ** (alpha.at(k) - 1)),
     sampler=_draw_dirichlet,
-    means={vector: alpha / _concentration},
+    means={
+        vector: alpha / _concentration,
+        vector * transpose(vector): (alpha * transpose(alpha) + _diagonal(alpha))
+        / (_concentration * (_concentration + 1)),
+    },
+    one_entry=_share,
     recognise=lambda kernel: (kernel.powers(),),
 )
 
@@ -130,6 +159,7 @@ MULTIVARIATE_NORMAL = Declared(
     sampler=_draw_normal,
     means={vector: mean, vector * transpose(vector): cov + mean * transpose(mean)},
     peak=(Fact(mean),),
+    one_entry=lambda mean, cov, j: NORMAL(mean.at(j), cov.at(j, j)),
     recognise=_gaussian,
 )
 MULTIVARIATE_NORMAL_PRECISION = MULTIVARIATE_NORMAL.with_parameter(
@@ -161,6 +191,7 @@ MULTIVARIATE_STUDENT_T = Declared(
         vector * transpose(vector): Fact(df / (df - 2) * scale + mean * transpose(mean), (df > 2,)),
     },
     peak=(Fact(mean),),
+    one_entry=lambda df, mean, scale, j: STUDENT_T(df, mean.at(j), sqrt(scale.at(j, j))),
     recognise=_student,
 )
 
@@ -177,6 +208,7 @@ WISHART = Declared(
     sampler=_draw_wishart,
     means={matrix: df * scale, matrix**-1: Fact(scale**-1 / (df - d - 1), (df > d + 1,))},
     peak=(Fact((df - d - 1) * scale, (df > d + 1,)),),
+    one_entry=lambda df, scale, i, j: GAMMA_SCALE(df / 2, 2 * scale.at(i, i)) if i == j else None,
     recognise=lambda k: (2 * k.power(det(matrix)) + d + 1, k.traced(1) ** -1),
 )
 
@@ -194,5 +226,8 @@ INVERSE_WISHART = Declared(
     sampler=_draw_inverse_wishart,
     means={matrix: Fact(scale / (df - d - 1), (df > d + 1,)), matrix**-1: df * scale**-1},
     peak=(Fact(scale / (df + d + 1)),),
+    one_entry=lambda df, scale, i, j: (
+        INVERSE_GAMMA((df - shape(scale)[0] + 1) / 2, scale.at(i, i) / 2) if i == j else None
+    ),
     recognise=lambda k: (-2 * k.power(det(matrix)) - d - 1, k.traced(-1)),
 )

@@ -42,7 +42,7 @@ class Sizes:
             raise ModelError(f"{what} is {one}, but is used as {other}")
         for pair in zip(found, wanted or (), strict=False):
             one_size, other_size = sorted(
-                map(self.root, pair), key=self.unnamed.values().__contains__
+                map(self.root, pair), key=list(self.unnamed.values()).count
             )
             if one_size != other_size:
                 if not (one_size.free or other_size.free):

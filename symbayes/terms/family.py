@@ -5,11 +5,12 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 from symbayes.terms.functions import both, either, every, indicator, integer, posdef, total
 from symbayes.terms.shapes import shape
-from symbayes.terms.substitution import fresh
+from symbayes.terms.substitution import fresh, substitute
 from symbayes.terms.tree import (
     COUNTS,
     INF,
@@ -42,7 +43,7 @@ class Family(ABC):
     """A family of laws. Each method takes a law's arguments.
 
     The axioms of the checker are here: that `density` has total mass 1 on the support when
-    `conditions` hold, and what `expectations`, `cdf` and `mode` say.
+    `conditions` hold, and what `expectations`, `cdf`, `entry` and `mode` say.
     """
 
     name: str
@@ -90,6 +91,10 @@ class Family(ABC):
 
     def cdf(self, args: Args, x: Term) -> Term | None:
         """P(X <= x), for x in the domain or at one of its ends."""
+        return None
+
+    def entry(self, args: Args, indices: Args) -> Law | None:
+        """The law of one entry of a vector or matrix."""
         return None
 
     def mode(self, args: Args) -> tuple[Fact, ...]:
@@ -163,7 +168,17 @@ class Variable:
             body = Bind(kind, index, Range(mul(), size), body)
         return body
 
-    @property
+    def with_values(self, values: Mapping[str, Term]) -> Variable:
+        """With symbols replaced in its law, and itself renamed if `values` names it."""
+        inner, plates = substitute(self.factor, values), []
+        while isinstance(inner, Bind) and isinstance(inner.domain, Range):
+            plates.append((inner.var, inner.domain.high))
+            inner = inner.body
+        symbol = values.get(self.name, self.symbol)
+        assert isinstance(symbol, Sym) and isinstance(inner, Density)
+        return Variable(symbol, inner.law, tuple(plates), self.line)
+
+    @cached_property
     def factor(self) -> Term:
         """Its share of the joint density."""
         return self.over_plates("product", Density(self.law, self.entry))
@@ -179,6 +194,11 @@ class Joint:
 
     variables: Mapping[str, Variable]
     derived: Mapping[str, Term] = field(default_factory=dict)
+
+    @cached_property
+    def constants(self) -> frozenset[str]:
+        parts = (*(v.factor for v in self.variables.values()), *self.derived.values())
+        return frozenset().union(*(part.free for part in parts)) - self.variables.keys()
 
     def ancestors(self, names: Iterable[str]) -> list[Variable]:
         """The named variables and all that they depend on, parents first."""

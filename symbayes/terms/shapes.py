@@ -1,4 +1,4 @@
-"""The shape of a term: () for a scalar, (d,) for a column, (1, d) for a row, (m, n) for a matrix."""
+"""A term's shape: () for a scalar, (d,) for a column, (1, d) for a row, (m, n) for a matrix."""
 
 from symbayes.terms import tree as t
 from symbayes.terms.tree import ONE, Term
@@ -27,6 +27,10 @@ def _shape(term: Term) -> Shape:
             return shape(inner)
         case t.Bind("sum" | "integral", _, _, inner) | t.Call("if", (_, inner, _)):
             return shape(inner)
+        case t.Bind("function", _, t.Range(low, high), inner) if low == ONE:
+            return (high, *shape(inner))
+        case t.Call("mode", (t.Law(family, args),)):
+            return family.shape(args)
         case t.Moment("E", (inner,)):
             return shape(inner)
         case t.Moment("Var", (inner,)):

@@ -232,7 +232,7 @@ class Array(Term):
 
 @dataclass(frozen=True, eq=False)
 class Range(Term):
-    """The reals between two ends under an integral; the integers from one to the other elsewhere."""
+    """Under an integral, the reals between two ends; elsewhere, the integers between them."""
 
     low: Term
     high: Term

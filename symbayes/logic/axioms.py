@@ -1,0 +1,183 @@
+"""The integrals and series that are known: powers, and what the families declare."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from symbayes.logic import contraction, probability
+from symbayes.logic.form import ONE, ZERO, Form, Unknown, add, expanded, power_of, written
+from symbayes.logic.guards import guards, unguarded
+from symbayes.logic.signs import POSITIVE
+from symbayes.terms import functions as f
+from symbayes.terms import tree as t
+from symbayes.terms.evaluate import Undefined
+from symbayes.terms.family import Fact, finite
+from symbayes.terms.substitution import rewrite, substitute
+from symbayes.terms.tree import INF, Bind, Law, Range, Sym, Term
+
+if TYPE_CHECKING:
+    from symbayes.logic.scope import Scope
+
+
+class Diverges(Undefined):
+    """An integral that has no value."""
+
+
+def attempt(
+    scope: Scope, trial: Scope, find: Callable[[], Form], doubts: int, sure: bool = False
+) -> Form | None:
+    """What `find` gives in a trial scope, if no integral stays open; its conditions then bind."""
+    if sure:
+        return find()
+    try:
+        found = find()
+    except (Unknown, Undefined):
+        found = None
+    scope.spend()
+    failed, scope.theory.doubts = found is None or scope.theory.doubts > doubts, doubts
+    if not failed:
+        scope.require(f.both(*trial.conditions))
+    return None if failed else found
+
+
+def integrated(scope: Scope, inner: Scope, bind: Bind, integrand: Form) -> Form | None:
+    if bind.domain == t.ANYWHERE:
+        return probability.marginalised(scope, bind.var, integrand)
+    if bind.kind == "integral" and (found := elementary(scope, bind, integrand)) is not None:
+        return found
+    search, discrete = scope.theory.search, bind.kind == "sum"
+    for law, shift in search.laws(inner, bind.var, bind.domain, discrete, integrand):
+        trial = scope.trial()
+
+        def find(trial: Scope = trial, law: Law = law, shift: Term = shift) -> Form:
+            return _by_law(trial, bind, integrand, law, shift)
+
+        if (found := attempt(scope, trial, find, scope.theory.doubts)) is not None:
+            return found
+    return None
+
+
+def elementary(scope: Scope, bind: Bind, integrand: Form) -> Form | None:
+    """The integral of x^c."""
+    x, ends = bind.var, bind.domain
+    power = integrand.powers.get(x, ZERO)
+    if not isinstance(ends, Range) or integrand != power_of(x, power) or x.name in power.free:
+        return None
+    rise, (low, high) = written(power + ONE), ends.children()
+    whole = (power.whole or 0) > 0 or not power
+    if whole and finite(low) and finite(high):
+        return scope.form((high**rise - low**rise) / rise)
+    if not whole and not (finite(low) and scope.decide(f.both(low >= 0, high > low))):
+        return None
+    from_zero = not whole and not scope.form(low)
+    needs = [rise > 0] * from_zero + [rise < 0] * (high == INF)
+    if whole or len(needs) == 2 or scope.decide(f.both(*needs)) is False:
+        raise Diverges(f"the integral of a power over {low}..{high} diverges")
+    if not from_zero and scope.sign(low) != POSITIVE:
+        return None
+    if power == -ONE:
+        return scope.form(f.log(high / low))
+    if not needs and scope.decide(t.Rel("!=", rise, t.ZERO)) is None:
+        return None
+    scope.require(f.both(*needs))
+    upper, lower = t.ZERO if high == INF else high**rise, t.ZERO if from_zero else low**rise
+    return scope.form((upper - lower) / rise)
+
+
+def _by_law(scope: Scope, bind: Bind, integrand: Form, law: Law, shift: Term) -> Form:
+    """The integrand must be the law's density times a sum of statistics whose means it declares."""
+    family, args, x = law.family, law.args, bind.var
+    if x.name in law.free | shift.free or not family.normalised or family.shape(args) != x.shape:
+        raise Unknown("the law does not fit")
+    if family.discrete(args) != (bind.kind == "sum"):
+        raise Unknown("the law is of the other kind")
+    scope.require(f.both(*family.conditions(args)))
+    domain = bind.domain
+    if isinstance(domain, Range):
+        domain = domain.map(lambda end: end - shift if finite(end) else end)
+    whole = _same(scope, domain, family.domain(args))
+    # Over a whole real range the law's conditions are just those of convergence; elsewhere
+    # they might ask for more, and so must be proved.
+    if scope.conditions and (not whole or bind.kind == "sum"):
+        raise Unknown("the law's conditions are not known to hold")
+    inner, _ = scope.entered(Bind(bind.kind, x, domain, t.ONE))
+    y = scope.fresh(x)
+    kernel = inner.form(substitute(written(integrand), {x.name: y + shift if not x.shape else y}))
+    density = inner.form(t.Density(law, y))
+    if guards(density) != guards(kernel) or not density or guards(density) and not whole:
+        raise Unknown("the supports differ")
+    ratio = unguarded(kernel, guards(kernel)) / unguarded(density, guards(density))
+    if y.name not in ratio.free:
+        found = ratio if whole else ratio * _mass(scope, law, domain)
+        used = "total mass" if whole else "distribution function"
+    elif whole:
+        terms = (term.apart(y.name) for term in expanded(ratio, y.name))
+        found = add(constant * _mean(scope, inner, law, y, rest) for constant, rest in terms)
+        used = "moments"
+    else:
+        raise Unknown("only the density itself is known over a part of its range")
+    scope.theory.axioms[f"{family.name}: {used}"] = None
+    return found
+
+
+def _same(scope: Scope, one: Term, other: Term) -> bool:
+    if not (isinstance(one, Range) and isinstance(other, Range)):
+        return one == other
+    pairs = zip(one.children(), other.children(), strict=True)
+    return all(a == b or finite(a) and finite(b) and not scope.form(a - b) for a, b in pairs)
+
+
+def _mass(scope: Scope, law: Law, part: Term) -> Form:
+    """Of a part of the law's domain. That it lies inside was shown with the supports."""
+    whole, discrete = law.family.domain(law.args), law.family.discrete(law.args)
+    if not (isinstance(part, Range) and isinstance(whole, Range)):
+        raise Unknown("only ranges have parts")
+    if part.low != -INF and part.high != INF and not scope.decide(part.low <= part.high):
+        raise Unknown("the range may be empty")
+
+    def below(end: Term, limit: Term, value: int, step: int) -> Term:
+        if _same(scope, Range(end, end), Range(limit, limit)):
+            return t.term(value)
+        inside = finite(end) and scope.decide(f.both(end - step >= whole.low, end <= whole.high))
+        if not inside or (cdf := law.family.cdf(law.args, end - step)) is None:
+            raise Unknown("the distribution function is not known there")
+        return cdf
+
+    return scope.form(below(part.high, whole.high, 1, 0) - below(part.low, whole.low, 0, discrete))
+
+
+def _mean(scope: Scope, inner: Scope, law: Law, x: Sym, statistic: Form) -> Form:
+    if statistic == ONE:
+        return ONE
+    declared = law.family.expectations(law.args, x)
+
+    def mean(key: Term) -> Term:
+        fact: Fact | None = declared.get(key)
+        if fact is None:
+            raise Unknown(f"the mean of {key} under {law} is not declared")
+        scope.require(f.both(*fact.where))
+        return fact.value
+
+    if not x.shape:
+        for key in declared:
+            constant, rest = inner.form(key).apart(x.name)
+            if rest == statistic:
+                return scope.form(mean(key)) / constant
+        raise Unknown(f"the mean of {statistic} under {law} is not declared")
+    if (found := contraction.expected(inner, statistic, x, mean)) is not None:
+        return found
+    # A function of one entry is integrated against that entry's own law.
+    term, y = written(statistic), Sym("#entry")
+    entry = next((n for n in term.walk() if isinstance(n, t.Index) and n.base == x), None)
+    own = entry and law.family.entry(law.args, entry.indices)
+    term = rewrite(term, lambda node: y if node == entry else node)
+    if (
+        entry is None
+        or own is None
+        or x.name in term.free
+        or not entry.free <= written(statistic).free
+    ):
+        raise Unknown(f"the mean of {statistic} under {law} is not declared")
+    kind = "sum" if own.family.discrete(own.args) else "integral"
+    return scope.form(Bind(kind, y, own.family.domain(own.args), t.Density(own, y) * term))

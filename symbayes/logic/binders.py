@@ -1,0 +1,297 @@
+"""Sums, products and integrals: constants come out, indicators narrow, and the rest is an atom."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from symbayes.logic import axioms, conditions, contraction, normal
+from symbayes.logic.form import (
+    ONE,
+    ZERO,
+    Form,
+    Unknown,
+    add,
+    coefficients,
+    expanded,
+    free,
+    is_call,
+    multiply,
+    power_of,
+    written,
+)
+from symbayes.logic.guards import guards, opposite, unguarded
+from symbayes.logic.signs import NEGATIVE, NONNEGATIVE, NULL, POSITIVE, is_integer, within
+from symbayes.terms import functions as f
+from symbayes.terms import tree as t
+from symbayes.terms.family import finite, inside
+from symbayes.terms.substitution import randoms, substitute
+from symbayes.terms.tree import Bind, Call, Range, Rel, Sym, Term
+
+if TYPE_CHECKING:
+    from symbayes.logic.scope import Scope
+
+
+def form(scope: Scope, bind: Bind) -> Form:
+    kind, domain = bind.kind, bind.domain
+    if kind not in ("sum", "product", "integral", "max", "min"):
+        raise Unknown(f"{bind} is not a number")
+    if isinstance(domain, Range):
+        ends = [end for end in domain.children() if finite(end)]
+        if kind != "integral":
+            scope.require(f.both(*map(f.integer, ends)))
+        if len(ends) < 2 and kind not in ("sum", "integral"):
+            raise Unknown(f"an endless {kind}")
+        domain = domain.map(lambda end: scope.simplified(end) if finite(end) else end)
+        bind = Bind(kind, bind.var, domain, bind.body)
+    if kind != "integral" and (values := conditions.values_of(scope, domain)) is not None:
+        scope.renamed(bind.var, bind.body)
+        cases = tuple(substitute(bind.body, {bind.var.name: value}) for value in values)
+        return scope.form(
+            {"sum": t.Add, "product": t.Mul}.get(kind, lambda c: Call(kind, c))(cases)
+        )
+    if kind == "product":
+        return _product(scope, bind)
+    if kind in ("max", "min"):
+        return _extreme(scope, bind)
+    if kind == "integral" and isinstance(domain, Range) and scope.width(bind) == NEGATIVE:
+        return -scope.form(Bind(kind, bind.var, Range(domain.high, domain.low), bind.body))
+    inner, body = scope.entered(bind)
+    return _total(scope, inner, Bind(kind, scope.fresh(bind.var), domain, body), inner.form(body))
+
+
+def atom(scope: Scope, bind: Bind, body: Term) -> Term:
+    """A binder in canonical writing: its variable is named for the binders nested in it."""
+    heights = [int(node.var.name[2:]) for node in body.walk() if _canonical(node)]  # type: ignore[attr-defined]
+    var = Sym(f"#i{max(heights, default=0) + 1}", bind.var.shape)
+    return Bind(bind.kind, var, bind.domain, substitute(body, {bind.var.name: var}))
+
+
+def _canonical(node: Term) -> bool:
+    return isinstance(node, Bind) and node.var.name.startswith("#i") and node.var.name[2:].isdigit()
+
+
+def _count(scope: Scope, ends: Range) -> Form:
+    return scope.form(f.maximum(0, ends.high - ends.low + 1))
+
+
+def _total(scope: Scope, inner: Scope, bind: Bind, summand: Form) -> Form:
+    """`bind` has the variable of `inner`, and `summand` is the normal form of its body."""
+    if not summand:
+        return ZERO
+    name, domain = bind.var.name, bind.domain
+    constant, rest = summand.apart(name)
+    if outside := guards(constant):
+        return constant * scope.given(*outside).form(
+            Bind(bind.kind, bind.var, domain, written(rest))
+        )
+    if bind.kind == "integral" and not within(scope.width(bind), NONNEGATIVE):
+        found = axioms.elementary(scope, bind, rest) if not guards(rest) else None
+    else:
+        found = _narrowed(scope, inner, bind, rest)
+        found = _at_a_point(scope, inner, bind, rest) if found is None else found
+        found = _closed(scope, inner, bind, rest) if found is None else found
+    if found is None:
+        if any(is_call(node, "delta") for node in written(rest).walk()):
+            raise Unknown("the change of variable has no inverse that is known")
+        scope.theory.doubts += domain != t.ANYWHERE
+        found = scope.atom(atom(scope, bind, written(rest)))
+    return constant * found
+
+
+def _closed(scope: Scope, inner: Scope, bind: Bind, summand: Form) -> Form | None:
+    """By an axiom, whole or term by term. A finite sum always has a form."""
+    name, domain = bind.var.name, bind.domain
+    ends = isinstance(domain, Range) and finite(domain.low) and finite(domain.high)
+    is_finite = bind.kind == "sum" and ends
+    sample = is_finite and any(
+        isinstance(node, t.Index) and name in node.free for node in written(summand).walk()
+    )
+    if is_finite and summand == ONE and isinstance(domain, Range):
+        return _count(scope, domain)
+    if not sample and (found := axioms.integrated(scope, inner, bind, summand)) is not None:
+        return found
+    terms = [_split(term, name) for term in expanded(summand, name)]
+    if len(terms) > 1 or terms[0][1] != summand:
+        # A sum of integrals may diverge where the integral of the sum does not.
+        trial = scope if is_finite else scope.trial()
+        before = scope.theory.doubts
+        each = (c * trial.form(Bind(bind.kind, bind.var, domain, written(m))) for c, m in terms)
+        return axioms.attempt(scope, trial, lambda: add(each), before, is_finite)
+    if not is_finite:
+        return None
+    found = contraction.summed_scalar(scope, inner, bind, summand)
+    found = _swapped(scope, bind, summand) if found is None else found
+    return scope.atom(atom(scope, bind, written(summand))) if found is None else found
+
+
+def _split(monomial: Form, name: str) -> tuple[Form, Form]:
+    """As `apart`, but c^(a + x) is c^a c^x where that is safe."""
+    constant, rest = monomial.apart(name)
+    if t.E in rest.powers:
+        outside = add(term for term in expanded(rest.powers[t.E], name) if name not in term.free)
+        constant, rest = constant * power_of(t.E, outside), rest * power_of(t.E, -outside)
+    return constant, rest
+
+
+def _narrowed(scope: Scope, inner: Scope, bind: Bind, summand: Form) -> Form | None:
+    """An indicator that is linear in the variable moves an end of the range."""
+    x, ends, discrete = bind.var, bind.domain, bind.kind == "sum"
+    for guard in guards(summand) if isinstance(ends, Range) else ():
+        if not isinstance(guard, Rel) or not isinstance(ends, Range):
+            continue
+        line = coefficients(inner.form(guard.left - guard.right), x)
+        if not line or max(line) != 1 or scope.signs(line[1]) not in (POSITIVE, NEGATIVE):
+            continue
+        root, rest = -line.get(0, ZERO) / line[1], written(unguarded(summand, [guard]))
+        point, rising = written(root), scope.signs(line[1]) == POSITIVE
+        if guard.op == "==":
+            there = f.both(*inside(point, ends, True))
+            value = f.choose(there, substitute(rest, {x.name: point}), 0)
+            return scope.form(value) if discrete else ZERO
+        if discrete and (guard.op == ">" or not is_integer(scope, root)):
+            past = f.floor(point) + 1 if guard.op == ">" else -f.floor(-point)
+            point = past if rising else -f.floor(-point) - 1 if guard.op == ">" else f.floor(point)
+        low = f.maximum(ends.low, point) if rising else ends.low
+        high = ends.high if rising else f.minimum(ends.high, point)
+        narrow = Bind(bind.kind, x, Range(low, high), rest)
+        return scope.form(narrow if discrete else f.choose(low < high, narrow, 0))
+    return None
+
+
+def _at_a_point(scope: Scope, inner: Scope, bind: Bind, integrand: Form) -> Form | None:
+    """delta(g(x), z) is the density of g(x) at z: the rest at g's inverse, over |g'|."""
+    x = bind.var
+    for base in integrand.powers if bind.kind == "integral" and not x.shape else ():
+        if isinstance(base, Call) and base.name == "delta" and integrand.powers[base] == ONE:
+            function, value = base.args
+            z = Sym("#z")
+            inverse = scope.theory.search.inverse(function, x, z)
+            slope = t.Derivative(function, x, x)
+            if inverse is None or x.name in value.free | inverse.free or inner.sign(slope) & NULL:
+                return None
+            if inner.form(substitute(inverse, {z.name: function}) - x):
+                return None
+            point = substitute(inverse, {z.name: value})
+            there = f.both(*inside(point, bind.domain, False))
+            if scope.given(there).form(substitute(function, {x.name: point}) - value):
+                return None
+            density = written(integrand / power_of(base)) / f.absolute(inner.simplified(slope))
+            return scope.form(f.choose(there, substitute(density, {x.name: point}), 0))
+    return None
+
+
+def _swapped(scope: Scope, bind: Bind, summand: Form) -> Form | None:
+    """sum_k f(k) sum_i 1[y_i = k] g(i), in the other order, loses its sum over k."""
+    for base, exponent in summand.powers.items():
+        if isinstance(base, Bind) and base.kind == "sum" and exponent == ONE:
+            tests = [g.args[0] for g in t.factors(base.body) if isinstance(g, Call) and g.name == "indicator"]
+            picks = any(isinstance(c, Rel) and c.op == "==" and bind.var in c.children() for c in tests)
+            if picks and bind.var.name not in base.domain.free and t.INF not in base.domain.walk():
+                var = Sym("#swapped")
+                body = substitute(base.body, {base.var.name: var}) * written(
+                    summand / power_of(base)
+                )
+                return scope.form(
+                    Bind("sum", var, base.domain, Bind("sum", bind.var, bind.domain, body))
+                )
+    return None
+
+
+def _product(scope: Scope, bind: Bind) -> Form:
+    """The exponents of each base add up over the range."""
+    if not isinstance(bind.domain, Range):
+        raise Unknown("a product without limits")
+    inner, body = scope.entered(bind)
+    x, factor = scope.fresh(bind.var), _factor(inner, body, scope.fresh(bind.var).name)
+    over = Bind("product", x, bind.domain, body)
+    count = _count(scope, bind.domain)
+    if not factor:
+        return conditions.truth(scope, t.equal(written(count), 0))
+
+    def total(summand: Form) -> Form:
+        return _total(scope, inner, Bind("sum", x, bind.domain, body), summand)
+
+    found = [_for_every(scope, inner, over, guard) for guard in guards(factor)]
+    inner = inner.given(*guards(factor))
+    if guards(factor):
+        # The rest is only meant where every index passes, and there the guards hold.
+        passed = Bind("all", x, bind.domain, f.both(*guards(factor)))
+        rest = Bind("product", x, bind.domain, written(unguarded(factor, guards(factor))))
+        return multiply(found) and multiply([*found, scope.given(passed).form(rest)])
+    found.append(normal.raised(scope, Form(factor.coefficient, {}), count, whole=True))
+    for base, exponent in factor.powers.items():
+        signs, plain = inner.signs_of_base(base), power_of(base)
+        if x.name not in free(base) and base == t.E:
+            found.append(normal.exponential(scope, total(exponent)))
+        elif x.name not in free(base) and (
+            not signs & NULL or not inner.signs(exponent) & NEGATIVE
+        ):
+            found.append(normal.raised(scope, plain, total(exponent), whole=bool(signs & NEGATIVE)))
+        elif signs in (POSITIVE, NEGATIVE):
+            logs = total(exponent * normal.logarithm(inner, plain))
+            found.append(normal.exponential(scope, logs))
+            found += [power_of(-1, total(exponent))] if signs == NEGATIVE else []
+        else:
+            outside = (
+                ONE
+                if x.name in exponent.free or signs & NEGATIVE and not exponent.whole
+                else exponent
+            )
+            whole = atom(scope, over, written(power_of(base, exponent if outside is ONE else ONE)))
+            found.append(
+                normal.raised(scope, scope.atom(whole), outside, whole=bool(signs & NEGATIVE))
+            )
+    return multiply(found)
+
+
+def _factor(scope: Scope, body: Term, name: str) -> Form:
+    """A choice that depends on the index is written a^1[c] b^1[not c], which multiplies well."""
+    bound = {node.var.name for node in body.walk() if isinstance(node, Bind)}
+    for node in body.walk():
+        if isinstance(node, Call) and node.name == "if" and name in node.args[0].free:
+            if node.args[0].free & bound or randoms(node.args[0]):
+                continue
+            test, *branches = node.args
+            found = []
+            for condition, branch in zip((test, opposite(test)), branches, strict=True):
+                if truth := conditions.truth(scope, condition):
+                    there = scope.given(condition)
+                    value = _factor(there, _replaced(body, node, branch), name)
+                    if not value or guards(value):
+                        return scope.form(body)
+                    found.append(normal.raised(there, value, truth, whole=True))
+            return multiply(found)
+    return scope.form(body)
+
+
+def _replaced(term: Term, old: Term, new: Term) -> Term:
+    return new if term == old else term.map(lambda child: _replaced(child, old, new))
+
+
+def _for_every(scope: Scope, inner: Scope, bind: Bind, condition: Term) -> Form:
+    """The truth of a condition at every index: y_i <= c for all i is max y_i <= c."""
+    name, every = bind.var.name, Bind("all", bind.var, bind.domain, condition)
+    if scope.width(bind) == POSITIVE:
+        if name not in condition.free:
+            return conditions.truth(scope, condition)
+        if isinstance(condition, Rel) and condition.op != "==":
+            least = Bind("min", bind.var, bind.domain, condition.left - condition.right)
+            return conditions.truth(scope, Rel(condition.op, least, t.ZERO))
+    return conditions.stated(scope, atom(scope, every, condition))
+
+
+def _extreme(scope: Scope, bind: Bind) -> Form:
+    if not isinstance(bind.domain, Range):
+        raise Unknown(f"a {bind.kind} without limits")
+    scope.require(bind.domain.high >= bind.domain.low)
+    inner, body = scope.entered(bind)
+    x = scope.fresh(bind.var)
+    terms = expanded(inner.form(body), x.name)
+    offset, rest = (add(m for m in terms if (x.name in m.free) == side) for side in (False, True))
+    if not rest:
+        return offset
+    scale, rest = rest.apart(x.name)
+    if scope.signs(scale) not in (POSITIVE, NEGATIVE):
+        scale, rest = ONE, scale * rest
+    kind = bind.kind if scope.signs(scale) == POSITIVE else {"max": "min", "min": "max"}[bind.kind]
+    return offset + scale * scope.atom(atom(scope, Bind(kind, x, bind.domain, body), written(rest)))

@@ -1,0 +1,301 @@
+"""Summing and integrating a model's variables out of a product, one at a time.
+
+Densities are not negative, so any order is right (Tonelli). A weight that changes sign is
+integrated last, or is first shown to have a finite square (Fubini).
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from symbayes.logic import conditions
+from symbayes.logic.axioms import attempt
+from symbayes.logic.form import ONE, Form, Unknown, add, expanded, free, power_of, written
+from symbayes.logic.guards import guards
+from symbayes.logic.signs import NEGATIVE, POSITIVE, of_power
+from symbayes.terms import functions as f
+from symbayes.terms import tree as t
+from symbayes.terms.family import Variable, inside
+from symbayes.terms.substitution import fresh, rewrite, substitute
+from symbayes.terms.tree import INF, Bind, Range, Sym, Term
+
+if TYPE_CHECKING:
+    from symbayes.logic.scope import Scope
+
+
+def hull(variable: Variable, unknown: set[str]) -> Term:
+    """A domain that holds the variable's own whatever values the `unknown` names take."""
+    domain = variable.domain
+    if domain.free.isdisjoint(unknown):
+        return domain
+    if not isinstance(domain, Range):
+        raise Unknown(f"the values of {variable.name} depend on other variables")
+    low, high = domain.children()
+    return Range(-INF if low.free & unknown else low, INF if high.free & unknown else high)
+
+
+def enter(scope: Scope, variables: list[Variable], unknown: set[str]) -> Scope:
+    """The scope in which each variable is in its domain, as far as that is free of `unknown`."""
+    for variable in variables:
+        domain = hull(variable, unknown)
+        if variable.plates:
+            supports = inside(variable.entry, domain, variable.discrete)
+            scope = scope.inside(variable.symbol, t.VECTORS, False)
+            scope.assume(f.both(*(variable.over_plates("all", c) for c in supports)))
+        else:
+            scope = scope.inside(variable.symbol, domain, variable.discrete)
+    return scope
+
+
+def integrate(scope: Scope, hidden: list[Variable], factors: list[Term], weight: Term) -> Form:
+    names = {variable.name for variable in hidden}
+    if weight.free.isdisjoint(names):
+        return scope.form(weight) * _eliminate(scope, hidden, factors, names, set())
+    inner = enter(scope, hidden, set())
+    value = inner.form(weight)
+    parts = (
+        [value]
+        if len(hidden) == 1 and len(value.powers) <= 1 and not expanded(value)[1:]
+        else expanded(value)
+    )
+    found = []
+    for part in parts:
+        signed = [
+            power_of(base, exponent)
+            for base, exponent in part.powers.items()
+            if free(base) & names or exponent.free & names
+            if (signs := of_power(inner, inner.signs_of_base(base), exponent)) & NEGATIVE
+            if signs & POSITIVE
+        ]
+        last = {name for factor in signed for name in factor.free & names}
+        weighted = [*factors, *t.factors(_flat(part))]
+        result = None
+        if len(last) == 1 and len(hidden) > 1:
+            trial = scope.trial()
+            result = attempt(
+                scope,
+                trial,
+                lambda s=trial, w=weighted, v=last: _eliminate(s, hidden, w, names, v),  # type: ignore[misc]
+                scope.theory.doubts,
+            )
+        if result is None and signed and len(hidden) > 1:
+            # |u v| is at most u^2 + v^2.
+            steady = part / _product(signed)
+            for bound in signed if len(signed) <= 2 else [_product(signed)]:
+                _eliminate(scope, hidden, [*factors, written(steady * bound**2)], names, set())
+            _eliminate(scope, hidden, [*factors, written(steady)], names, set())
+        found.append(
+            _eliminate(scope, hidden, weighted, names, set()) if result is None else result
+        )
+    return add(found)
+
+
+def _product(forms: list[Form]) -> Form:
+    return forms[0] * _product(forms[1:]) if forms else ONE
+
+
+def _flat(monomial: Form) -> Term:
+    """Its factors one by one, unless some guard the others."""
+    if guards(monomial):
+        return t.Mul((written(monomial),))
+    parts = (written(power_of(base, exponent)) for base, exponent in monomial.powers.items())
+    return t.Mul((t.term(monomial.coefficient), *sorted(parts, key=str)))
+
+
+def _eliminate(
+    scope: Scope, hidden: list[Variable], factors: list[Term], names: set[str], last: set[str]
+) -> Form:
+    if not hidden:
+        return scope.form(t.Mul(tuple(factors)))
+    for place, factor in enumerate(factors):
+        if factor.free & {v.name for v in hidden} and (parts := _components(factor)):
+            others = factors[:place], factors[place + 1 :]
+            return add(
+                _eliminate(scope, hidden, [*others[0], *part, *others[1]], names, last)
+                for part in parts
+            )
+    ready = [variable for variable in hidden if variable.name not in last] or hidden
+    ready = sorted(ready, key=lambda variable: (variable.discrete, -hidden.index(variable)))
+    for variable in ready:
+        if variable.discrete and not variable.plates and any(not v.discrete for v in hidden):
+            # Its few values are taken one by one: in each case the integrals may be known.
+            domain = hull(variable, names)
+            if (values := conditions.values_of(scope, domain)) is not None:
+                return add(
+                    _case(scope, hidden, factors, names, last, variable, value) for value in values
+                )
+        if (step := _step(scope, hidden, factors, names, variable, closed=True)) is not None:
+            return _eliminate(scope, *step, names, last)
+    for variable in ready:
+        try:
+            step = _step(scope, hidden, factors, names, variable, closed=False)
+        except Unknown:
+            scope.spend()
+            continue
+        assert step is not None
+        return _eliminate(scope, *step, names, last)
+    raise Unknown("no variable can be integrated out")
+
+
+def _components(factor: Term) -> list[list[Term]]:
+    """The density of a mixture, as one product for each component."""
+    if isinstance(factor, t.Density):
+        law = factor.law
+        parts = t.summands(law.family.density(law.args, factor.point))
+        if len(parts) > 1 and all(isinstance(t.factors(part)[-1], t.Density) for part in parts):
+            return [list(t.factors(part)) for part in parts]
+    return []
+
+
+def _case(
+    scope: Scope,
+    hidden: list[Variable],
+    factors: list[Term],
+    names: set[str],
+    last: set[str],
+    variable: Variable,
+    value: Term,
+) -> Form:
+    values = {variable.name: value}
+    others = [other.with_values(values) for other in hidden if other != variable]
+    return _eliminate(scope, others, [substitute(x, values) for x in factors], names, last)
+
+
+def _step(
+    scope: Scope,
+    hidden: list[Variable],
+    factors: list[Term],
+    names: set[str],
+    variable: Variable,
+    closed: bool,
+) -> tuple[list[Variable], list[Term]] | None:
+    """One variable less. If it must be `closed`, None where an open integral would be left."""
+    others = [other for other in hidden if other != variable]
+    with_it = [factor for factor in factors if variable.name in factor.free]
+    gone = names - {other.name for other in others}
+    # Its ends may mention the variables that remain.
+    domain, kind = hull(variable, gone), "sum" if variable.discrete else "integral"
+    whole: Term = Bind(kind, variable.symbol, domain, t.Mul(tuple(with_it)))
+    if variable.plates:
+        whole = _by_entries(scope, variable, kind, domain, with_it)
+    needed = set(whole.free)
+    for other in reversed(others):
+        needed |= other.domain.free if other.name in needed else set()
+    trial = scope.trial() if closed else scope
+
+    def find() -> Form:
+        return enter(trial, [other for other in others if other.name in needed], gone).form(whole)
+
+    found = attempt(scope, trial, find, scope.theory.doubts, sure=not closed)
+    if found is None:
+        return None
+    result = whole if variable.plates and any(other.plates for other in others) else written(found)
+    return others, [*(factor for factor in factors if factor not in with_it), result]
+
+
+def _by_entries(
+    scope: Scope, variable: Variable, kind: str, domain: Term, factors: list[Term]
+) -> Term:
+    """The entries of a sample go out one by one, if each factor is a product over them."""
+    sample, taken = (
+        variable.symbol,
+        {n.name for x in factors for n in x.walk() if isinstance(n, Sym)},
+    )
+    indices = [Sym(fresh(f"j{place}", taken)) for place in range(len(variable.plates))]
+    y = Sym(fresh("#entry", taken), sample.shape[len(indices) :])
+    shares = [_share(factor, variable, indices, y) for factor in factors]
+    loose = [factor for factor, share in zip(factors, shares, strict=True) if share is None]
+    entries = list(
+        dict.fromkeys(e for factor in loose for e in _entries(factor, sample, len(indices)))
+    )
+    body = t.Mul(tuple(share for share in shares if share is not None))
+    domain = substitute(
+        domain, {old.name: new for (old, _), new in zip(variable.plates, indices, strict=True)}
+    )
+    whole: Term = Bind(kind, y, domain, body)
+    for index, (_, size) in reversed(list(zip(indices, variable.plates, strict=True))):
+        whole = f.product(index, 1, size, whole)
+    picked: Term = t.Mul(tuple(loose))
+    for place, entry in enumerate(entries):
+        places = entry.indices if isinstance(entry, t.Index) else ()
+        apart = all(
+            scope.decide(
+                f.either(*(t.Rel("!=", a, b) for a, b in zip(places, other.indices, strict=False)))
+            )
+            for other in entries[:place]
+            if isinstance(other, t.Index)
+        )
+        if not places or not apart or not all(p.free <= t.Array(tuple(loose)).free for p in places):
+            return Bind(kind, sample, t.VECTORS, t.Mul(tuple(factors)))
+        ranges = (
+            c
+            for p, (_, n) in zip(places, variable.plates, strict=False)
+            for c in inside(p, Range(t.ONE, n), True)
+        )
+        scope.require(f.both(*ranges))
+        z = Sym(fresh(f"#entry{place}", taken), y.shape)
+        at = {index.name: p for index, p in zip(indices, places, strict=False)} | {y.name: z}
+        own, ends = substitute(body, at), substitute(domain, at)
+        picked = rewrite(picked, lambda node, e=entry, z=z: z if node == e else node)  # type: ignore[misc]
+        picked = Bind(kind, z, ends, own * picked) / Bind(kind, z, ends, own)
+    return t.Mul((whole, picked))
+
+
+def _entries(term: Term, sample: Sym, rank: int) -> Iterator[Term]:
+    """Where a sample is used: by entry, or whole."""
+    if isinstance(term, t.Index) and term.base == sample and len(term.indices) >= rank:
+        yield sample.at(*term.indices[:rank]) if len(term.indices) == rank else sample
+        for index in term.indices:
+            yield from (sample for _ in _entries(index, sample, rank))
+    elif term == sample:
+        yield sample
+    else:
+        for child in term.children():
+            yield from _entries(child, sample, rank)
+
+
+def _share(factor: Term, variable: Variable, indices: list[Sym], y: Sym) -> Term | None:
+    """The part of a product over plates that has one given entry of a sample, there written y."""
+    loops: list[Bind] = []
+    body = factor
+    while isinstance(body, t.Mul) and len(body.factors) == 2 and body.factors[1] == t.Mul(()):
+        body = body.factors[0]
+    while isinstance(body, Bind) and body.kind in ("product", "all") or _over_all(body):
+        if isinstance(body, t.Call):
+            inner = body.args[0]
+            assert isinstance(inner, Bind)
+            body = Bind("product", inner.var, inner.domain, f.indicator(inner.body))
+        assert isinstance(body, Bind)
+        loops.append(body)
+        body = body.body
+    entries = set(_entries(body, variable.symbol, len(indices)))
+    bound = {loop.var.name for loop in loops}
+    entry = entries.pop() if len(entries) == 1 else None
+    if not loops or not isinstance(entry, t.Index) or not entry.free <= body.free:
+        return None
+    if len(bound) < len(loops) or any(
+        loop.domain.free & (bound | {variable.name}) for loop in loops
+    ):
+        return None
+    body = rewrite(body, lambda node: y if node == entry else node)
+    values: dict[str, Term] = {}
+    tests = []
+    for place, index, (_, size) in zip(entry.indices, indices, variable.plates, strict=True):
+        own = next((x for x in loops if x.var == place and x.domain == Range(t.ONE, size)), None)
+        if own is not None:
+            loops.remove(own)
+            values[own.var.name] = index
+        else:
+            tests.append(t.equal(place, index))
+    body = f.choose(f.both(*tests), body, 1) if tests else body
+    for loop in reversed(loops):
+        body = Bind("product", loop.var, loop.domain, body)
+    return substitute(body, values)
+
+
+def _over_all(term: Term) -> bool:
+    match term:
+        case t.Call("indicator", (Bind("all"),)):
+            return True
+    return False

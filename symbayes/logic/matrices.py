@@ -1,0 +1,428 @@
+"""Terms with shapes to sums of words, and their scalars: x'Ay, traces and determinants."""
+
+from __future__ import annotations
+
+from contextlib import suppress
+from dataclasses import replace
+from functools import reduce
+from typing import TYPE_CHECKING
+
+from symbayes.logic import conditions, contraction, normal, signs
+from symbayes.logic.form import ONE, ZERO, Form, Unknown, add, expanded, multiply, written
+from symbayes.logic.signs import ANY, NONNEGATIVE, POSITIVE, within
+from symbayes.logic.words import (
+    K,
+    L,
+    Letter,
+    Matrix,
+    Word,
+    junction,
+    primitive,
+    scaled,
+    spelling,
+    summed,
+    tabulated,
+    transposed,
+    turned,
+    unit,
+    written_matrix,
+    written_word,
+)
+from symbayes.terms import functions as f
+from symbayes.terms import tree as t
+from symbayes.terms.evaluate import TooLarge, Undefined, holds
+from symbayes.terms.shapes import shape, sides
+from symbayes.terms.substitution import substitute
+from symbayes.terms.tree import Bind, Call, Term
+
+if TYPE_CHECKING:
+    from symbayes.logic.scope import Scope
+
+
+def matrix(scope: Scope, term: Term) -> Matrix:
+    scope = scope.home(term)
+    if term not in scope.matrices:
+        scope.spend()
+        scope.matrices[term] = _matrix(scope, term)
+    return scope.matrices[term]
+
+
+def _fit(scope: Scope, one: tuple[Term, ...], other: tuple[Term, ...]) -> None:
+    if len(one) != len(other) or any(scope.form(a - b) for a, b in zip(one, other, strict=True)):
+        raise Unknown("the sizes of two matrices do not fit")
+
+
+def _matrix(scope: Scope, term: Term) -> Matrix:
+    sizes = shape(term)
+    if len(sizes) > 2:
+        raise Unknown(f"{term} has more than two indices")
+    match term:
+        case t.Mul(factors) if any(map(shape, factors)):
+            shaped = [factor for factor in factors if shape(factor)]
+            for left, right in zip(shaped, shaped[1:], strict=False):
+                _fit(scope, sides(shape(left))[1:], sides(shape(right))[:1])
+            scale = scope.form(t.Mul(tuple(factor for factor in factors if not shape(factor))))
+            return scaled(chain(scope, [matrix(scope, factor) for factor in shaped]), scale)
+        case _ if not sizes:
+            return summed({(): scope.form(term)})
+        case t.Bracket(inner):
+            return matrix(scope, inner)
+        case t.Neg(inner):
+            return scaled(matrix(scope, inner), -ONE)
+        case t.Add(parts):
+            for part in parts:
+                _fit(scope, shape(part), sizes)
+            return summed(*(matrix(scope, part) for part in parts))
+        case t.Div(top, bottom):
+            return scaled(matrix(scope, top), scope.form(1 / bottom))
+        case t.Pow(base, exponent) if 0 < abs(times := scope.form(exponent).whole or 0) < 10:
+            _fit(scope, sides(sizes)[:1], sides(sizes)[1:])
+            once = matrix(scope, base) if times > 0 else inverse(scope, base)
+            return chain(scope, [once] * abs(times))
+        case Call("transpose", (inner,)):
+            return transposed(matrix(scope, inner))
+        case Call("identity"):
+            return {(): ONE}
+        case Call("mode", (t.Law() as law,)):
+            return matrix(scope, normal.mode(scope, law))
+        case Call("if", (test, then, otherwise)):
+            return matrix(
+                scope, f.indicator(test) * then + f.indicator(f.negation(test)) * otherwise
+            )
+        case t.Index(base, (index,)) if len(shape(base)) == 2:
+            scope.require(f.both(f.integer(index), index >= 1, index <= shape(base)[0]))
+            row = {(unit(scope.simplified(index), shape(base)[0]),): ONE}
+            return times_matrix(scope, transposed(matrix(scope, base)), row)
+        case t.Index(t.Sym() as base, indices) if scope.meaning(base) is None:
+            scope.form(term.at(*[t.ONE] * len(sizes)))
+            term = t.Index(base, tuple(map(scope.simplified, indices)))
+            scope.meet(term)
+        case t.Sym() if (meaning := scope.meaning(term)) is not None:
+            return matrix(scope, meaning)
+        case Bind("sum"):
+            return contraction.summed_matrix(scope, term)
+        case t.Moment() | Bind("integral"):
+            return matrix(scope, by_entries(scope, term))
+        case Bind("function") if len(sizes) == 1:
+            inner, body = scope.entered(term)
+            return vector(scope, inner, scope.fresh(term.var), inner.form(body), sizes[0])
+        case Bind("function", var, _, Bind("function", other, _, t.Mul((test, entry)))) if (
+            test == f.indicator(t.equal(var, other)) and other.name not in entry.free
+        ):
+            _fit(scope, sizes[:1], sizes[1:])
+            inner, body = scope.entered(tabulated(entry, sizes[0], var))
+            return diagonal(scope.fresh(var), inner.form(body), sizes[0])
+        case t.Array() | Bind("function"):
+            by_entries(scope, term)  # each entry must be defined
+        case t.Sym() | t.Random():
+            pass
+        case _:
+            raise Unknown(f"there is no rule for {term}")
+    return {(Letter(term, len(sizes) == 2 and is_symmetric(scope, term)),): ONE}
+
+
+def vector(scope: Scope, inner: Scope, k: t.Sym, entry: Form, size: Term) -> Matrix:
+    """The vector whose k-th entry is given."""
+    found = []
+    for term in expanded(entry, k.name):
+        constant, rest = term.apart(k.name)
+        word: Word = (Letter(tabulated(substitute(written(rest), {k.name: K}), size)),)
+        match rest.atom:
+            case t.Index(t.Sym(_, (n,)) as base, (index,)) if index == k and n == size:
+                word = (Letter(base),)
+            case Call("indicator", (t.Rel("==", left, right),)):
+                line = conditions.coefficients(inner.form(left - right), k)
+                place = written(-line.get(0, ZERO) / line[1]) if line and max(line) == 1 else k
+                if k.name not in place.free and line and line[1].rational:
+                    fits = f.both(f.integer(place), place >= 1, place <= size)
+                    word = (unit(place, size),) if scope.decide(fits) else word
+        if K.name in rest.free:
+            raise Unknown("a table inside a table")
+        found.append({word: constant})
+    return summed(*found)
+
+
+def diagonal(k: t.Sym, entry: Form, size: Term) -> Matrix:
+    constant, rest = entry.apart(k.name)
+    body = t.Mul((f.indicator(t.equal(K, L)), substitute(written(rest), {k.name: K})))
+    letter = Letter(tabulated(tabulated(body, size, L), size), symmetric=True)
+    return summed({(): constant} if rest == ONE else {(letter,): constant})
+
+
+def by_entries(scope: Scope, term: Term) -> Term:
+    """A vector or matrix as the table of its entries' normal forms."""
+    if not shape(term):
+        return scope.simplified(term)
+    k, size = scope.fresh(K), shape(term)[0]
+    inner = scope.inside(k, t.Range(t.ONE, size), True)
+    entry = term.at(k)
+    if isinstance(term, Bind) and term.kind != "function":
+        entry = replace(term, body=term.body.at(k))
+    return tabulated(by_entries(inner, entry), size, k)
+
+
+def chain(scope: Scope, matrices: list[Matrix]) -> Matrix:
+    return reduce(lambda left, right: times_matrix(scope, left, right), matrices, {(): ONE})
+
+
+def times_matrix(scope: Scope, left: Matrix, right: Matrix) -> Matrix:
+    pairs = ((u, a, v, b) for u, a in left.items() for v, b in right.items())
+    return summed(*(scaled(reduced(scope, u + v), a * b) for u, a, v, b in pairs))
+
+
+def reduced(scope: Scope, word: Word) -> Matrix:
+    """A word with its inverses cancelled and the scalars in it taken out."""
+    scope.spend()
+    for k, letter in enumerate(word):
+        before, after = word[:k], word[k + 1 :]
+        if (
+            after
+            and not letter.is_vector
+            and after[0] == replace(letter, inverted=not letter.inverted)
+        ):
+            return reduced(scope, before + after[1:])
+        if size := len(letter.lead):
+            # S^-1 (lead + rest) is the identity, and so is (lead + rest) S^-1.
+            if after[:size] == letter.lead:
+                middle = {(letter, *w): -c for w, c in letter.rest.items()} | {(): ONE}
+                return chain(scope, [{before: ONE}, middle, {after[size:]: ONE}])
+            if before[-size:] == letter.lead:
+                middle = {(*w, letter): -c for w, c in letter.rest.items()} | {(): ONE}
+                return chain(scope, [{before[:-size]: ONE}, middle, {after: ONE}])
+    for k, letter in enumerate(word):
+        start = max((j for j in range(k) if word[j].is_vector), default=None)
+        if letter.is_column and start is not None and word[start].is_row:
+            value = _scalar_word(scope, word[start : k + 1])
+            return scaled(reduced(scope, word[:start] + word[k + 1 :]), value)
+    return {word: ONE}
+
+
+def _scalar_word(scope: Scope, word: Word) -> Form:
+    word = min(word, turned(word), key=lambda w: (w[0].picks is None, spelling(w)))
+    first, last, k = word[0], word[-1], t.Sym("#dot")
+    tables = isinstance(word[1].term, t.Sym | t.Array | Bind) and not word[1].inverted
+    if len(word) == 2 or len(word) == 3 and tables and first.picks is not None:
+        if len(word) == 2 and first.picks is not None:
+            return scope.form(last.term.at(first.picks))
+        if len(word) == 2:
+            return scope.form(
+                f.total(k, 1, shape(last.term)[0], first.term.at(k) * last.term.at(k))
+            )
+        place = last.picks or k
+        value = word[1].term.at(*(first.picks, place)[:: -1 if word[1].transposed else 1])  # type: ignore[arg-type]
+        if last.picks is not None:
+            return scope.form(value)
+        if isinstance(last.term, Bind) or isinstance(word[1].term, Bind):
+            return scope.form(f.total(k, 1, shape(last.term)[0], value * last.term.at(k)))
+    return scope.atom(written_word(word))
+
+
+def scalar(scope: Scope, product: Term) -> Form:
+    return matrix(scope, product).get((), ZERO)
+
+
+def entry(scope: Scope, base: Term, indices: tuple[Term, ...]) -> Form:
+    if isinstance(base, Bind) and base.kind == "integral":
+        return scope.form(by_entries(scope, base).at(*indices))
+    units = [unit(index, size) for index, size in zip(indices, shape(base), strict=True)]
+    ends = [{(units[0].turned,): ONE}, matrix(scope, base), *({(u,): ONE} for u in units[1:])]
+    return chain(scope, ends).get((), ZERO)
+
+
+def same(scope: Scope, left: Term, right: Term) -> bool:
+    _fit(scope, shape(left), shape(right))
+    if len(shape(left)) <= 2 and not summed(matrix(scope, left), matrix(scope, -right)):
+        return True
+    indices = []
+    for size in shape(left):
+        indices.append(scope.fresh(K))
+        scope = scope.inside(indices[-1], t.Range(t.ONE, size), True)
+    return not scope.form(left.at(*indices) - right.at(*indices))
+
+
+def _square(scope: Scope, term: Term) -> Term:
+    rows, columns = sides(shape(term))
+    _fit(scope, (rows,), (columns,))
+    return rows
+
+
+def _rank_one(scope: Scope, value: Matrix, size: Term) -> tuple[Term, Term, Term] | None:
+    """(A, u, v) of A + u v', where A is positive definite."""
+    outer = [word for word in value if junction(word)]
+    if len(outer) != 1 or len(value) == 1:
+        return None
+    word, cut = outer[0], junction(outer[0])
+    rest = written_matrix({w: c for w, c in value.items() if w != word}, size)
+    column, row = written(value[word]) * written_word(word[:cut]), written_word(word[cut:])
+    return (rest, column, row) if is_definite(scope, rest) else None
+
+
+def inverse(scope: Scope, term: Term) -> Matrix:
+    value, size = matrix(scope, term), _square(scope, term)
+    if not is_definite(scope, term):
+        scope.require(t.Rel("!=", f.det(term), t.ZERO))
+    if update := _rank_one(scope, value, size):  # Sherman and Morrison
+        old, column, row = t.Pow(update[0], -t.ONE), *update[1:]
+        return matrix(scope, old - t.Mul((old, column, row, old)) / (1 + t.Mul((row, old, column))))
+    content, lead, value = primitive(value)
+    scope.require(t.Rel("!=", written(content), t.ZERO))
+    if len(value) == 1 and all(letter.is_square for letter in lead):
+        undone = (
+            summed({x.lead: ONE}, x.rest)
+            if x.lead
+            else {(replace(x, inverted=not x.inverted),): ONE}
+            for x in reversed(lead)
+        )
+        return scaled(chain(scope, list(undone)), content**-1)
+    rest = {word: coefficient for word, coefficient in value.items() if word != lead}
+    whole = written_matrix(value, size)
+    return {(Letter(whole, value == transposed(value), False, True, lead, rest),): content**-1}
+
+
+def determinant(scope: Scope, term: Term) -> Form:
+    value, size = matrix(scope, term), _square(scope, term)
+    if not value or not shape(term):
+        return value.get((), ZERO)
+    is_definite(scope, term)  # what the writing shows is learnt
+    if update := _rank_one(scope, value, size):
+        old, column, row = update
+        return scope.form(f.det(old) * (1 + t.Mul((row, t.Pow(old, -t.ONE), column))))
+    content, lead, value = primitive(value)
+    scale = scope.form(t.Pow(written(content), size))
+    if len(value) == 1 and all(letter.is_square for letter in lead):
+        each = (scope.atom(f.det(x.term)) ** (-1 if x.inverted else 1) for x in lead)
+        return multiply((scale, *each))
+    return scale * scope.atom(f.det(written_matrix(value, size)))
+
+
+def trace(scope: Scope, term: Term) -> Form:
+    return trace_of(scope, matrix(scope, term), _square(scope, term))
+
+
+def trace_of(scope: Scope, value: Matrix, size: Term) -> Form:
+    return add(coefficient * _cyclic(scope, word, size) for word, coefficient in value.items())
+
+
+def _cyclic(scope: Scope, word: Word, size: Term) -> Form:
+    if not word:
+        return scope.form(size)
+    if cut := junction(word):
+        return reduced(scope, word[cut:] + word[:cut]).get((), ZERO)
+    rotations = [word[k:] + word[:k] for k in range(len(word))]
+    for rotation in rotations:
+        if (shorter := reduced(scope, rotation)) != {rotation: ONE}:
+            return trace_of(scope, shorter, sides(shape(rotation[0].written))[0])
+    return scope.atom(f.trace(written_word(min(*rotations, *map(turned, rotations), key=spelling))))
+
+
+# Positive definite matrices
+
+
+def learn(scope: Scope, term: Term) -> None:
+    if matrix(scope, term):
+        scope.definite.add(known := simplest(scope, term))
+        if isinstance(known, t.Sym | t.Index | t.Array):
+            scope.forget()  # it is now its own transpose
+
+
+def simplest(scope: Scope, term: Term) -> Term:
+    """A matrix that is positive definite just if `term` is."""
+    content, lead, value = primitive(matrix(scope, term))
+    if scope.signs(content) != POSITIVE:
+        return term
+    return lead[0].term if len(value) == len(lead) == 1 else written_matrix(value, shape(term)[0])
+
+
+def _learnt(scope: Scope, term: Term) -> bool:
+    if any(term in outer.definite for outer in scope.chain):
+        return True
+    with suppress(Undefined, TooLarge):
+        return isinstance(term, t.Array) and not term.free and holds(f.posdef(term), {})
+    return False
+
+
+def is_symmetric(scope: Scope, term: Term) -> bool:
+    return _learnt(scope, term)
+
+
+def is_definite(scope: Scope, term: Term) -> bool | None:
+    """True, or None if it is not known."""
+    if len(shape(term)) != 2:
+        raise Unknown(f"{term} is not a matrix")
+    _square(scope, term)
+    return _definiteness(scope, term) == POSITIVE or None
+
+
+def _definiteness(scope: Scope, term: Term) -> int:
+    """The signs of x'Ax for x other than 0, if A is symmetric."""
+    value = matrix(scope, term)
+    if not value:
+        return signs.NULL
+    if _learnt(scope, simplest(scope, term)):
+        return POSITIVE
+    found = reduce(
+        signs.plus, (signs.times(scope.signs(c), _of_word(scope, w)) for w, c in value.items())
+    )
+    if found != POSITIVE and (found := found & _shown(scope, term)) == POSITIVE:
+        learn(scope.home(term), term)
+    return found
+
+
+def _shown(scope: Scope, term: Term) -> int:
+    match term:
+        case t.Sym() if (meaning := scope.meaning(term)) is not None:
+            return _definiteness(scope, meaning)
+        case t.Bracket(inner) | t.Pow(inner, t.Neg(t.Num(1))):
+            return _definiteness(scope, inner)
+        case t.Add(parts):
+            return reduce(signs.plus, (_definiteness(scope, part) for part in parts))
+        case t.Div(top, bottom):
+            return signs.times(_definiteness(scope, top), scope.sign(bottom))
+        case t.Mul(factors):
+            shaped = [factor for factor in factors if shape(factor)]
+            scale = scope.sign(t.Mul(tuple(factor for factor in factors if not shape(factor))))
+            alone = len(shaped) == 1
+            return signs.times(
+                scale, _definiteness(scope, shaped[0]) if alone else sign_of_product(scope, shaped)
+            )
+        case Bind("sum"):
+            inner_scope, body = scope.entered(term)
+            return NONNEGATIVE if within(_definiteness(inner_scope, body), NONNEGATIVE) else ANY
+    return ANY
+
+
+def _of_word(scope: Scope, word: Word) -> int:
+    if not word or len(word) == 1 and _learnt(scope, word[0].term):
+        return POSITIVE
+    if len(word) == 1 and word[0].lead:
+        return POSITIVE if _definiteness(scope, word[0].term) == POSITIVE else ANY
+    match word[0].term:
+        case Bind("function", _, _, Bind("function", _, _, t.Mul((_, entry)))) if word[0].symmetric:
+            if len(word) == 1:
+                inner, body = scope.entered(tabulated(entry, shape(word[0].term)[0]))
+                return inner.sign(body) if within(inner.sign(body), NONNEGATIVE) else ANY
+    mirrored = len(word) > 1 and word[0] == word[-1].turned
+    return NONNEGATIVE if mirrored and within(_of_word(scope, word[1:-1]), NONNEGATIVE) else ANY
+
+
+def sign_of_product(scope: Scope, factors: list[Term]) -> int:
+    """A'A and A'MA are not negative, where M is not."""
+    if not factors:
+        return POSITIVE
+    if len(factors) not in (2, 3) or matrix(scope, factors[0]) != transposed(
+        matrix(scope, factors[-1])
+    ):
+        return ANY
+    middle = _definiteness(scope, factors[1]) if len(factors) == 3 else POSITIVE
+    return NONNEGATIVE if within(middle, NONNEGATIVE) else ANY
+
+
+def sign_of_atom(scope: Scope, atom: Term) -> int:
+    match atom:
+        case Call("det", (inner,)):
+            return POSITIVE if is_definite(scope, inner) else ANY
+        case t.Index(base, (row, column)) if row == column and len(shape(base)) == 2:
+            return POSITIVE if len(set(shape(base))) == 1 and is_definite(scope, base) else ANY
+        case t.Bracket() if word := contraction.spelt(scope, atom):
+            return _of_word(scope, word)
+    return ANY

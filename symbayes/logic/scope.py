@@ -1,0 +1,343 @@
+"""What is known at a place in a term: hypotheses, then the binders and guards around it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Protocol
+
+from symbayes.logic import conditions, matrices, normal, signs
+from symbayes.logic.form import Base, Form, Unknown, power_of, written
+from symbayes.logic.guards import conjuncts
+from symbayes.logic.signs import ANY, NONNEGATIVE, NULL, POSITIVE, within
+from symbayes.terms import tree as t
+from symbayes.terms.evaluate import Undefined
+from symbayes.terms.family import Joint, finite, inside
+from symbayes.terms.functions import both, either, negation
+from symbayes.terms.shapes import shape
+from symbayes.terms.substitution import substitute
+from symbayes.terms.tree import Sym, Term
+
+WORK = 60_000  # steps for one claim
+SEARCH_DEPTH, SEARCH_STEPS = 4, 40  # of the sign prover, beyond linear arithmetic
+
+
+class Search(Protocol):
+    """Untrusted guesses, which the rules verify."""
+
+    def laws(
+        self, scope: Scope, x: Sym, domain: Term, discrete: bool, kernel: Form
+    ) -> Iterator[tuple[t.Law, Term]]:
+        """Laws, each with a shift c, whose density at x - c may be proportional to the kernel."""
+
+    def inverse(self, function: Term, x: Sym, value: Term) -> Term | None:
+        """The x at which a function of it has a value."""
+
+
+class Unsatisfied(Undefined):
+    """A term needs a condition that is false."""
+
+    def __init__(self, condition: Term, why: str = "") -> None:
+        super().__init__(why or f"it needs {condition}, which is false")
+        self.condition = condition
+
+
+@dataclass
+class Theory:
+    """What all the scopes of one set of hypotheses share."""
+
+    joint: Joint | None
+    search: Search
+    work: int = 0
+    doubts: int = 0  # integrals and series met that are not known to converge
+    depth: int = 0
+    searches: int = 0
+    axioms: dict[str, None] = field(default_factory=dict)
+    aliases: dict[Term, Term] = field(default_factory=dict)  # short ways to state conditions
+
+
+class Scope:
+    """The outermost scope collects the conditions that terms need; inner ones pass them out."""
+
+    def __init__(self, theory: Theory, parent: Scope | None = None) -> None:
+        self.theory = theory
+        self.chain: tuple[Scope, ...] = (self, *(parent.chain if parent else ()))
+        self.conditions: dict[Term, None] = {}
+        self.truths: set[Term] = set()
+        self.known: dict[Base, int] = {}
+        self.facts: dict[Form, list[signs.Inequality]] = {}  # by monomial
+        self.whole: list[Form] = []
+        self.universals: list[t.Bind] = []
+        self.meanings: dict[Term, Term] = {}
+        self.definite: set[object] = set()
+        self.met: set[Term] = set()
+        self.stamp = 0
+        self.forget()
+
+    @staticmethod
+    def of(theory: Theory, hypotheses: Iterable[Term]) -> Scope:
+        scope = Scope(theory)
+        parts = (part for hypothesis in hypotheses for part in conjuncts(hypothesis))
+        for hypothesis in sorted(parts, key=conditions.urgency):
+            scope.assume(hypothesis)
+        for name in list(scope.meanings):
+            # What a definition's writing shows of its sign is learnt before it is needed.
+            if len(shape(name)) == 2 and len(set(shape(name))) == 1:
+                matrices.is_definite(scope, name)
+            elif not shape(name):
+                scope.sign(name)
+        return scope
+
+    def forget(self) -> None:
+        """What was found stays true as more is assumed, but may no longer be the simplest."""
+        self.forms: dict[Term, tuple[Form, bool]] = {}
+        self.matrices: dict[Term, matrices.Matrix] = {}
+        self._signs: dict[object, tuple[int, tuple[int, int]]] = {}
+        self._children: dict[object, Scope] = {}
+
+    def spend(self) -> None:
+        self.theory.work += 1
+        if self.theory.work > WORK:
+            raise Unknown("the checker's budget of work is spent")
+
+    # Normal forms
+
+    def home(self, term: Term) -> Scope:
+        """The scope that is best asked about a term."""
+        return self
+
+    def form(self, term: Term) -> Form:
+        home, theory = self.home(term), self.theory
+        if term not in home.forms:
+            self.spend()
+            before = theory.doubts
+            home.forms[term] = (normal.form(home, term), theory.doubts > before)
+        form, doubtful = home.forms[term]
+        theory.doubts += doubtful
+        return form
+
+    def simplified(self, term: Term) -> Term:
+        return written(self.form(term))
+
+    def meaning(self, atom: Term) -> Term | None:
+        return next((scope.meanings[atom] for scope in self.chain if atom in scope.meanings), None)
+
+    def atom(self, atom: Term) -> Form:
+        self.meet(atom)
+        meaning = self.meaning(atom)
+        return power_of(atom) if meaning is None else self.form(meaning)
+
+    # Signs
+
+    def signs(self, form: Form) -> int:
+        return signs.of_form(self, form)
+
+    def signs_of_base(self, base: Base) -> int:
+        known = ANY
+        for scope in self.chain:
+            known &= scope.known.get(base, ANY)
+        if known.bit_count() > 1:
+            with self._remembering(base) as memory:
+                if memory:
+                    return known & memory[0]
+                memory.append(signs.of_base(self, base))
+            known &= memory[0]
+            if known.bit_count() == 1:
+                self.known[base] = known
+        return known
+
+    def sign(self, term: Term) -> int:
+        """The signs that a term may have, by its writing and by its normal form."""
+        home, form = self.home(term), self.form(term)
+        if form.rational is not None:
+            return signs.of_number(form.rational)
+        with home._remembering((term,)) as memory:
+            if not memory:
+                shown = signs.of_term(home, term)
+                if shown != ANY:
+                    conditions.learn(home, form, shown, quietly=True)
+                memory.append(shown if shown.bit_count() <= 1 else shown & home.signs(form))
+        return memory[0]
+
+    @contextmanager
+    def _remembering(self, key: object) -> Iterator[list[int]]:
+        """Holds an answer if one was found since the last assumption, with as much search."""
+        stamp, depth = sum(scope.stamp for scope in self.chain), self.theory.depth
+        answer, (then, deep) = self._signs.get(key, (ANY, (-1, 0)))
+        if answer.bit_count() == 1 or (then == stamp and deep <= depth) or deep < 0:
+            yield [answer]
+            return
+        self._signs[key] = (ANY, (stamp, -1))  # asked again meanwhile, it is unknown
+        memory: list[int] = []
+        try:
+            yield memory
+        finally:
+            self._signs[key] = (memory[0], (stamp, depth)) if memory else (ANY, (-1, 0))
+
+    def may_search(self) -> bool:
+        theory = self.theory
+        theory.searches = theory.searches + 1 if theory.depth else 0
+        return theory.depth < SEARCH_DEPTH and theory.searches < SEARCH_STEPS
+
+    @contextmanager
+    def searching(self) -> Iterator[None]:
+        self.theory.depth += 1
+        try:
+            yield
+        finally:
+            self.theory.depth -= 1
+
+    def inequalities(self, monomial: Form) -> list[signs.Inequality]:
+        return [row for scope in self.chain for row in scope.facts.get(monomial, ())]
+
+    def integers(self) -> list[Form]:
+        return [form for scope in self.chain for form in scope.whole]
+
+    def quadratic_sign(self, factors: list[Term]) -> int:
+        return matrices.sign_of_product(self, factors)
+
+    def matrix_sign(self, atom: Term) -> int:
+        return matrices.sign_of_atom(self, atom)
+
+    # Conditions
+
+    def assume(self, condition: Term) -> None:
+        conditions.assume(self, condition)
+
+    def meet(self, atom: Term) -> None:
+        """Applies to an entry such as y[i] what is assumed of all entries."""
+        if isinstance(atom, t.Index) and not any(atom in scope.met for scope in self.chain):
+            self.met.add(atom)
+            conditions.instantiate(self, atom)
+
+    def decide(self, condition: Term) -> bool | None:
+        truth = self.form(t.Call("indicator", (condition,))).whole
+        return None if truth is None else bool(truth)
+
+    def require(self, condition: Term) -> None:
+        """An obligation: it is proved, or becomes a listed condition, or is false."""
+        for part in conjuncts(condition):
+            # A truth that was cached as open may have been supposed since.
+            truth = conditions.truth(self.home(part), part).whole
+            if truth == 0:
+                raise Unsatisfied(part)
+            if truth is None:
+                self.suppose(part)
+                self.assume(part)
+
+    def suppose(self, condition: Term) -> None:
+        self.conditions[condition] = None
+
+    # Inner scopes
+
+    def trial(self) -> Scope:
+        """A scope whose conditions bind nobody until they are required outside."""
+        return Scope(self.theory, self)
+
+    def given(self, *guards: Term) -> Scope:
+        scope = self
+        for guard in guards:
+            if guard not in scope._children:
+                scope._children[guard] = Guarded(scope, guard)
+            scope = scope._children[guard]
+        return scope
+
+    def fresh(self, like: Sym) -> Sym:
+        return Sym(f"#{len(self.chain)}", like.shape)
+
+    def inside(self, var: Sym, domain: Term, discrete: bool) -> Scope:
+        key = (var, domain, discrete)
+        if key not in self._children:
+            self._children[key] = Bound(self, var, domain, discrete)
+        return self._children[key]
+
+    def renamed(self, var: Sym, body: Term) -> tuple[Sym, Term]:
+        """A bound variable under a name that nothing here uses."""
+        joint = self.theory.joint
+        if joint and var.name in joint.constants and normal.is_probabilistic(body):
+            raise Unknown(f"{var} is a constant of the model, and is bound here")
+        new = self.fresh(var)
+        return new, substitute(body, {var.name: new})
+
+    def entered(self, bind: t.Bind) -> tuple[Scope, Term]:
+        """The scope under a binder, and its body there."""
+        var, body = self.renamed(bind.var, bind.body)
+        ordered = bind.kind != "integral" or within(self.width(bind), NONNEGATIVE)
+        return self.inside(var, bind.domain if ordered else t.LINE, bind.kind != "integral"), body
+
+    def width(self, bind: t.Bind) -> int:
+        """The sign of the size of a binder's domain."""
+        if not isinstance(bind.domain, t.Range):
+            return NONNEGATIVE if bind.domain in (t.ANYWHERE, t.COUNTS, t.Array(())) else POSITIVE
+        low, high = bind.domain.low, bind.domain.high
+        if low == t.INF or high == -t.INF:
+            raise Unknown("a range that runs back from infinity")
+        gap = self.sign(high - low) if finite(low) and finite(high) else POSITIVE
+        if bind.kind == "integral":
+            return gap
+        return POSITIVE if within(gap, NONNEGATIVE) else NONNEGATIVE if gap != 1 else NULL
+
+    def near(self, var: Sym, point: Term) -> Scope:
+        return Near(self, var, point)
+
+
+class Guarded(Scope):
+    """Where a condition holds."""
+
+    def __init__(self, parent: Scope, guard: Term) -> None:
+        super().__init__(parent.theory, parent)
+        self.parent, self.guard = parent, guard
+        self.assume(guard)
+
+    def suppose(self, condition: Term) -> None:
+        if condition.free.isdisjoint(self.guard.free) and self.parent.decide(condition) is None:
+            self.parent.require(condition)
+        else:
+            self.parent.require(either(negation(self.guard), condition))
+
+
+class Bound(Scope):
+    """Where a variable is anywhere in a domain."""
+
+    def __init__(self, parent: Scope, var: Sym, domain: Term, discrete: bool) -> None:
+        super().__init__(parent.theory, parent)
+        self.parent, self.var, self.domain, self.discrete = parent, var, domain, discrete
+        self.assume(both(*inside(var, domain, discrete)))
+
+    def home(self, term: Term) -> Scope:
+        return self if self.var.name in term.free else self.parent.home(term)
+
+    def suppose(self, condition: Term) -> None:
+        self.parent.require(conditions.for_all(self, condition))
+
+
+class Near(Scope):
+    """Where a variable is close to a point: a strict sign there holds nearby."""
+
+    def __init__(self, parent: Scope, var: Sym, point: Term) -> None:
+        super().__init__(parent.theory, parent)
+        self.parent, self.var, self.point = parent, var, point
+
+    def home(self, term: Term) -> Scope:
+        return self if self.var.name in term.free else self.parent.home(term)
+
+    def signs_of_base(self, base: Base) -> int:
+        found, term = super().signs_of_base(base), written(power_of(base))
+        if found.bit_count() > 1 and self.var.name in term.free and self._smooth(term):
+            there = self.parent.sign(substitute(term, {self.var.name: self.point}))
+            return found if there & NULL else found & there
+        return found
+
+    def _smooth(self, term: Term) -> bool:
+        return signs.continuous(term, self.var.name)
+
+    def suppose(self, condition: Term) -> None:
+        if self.var.name in condition.free:
+            if not isinstance(condition, t.Rel) or condition.op == "==":
+                raise Unknown(f"{condition} cannot be asked of all points nearby")
+            if not self._smooth(condition):
+                raise Unknown(f"{condition} may jump")
+            strict = t.Rel(condition.op[0] if condition.op != "!=" else "!=", *condition.children())
+            condition = substitute(strict, {self.var.name: self.point})
+        self.parent.require(condition)

@@ -1,0 +1,367 @@
+"""The sign prover: linear arithmetic over monomials, and a few steps beyond it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from fractions import Fraction
+from functools import reduce
+from operator import or_
+from typing import TYPE_CHECKING
+
+from symbayes.logic.form import (
+    ONE,
+    ZERO,
+    Base,
+    Form,
+    Magnitude,
+    Polynomial,
+    add,
+    coefficients,
+    expanded,
+    is_call,
+    number,
+    order,
+    power_of,
+    written,
+)
+from symbayes.terms import tree as t
+from symbayes.terms.evaluate import TooLarge, Undefined, holds
+from symbayes.terms.functions import function
+from symbayes.terms.shapes import shape
+from symbayes.terms.tree import Term
+
+if TYPE_CHECKING:
+    from symbayes.logic.scope import Scope
+
+# What is known of a sign is the set of those that are still possible.
+NEGATIVE, NULL, POSITIVE = 1, 2, 4
+ANY, NONZERO, NONNEGATIVE = 7, NEGATIVE | POSITIVE, NULL | POSITIVE
+RELATIONS = {"<": 1, "==": 2, "<=": 3, ">": 4, "!=": 5, ">=": 6}
+MAX_INEQUALITIES = 120
+
+Linear = dict[Form, Fraction]  # by monomial; the monomial 1 holds the constant
+Inequality = tuple[Linear, bool]  # is at least 0, and whether strictly
+
+
+def within(signs: int, allowed: int) -> bool:
+    return not signs & ~allowed
+
+
+def flipped(signs: int) -> int:
+    return signs & NULL | (signs & NEGATIVE) << 2 | (signs & POSITIVE) >> 2
+
+
+def times(one: int, other: int) -> int:
+    result = NULL if (one | other) & NULL else 0
+    return result | (other if one & POSITIVE else 0) | (flipped(other) if one & NEGATIVE else 0)
+
+
+def plus(one: int, other: int) -> int:
+    opposed = one & flipped(other) & NONZERO
+    return ANY if opposed else (one | other) & NONZERO | one & other & NULL
+
+
+def of_number(value: Fraction) -> int:
+    return POSITIVE if value > 0 else NEGATIVE if value < 0 else NULL
+
+
+def of_power(scope: Scope, base: int, exponent: Form) -> int:
+    if base == POSITIVE:
+        return POSITIVE
+    rising = scope.signs(exponent)
+    if base & NULL and rising & NEGATIVE:
+        return ANY
+    signs = base | (POSITIVE if rising & NULL else 0)
+    if exponent.whole is None:
+        return signs | NONZERO if base & NEGATIVE else signs
+    return signs if exponent.whole % 2 else signs & NULL | (POSITIVE if base & NONZERO else 0)
+
+
+def of_form(scope: Scope, form: Form) -> int:
+    signs = of_number(form.coefficient)
+    for base, exponent in form.powers.items():
+        factor = of_power(scope, scope.signs_of_base(base), exponent)
+        if factor == ANY:  # it may be a pole, which a zero elsewhere does not outweigh
+            return ANY
+        signs = times(signs, factor)
+    return signs
+
+
+def of_term(scope: Scope, term: Term) -> int:
+    """What the writing shows, as in b + sum((y[i] - m)^2), where the normal form hides it."""
+    match term:
+        case t.Sym() if (meaning := scope.meaning(term)) is not None:
+            return scope.sign(meaning)
+        case t.Bracket(inner):
+            return scope.sign(inner)
+        case t.Neg(inner):
+            return flipped(scope.sign(inner))
+        case t.Add(parts):
+            signs = NULL
+            for part in parts:
+                if (signs := plus(signs, scope.sign(part))) == ANY:
+                    break
+            return signs
+        case t.Mul() | t.Div():
+            parts = tuple(term.children())
+            if any(is_call(part, "indicator") or isinstance(part, t.Density) for part in parts):
+                return ANY  # the other factors are only meant under these
+            signs = scope.quadratic_sign([part for part in parts if shape(part)])
+            for part in parts:
+                signs = signs if shape(part) else times(signs, scope.sign(part))
+            return signs
+        case t.Pow(_, t.Num(exponent)) if exponent % 2 == 0:
+            return NONNEGATIVE
+        case t.Pow(inner, exponent):
+            return of_power(scope, scope.sign(inner), scope.form(exponent))
+        case t.Bind("sum" | "integral" | "product" | "max" | "min"):
+            return _of_binder(scope, term)
+    return ANY
+
+
+def _of_binder(scope: Scope, term: t.Bind) -> int:
+    inner, body = scope.entered(term)
+    signs, width = inner.sign(body), scope.width(term)
+    if term.kind == "product":
+        return signs | POSITIVE if within(signs, NONNEGATIVE) else signs | NONZERO
+    if term.kind in ("max", "min"):
+        return signs
+    if term.kind == "integral":
+        return ANY if within(NONZERO, signs) else times(signs, width)
+    return ANY if within(NONZERO, signs) else signs | (0 if width == POSITIVE else NULL)
+
+
+def of_base(scope: Scope, base: Base) -> int:
+    if isinstance(base, int):
+        return of_number(Fraction(base))
+    if isinstance(base, Magnitude):
+        return scope.signs_of_base(base.base) & NULL | POSITIVE
+    form = power_of(base)
+    if not form.free and not isinstance(base, t.Const):
+        try:
+            for op in ("<", ">"):
+                if holds(t.Rel(op, written(form), t.ZERO), {}):
+                    return RELATIONS[op]
+        except (Undefined, TooLarge):
+            pass
+    signs = _by_elimination(scope, form)
+    if isinstance(base, Polynomial) and signs & NULL and signs != NULL:
+        for direction, turned in ((form, False), (-form, True)):
+            if signs & (NEGATIVE if turned else POSITIVE) and (found := _beyond(scope, direction)):
+                return signs & (flipped(found) if turned else found)
+    return signs
+
+
+def linear(form: Form) -> Linear:
+    return {Form(Fraction(1), term.powers): term.coefficient for term in expanded(form)}
+
+
+def inequalities(form: Form, signs: int) -> Iterator[Inequality]:
+    for side, allowed in ((form, signs), (-form, flipped(signs))):
+        if within(allowed, NONNEGATIVE):
+            yield linear(side), allowed == POSITIVE
+
+
+def _by_elimination(scope: Scope, goal: Form) -> int:
+    """Fourier-Motzkin, on the facts that share monomials with the goal."""
+    target = linear(goal)
+    rows: list[Inequality] = []
+    seen, waiting = {ONE}, list(target)
+    for monomial in waiting:
+        if monomial not in seen and len(rows) < MAX_INEQUALITIES:
+            seen.add(monomial)
+            new = [*_about(scope, monomial, seen), *scope.inequalities(monomial)]
+            rows += (row for row in new if row not in rows)
+            waiting += (other for row, _ in new for other in row)
+    # ZERO stands for the goal's value.
+    rows += [(target | {ZERO: Fraction(-1)}, False)]
+    rows += [({m: -c for m, c in target.items()} | {ZERO: Fraction(1)}, False)]
+    while unknowns := [m for row, _ in rows for m in row if m.powers]:
+        scope.spend()
+        chosen = min(unknowns, key=unknowns.count)
+        above, below = ([r for r in rows if r[0].get(chosen, 0) * s > 0] for s in (1, -1))
+        rows = [row for row in rows if chosen not in row[0]]
+        for (one, strict), (other, also) in ((a, b) for a in above for b in below):
+            weight = -one[chosen] / other[chosen]
+            total = {m: one.get(m, 0) + weight * other.get(m, 0) for m in (*one, *other)}
+            rows.append(({m: c for m, c in total.items() if c}, strict or also))
+        rows = sorted(rows, key=lambda row: len(row[0]))[:MAX_INEQUALITIES]
+    signs = ANY
+    for row, strict in rows:
+        slope, offset = row.get(ZERO, 0), row.get(ONE, 0)
+        if slope and offset <= 0:
+            found = POSITIVE if strict or offset else NONNEGATIVE
+            signs &= found if slope > 0 else flipped(found)
+    return signs
+
+
+def _about(scope: Scope, monomial: Form, seen: set[Form]) -> Iterator[Inequality]:
+    """What holds of a monomial by its nature."""
+    atom = monomial.atom
+    if atom is None:
+        yield from inequalities(monomial, scope.signs(monomial))
+        return
+    scope.meet(atom)
+    for form, signs in _nature(scope, atom, monomial):
+        yield from inequalities(form, signs)
+    if isinstance(atom, t.Call) and atom.name == "log":
+        for other in sorted(seen, key=lambda form: form.order):
+            if isinstance(other.atom, t.Call) and other.atom.name == "log" and other != monomial:
+                yield from inequalities(
+                    monomial - other, scope.sign(atom.args[0] - other.atom.args[0])
+                )
+
+
+def _nature(scope: Scope, atom: Term, x: Form) -> list[tuple[Form, int]]:
+    def between(low: Form, high: Form, signs: int = NONNEGATIVE) -> list[tuple[Form, int]]:
+        return [(x - low, signs), (high - x, signs)]
+
+    match atom:
+        case t.Const("PI" | "E" as name):
+            low = number(Fraction("3.14159" if name == "PI" else "2.71828"))
+            return between(low, low + number(Fraction(1, 10**5)), POSITIVE)
+        case t.Call("gamma" | "trigamma" | "multigamma") | t.Call("besseli", (t.Num(0), _)):
+            return [(x, POSITIVE)]
+        case t.Call("Phi"):
+            return between(ZERO, ONE, POSITIVE)
+        case t.Call("gammainc", (_, at)):
+            return [(x, scope.sign(at) & NONNEGATIVE), (ONE - x, POSITIVE)]
+        case t.Call("betainc", (_, _, at)):
+            return [(x, scope.sign(at) & NONNEGATIVE), (ONE - x, scope.sign(1 - at) & NONNEGATIVE)]
+        case t.Call("indicator"):
+            return between(ZERO, ONE)
+        case t.Call("sin" | "cos"):
+            return between(-ONE, ONE)
+        case t.Call("log", (inner,)):
+            return [(x, scope.sign(inner - 1))]
+        case t.Call("atan", (inner,)):
+            quarter = power_of(t.PI) * number(Fraction(1, 2))
+            return [(x, scope.sign(inner)), *between(-quarter, quarter, POSITIVE)]
+        case t.Call("floor", (inner,)):
+            return [(scope.form(inner) - x, NONNEGATIVE), (x + ONE - scope.form(inner), POSITIVE)]
+        case t.Call("max" | "min" as name, parts):
+            side = NONNEGATIVE if name == "max" else flipped(NONNEGATIVE)
+            return [(x - scope.form(part), side) for part in parts]
+        case t.Call("mismatches", (word, _)):
+            return between(ZERO, scope.form(function("length")(word)))
+        case t.Call("length") | t.Prob():
+            return [(x, NONNEGATIVE)]
+        case t.Bind():
+            return [(x, _of_binder(scope, atom))]
+    return [(x, scope.matrix_sign(atom))]
+
+
+def _beyond(scope: Scope, form: Form) -> int:
+    """POSITIVE or NONNEGATIVE if a polynomial can be shown so; otherwise 0."""
+    terms = expanded(form)
+    atoms = sorted({b for term in terms for b in term.powers if isinstance(b, Term)}, key=order)
+    straight = all(Form(Fraction(1), term.powers).atom or not term.powers for term in terms)
+    best = 0
+    for atom in atoms:
+        opens = isinstance(atom, t.Bind) or is_call(atom, "max") or is_call(atom, "min")
+        if (opens or not straight) and scope.may_search():
+            with scope.searching():
+                for signs in _through(scope, form, atom):
+                    if signs == POSITIVE:
+                        return POSITIVE
+                    best = NONNEGATIVE if within(signs, NONNEGATIVE) else best
+    return best
+
+
+def _through(scope: Scope, form: Form, atom: Term) -> Iterator[int]:
+    """Signs of a polynomial that follow from its extremes in one atom."""
+    parts = coefficients(form, atom)
+    if parts is None or max(parts) > 2:
+        return
+    constant, slope = parts.get(0, ZERO), parts.get(1, ZERO)
+    if 2 in parts:
+        if scope.signs(parts[2]) == POSITIVE:
+            yield scope.signs(constant - slope**2 / (number(4) * parts[2])) | POSITIVE
+        return
+    match atom:
+        case t.Call("max" | "min", options):
+            yield reduce(or_, (scope.signs(constant + slope * scope.form(o)) for o in options))
+        case t.Bind("max" | "min"):
+            inner, body = scope.entered(atom)
+            yield inner.signs(constant + slope * inner.form(body))
+        case t.Bind("sum", _, t.Range(low, high) as ends) if scope.width(atom) == POSITIVE:
+            if t.INF not in ends.walk():
+                yield _term_by_term(scope, form, atom, scope.form(high - low + 1))
+    lows, highs = [], []
+    x = power_of(atom)
+    for row, strict in [*_about(scope, x, set()), *scope.inequalities(x)]:
+        bound = add(number(-c / row[x]) * m for m, c in row.items() if m != x) if x in row else x
+        if atom not in written(bound).walk():
+            (lows if row[x] > 0 else highs).append((constant + slope * bound, strict))
+    rising = scope.signs(slope) if lows or highs else ANY
+    for ends_found, signs in ((lows, rising), (highs, flipped(rising))):
+        for value, strict in ends_found if within(signs, NONNEGATIVE) else ():
+            yield plus(scope.signs(value), signs if strict else NONNEGATIVE)
+    if within(NONZERO, rising):
+        for (one, strict), (other, also) in ((a, b) for a in lows for b in highs):
+            if within(first := scope.signs(one), NONNEGATIVE):
+                second = scope.signs(other)
+                yield plus(first, second) if strict and also else first | second
+
+
+def _term_by_term(scope: Scope, form: Form, sample: t.Bind, count: Form) -> int:
+    """c + a sum(f) + b sum(g) has a sign that c/n + a f + b g has at every index."""
+    inner, _ = scope.entered(sample)
+    shares = []
+    for term in expanded(form):
+        sums = [
+            base
+            for base, exponent in term.powers.items()
+            if isinstance(base, t.Bind) and (base.kind, base.domain) == ("sum", sample.domain)
+            if exponent == ONE
+        ]
+        if len(sums) == 1:
+            shares.append(term / power_of(sums[0]) * inner.form(scope.entered(sums[0])[1]))
+        else:
+            shares.append(term / count)
+    signs = inner.signs(add(shares))
+    return ANY if signs & NEGATIVE else signs
+
+
+def is_integer(scope: Scope, form: Form) -> bool:
+    def whole(term: Form) -> bool:
+        return term.coefficient.denominator == 1 and all(
+            (exponent.whole or 0) > 0 and isinstance(base, Term) and _whole_atom(scope, base)
+            for base, exponent in term.powers.items()
+        )
+
+    if all(map(whole, expanded(form))):
+        return True
+    stated = (other for other in scope.integers() if other.atom is None and other.free & form.free)
+    return any(all(map(whole, expanded(form - other))) for other in stated)
+
+
+def _whole_atom(scope: Scope, atom: Term) -> bool:
+    match atom:
+        case t.Call("indicator" | "floor" | "length" | "mismatches"):
+            return True
+        case t.Call("max" | "min" | "gamma", parts):
+            return all(is_integer(scope, scope.form(part)) for part in parts)
+        case t.Bind("sum" | "product" | "max" | "min") if t.INF not in atom.domain.walk():
+            inner, body = scope.entered(atom)
+            if is_integer(inner, inner.form(body)):
+                return True
+    scope.meet(atom)
+    return power_of(atom) in scope.integers()
+
+
+def continuous(term: Term, name: str) -> bool:
+    """Whether a term, where it is defined, has no jumps in a symbol."""
+    smooth = ("log", "exp", "sqrt", "abs", "logistic", "gamma", "sin", "cos", "atan", "Phi")
+    match term:
+        case _ if name not in term.free:
+            return True
+        case t.Bind("sum" | "product", _, ends, body):
+            return name not in ends.free and t.INF not in ends.walk() and continuous(body, name)
+        case t.Pow(base, exponent) if name in exponent.free:  # 0^x jumps at 0
+            return (
+                isinstance(base, t.Const | t.Num) and base != t.ZERO and continuous(exponent, name)
+            )
+    plain = isinstance(term, t.Sym | t.Add | t.Neg | t.Mul | t.Div | t.Pow | t.Bracket | t.Rel)
+    known = plain or isinstance(term, t.Call) and term.name in smooth
+    return known and all(continuous(child, name) for child in term.children())

@@ -1,0 +1,224 @@
+"""Theorems, and the only way to make one."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import InitVar, dataclass
+
+from symbayes.logic import conditions, elimination, matrices, probability
+from symbayes.logic.form import (
+    Form,
+    Magnitude,
+    Polynomial,
+    Unknown,
+    is_call,
+    order,
+    power_of,
+    written,
+)
+from symbayes.logic.guards import conjuncts, guards, opposite, unguarded
+from symbayes.logic.scope import Scope, Search, Theory
+from symbayes.terms import functions as f
+from symbayes.terms import tree as t
+from symbayes.terms.claim import Claim
+from symbayes.terms.family import Joint, inside
+from symbayes.terms.shapes import shape
+from symbayes.terms.substitution import randoms
+from symbayes.terms.tree import Call, Rel, Sym, Term
+
+CASES = 5  # the deepest split into cases
+_SEAL = object()
+
+
+@dataclass(frozen=True)
+class Theorem:
+    """Under the hypotheses and conditions, which can hold together, the claim is true and both
+    of its sides are defined. `conditions` are what it took to make them defined."""
+
+    claim: Claim
+    hypotheses: tuple[Term, ...]
+    conditions: tuple[Term, ...]
+    axioms: tuple[str, ...]
+    seal: InitVar[object]
+
+    def __post_init__(self, seal: object) -> None:
+        if seal is not _SEAL:
+            raise TypeError("only the checker makes a theorem")
+
+
+class Checker:
+    """Proves claims under one set of hypotheses. What it had to suppose, it keeps supposing.
+
+    `possible` must find values at which some conditions hold.
+    """
+
+    def __init__(
+        self,
+        hypotheses: Iterable[Term],
+        joint: Joint | None,
+        search: Search,
+        possible: Callable[[tuple[Term, ...]], bool],
+    ) -> None:
+        self.hypotheses = tuple(dict.fromkeys(c for h in hypotheses for c in conjuncts(h)))
+        self.scope = Scope.of(Theory(joint, search), self.hypotheses)
+        self._possible, self._witnessed = possible, -1
+
+    @property
+    def conditions(self) -> tuple[Term, ...]:
+        return tuple(self.scope.conditions)
+
+    def explicit(self, term: Term) -> Term:
+        """A term with its probabilities worked out, as far as they can be."""
+        if isinstance(term, t.Prob | t.Moment) or is_call(term, "mode"):
+            if shape(term):
+                return matrices.by_entries(self.scope, term)
+            return self.scope.simplified(term)
+        return term.map(self.explicit)
+
+    def prove(self, claim: Claim) -> Theorem:
+        """Raises `Unknown` if it cannot, and `Undefined` if a side has no value."""
+        scope = self.scope
+        scope.theory.work = 0
+        supposed, doubts = len(scope.conditions), scope.theory.doubts
+        try:
+            holds = _holds(scope, claim, CASES)
+        except Unknown:
+            if len(scope.conditions) == supposed:
+                raise
+            holds = False
+        if not holds and len(scope.conditions) > supposed:
+            scope.forget()
+            holds = _holds(scope, claim, CASES)
+        if not holds:
+            raise Unknown("the two sides have different normal forms")
+        if scope.theory.doubts > doubts and claim.relation != "~":
+            for side in (claim.left, claim.right):
+                self._converge(side)
+        if len(scope.conditions) != self._witnessed:
+            stated = tuple(map(self.explicit, (*self.hypotheses, *self.conditions)))
+            if not self._possible(stated):
+                raise Unknown("no values were found at which all the hypotheses hold")
+            self._witnessed = len(scope.conditions)
+        return Theorem(claim, self.hypotheses, self.conditions, tuple(scope.theory.axioms), _SEAL)
+
+    def _converge(self, term: Term) -> None:
+        """Supposes that the integrals and series that were left open have values."""
+        if isinstance(term, t.Add | t.Mul | t.Div | t.Neg | t.Bracket) and not any(
+            isinstance(part, Call) and part.name == "indicator" for part in term.children()
+        ):
+            for child in term.children():
+                self._converge(child)
+            return
+        doubts = self.scope.theory.doubts
+        if not shape(term):
+            self.scope.form(term)
+        if shape(term) or self.scope.theory.doubts > doubts:
+            self.scope.suppose(Call("converges", (term,)))
+
+
+def _holds(scope: Scope, claim: Claim, cases: int) -> bool:
+    left, right = claim.left, claim.right
+    match claim.relation:
+        case "~":
+            return _distributed(scope, left, right)
+        case "=" | "≈" if shape(left) or shape(right):
+            return matrices.same(scope, left, right)
+        case "=" | "≈":
+            gap = scope.form(left - right)
+            holds = not gap
+        case "∝":
+            gap = scope.form(left) * scope.form(right)
+            holds = _proportional(scope, scope.form(left), scope.form(right), set(claim.variables))
+            cases = cases * all(c.free.isdisjoint(claim.variables) for c in _forks(gap))
+        case "<" | "<=" | ">" | ">=":
+            gap = scope.form(left - right)
+            holds = scope.decide(Rel(claim.relation, left, right)) is True
+        case _:
+            raise Unknown(f"there is no rule for {claim.relation}")
+    fork = min(_forks(gap), key=order, default=None) if cases and not holds else None
+    if fork is None:
+        return holds
+    return all(_holds(scope.given(case), claim, cases - 1) for case in (fork, opposite(fork)))
+
+
+def _forks(form: Form) -> Iterator[Term]:
+    """Conditions on which a form depends."""
+    for base, exponent in form.powers.items():
+        yield from _forks(exponent)
+        match base:
+            case Polynomial(terms):
+                yield from (fork for term in terms for fork in _forks(term))
+            case Magnitude(inner, False):
+                yield written(power_of(inner)) >= 0
+            case Call("indicator", (condition,)):
+                yield condition
+            case Call("max" | "min", (first, second, *_)):
+                yield first >= second
+
+
+def _proportional(scope: Scope, left: Form, right: Form, names: set[str]) -> bool:
+    """The supports must agree, and the ratio be free of the variables and positive."""
+    if not (left and right and names):
+        return False
+    supports = [[c for c in guards(side) if c.free & names] for side in (left, right)]
+    for one, other in (supports, supports[::-1]):
+        if set(one) != set(other) and not scope.given(*one).decide(f.both(*other)):
+            return False
+    if supports[0]:
+        scope = scope.given(*supports[0])
+        left, right = (scope.form(written(side)) for side in (left, right))
+    ratio = unguarded(left, guards(left)) / unguarded(right, guards(right))
+    if ratio.free & names:
+        return False
+    scope.require(f.both(*guards(left), *guards(right), written(ratio) > 0))
+    return True
+
+
+def _distributed(scope: Scope, left: Term, law: Term) -> bool:
+    """Two densities that are proportional are equal, as each has total mass 1."""
+    joint = scope.theory.joint
+    match left, law, joint:
+        case t.Prob((Rel("==", quantity, _),), given), t.Law(family, args), Joint() if joint:
+            pass
+        case _:
+            raise Unknown("'~' needs a model, a random variable and a law")
+    discrete = probability.is_discrete(joint, quantity)
+    if not family.normalised or family.discrete(args) != discrete:
+        return False
+    if shape(quantity) != family.shape(args) or not randoms(quantity) or randoms(law):
+        return False
+    scope.require(f.both(*family.conditions(args)))
+    x = scope.fresh(Sym("x", shape(quantity)))
+    domain: Term = t.VECTORS
+    base = quantity.base if isinstance(quantity, t.Index) else quantity
+    variable = joint.variables.get(base.name) if isinstance(base, t.Random) else None
+    if variable and shape(variable.entry) == shape(quantity):
+        domain = elimination.hull(
+            variable, {*joint.variables, *(i.name for i, _ in variable.plates)}
+        )
+    own = scope.inside(x, family.domain(args), discrete)
+    if not own.decide(f.both(*inside(x, domain, discrete))):
+        domain = t.VECTORS
+    inner = scope.inside(x, domain, discrete)
+    parts = tuple(part for condition in given for part in conjuncts(condition))
+    kernel = probability.marginal(inner, joint, (t.equal(quantity, x), *parts), t.ONE, [])
+    density = inner.form(t.Density(family(*args), x))
+    if not discrete:
+        kernel, density = (_opened(inner, side, x.name) for side in (kernel, density))
+    holds = _proportional(inner, kernel, density, {x.name})
+    if holds:
+        scope.theory.axioms[f"{family.name}: total mass"] = None
+    return holds
+
+
+def _opened(scope: Scope, density: Form, name: str) -> Form:
+    """The ends of a continuous support do not matter."""
+    closed = [c for c in guards(density) if isinstance(c, Rel) and c.op == ">=" and name in c.free]
+    strict = f.both(*(c.left > c.right for c in closed if _sloped(scope, c.left - c.right, name)))
+    kept = [c for c in closed if _sloped(scope, c.left - c.right, name)]
+    return unguarded(density, kept) * conditions.truth(scope, strict)
+
+
+def _sloped(scope: Scope, term: Term, name: str) -> bool:
+    line = conditions.coefficients(scope.form(term), Sym(name))
+    return line is not None and max(line) == 1 and not scope.signs(line[1]) & 2

@@ -1,0 +1,119 @@
+"""What a model says of its constants and of its variables' values."""
+
+from collections.abc import Collection, Iterable
+from contextlib import suppress
+
+from symbayes.logic import elimination
+from symbayes.logic.form import Unknown
+from symbayes.logic.guards import conjuncts
+from symbayes.logic.scope import Scope, Theory, Unsatisfied
+from symbayes.proofs import kernel
+from symbayes.terms import tree as t
+from symbayes.terms.evaluate import Undefined
+from symbayes.terms.family import Joint, Variable, inside
+from symbayes.terms.functions import integer
+from symbayes.terms.substitution import substitute
+from symbayes.terms.tree import Term
+
+
+class OutOfRange(Undefined):
+    """For some values of its parents, a variable's law has a parameter out of range."""
+
+    def __init__(self, variable: Variable, condition: Term) -> None:
+        cause = (
+            f"a parameter of {variable.law} is out of range: it needs {condition}, which can fail"
+        )
+        super().__init__(cause, variable.line)
+
+
+def scope_of(hypotheses: Iterable[Term], joint: Joint | None = None) -> Scope:
+    """A scope for exploring, which proves nothing."""
+    return Scope.of(Theory(joint, kernel), hypotheses)
+
+
+def _closed(variable: Variable, condition: Term) -> Term:
+    for index, size in reversed(variable.plates):
+        if index.name in condition.free:
+            condition = t.Bind("all", index, t.Range(t.ONE, size), condition)
+    return condition
+
+
+def constraints(joint: Joint, stated: Iterable[Term] = ()) -> dict[Term, tuple[Variable, Term]]:
+    """Conditions on the constants that keep every law's parameters in range, each with the
+    variable and the condition that it comes from."""
+    found: dict[Term, tuple[Variable, Term]] = {}
+    waiting = []
+    for variable in joint.variables.values():
+        law = variable.law
+        sizes = (size for size in variable.symbol.shape if size.free)
+        own = [condition for size in sizes for condition in (integer(size), size >= 1)]
+        for condition in (*own, *law.family.conditions(law.args)):
+            if not condition.free.isdisjoint(joint.variables):
+                waiting.append((variable, condition))
+            elif condition.free:
+                found.setdefault(_closed(variable, condition), (variable, condition))
+    scope = scope_of([*stated, *found], joint)
+    for variable, condition in waiting:
+        closed = _closed(variable, condition)
+        parents = joint.ancestors(closed.free)
+        values = {v.name: t.Sym(f"#{100 * (k + 1)}", v.symbol.shape) for k, v in enumerate(parents)}
+        inner = elimination.enter(scope, [v.with_values(values) for v in parents], set())
+        try:
+            with suppress(Unknown):  # then it is checked when there are values
+                _require(inner, substitute(closed, values))
+        except Unsatisfied:
+            raise OutOfRange(variable, condition) from None
+        for new in scope.conditions:
+            found.setdefault(new, (variable, condition))
+    return found
+
+
+def _require(scope: Scope, condition: Term) -> None:
+    if isinstance(condition, t.Bind):
+        _require(*scope.entered(condition))
+    else:
+        scope.require(condition)
+
+
+def supports(joint: Joint, names: Collection[str], observed: Collection[str] = ()) -> list[Term]:
+    """Where the named variables lie, as far as that is free of the unobserved ones."""
+    found = []
+    for variable in joint.variables.values():
+        if variable.name in names or variable.name in observed:
+            law, hidden = variable.law, joint.variables.keys() - {*observed, variable.name}
+            conditions = law.family.support(law.args, variable.entry)
+            if variable.name not in observed and not variable.discrete:
+                conditions = inside(variable.entry, variable.domain, False)
+            for condition in conditions:
+                found += (_closed(variable, c) for c in _apart(condition) if not c.free & hidden)
+    for name in joint.derived.keys() & {*names, *observed}:
+        scope, meaning = scope_of(supports(joint, joint.variables)), joint.derived[name]
+        with suppress(Unknown, Undefined):
+            whole = integer(t.Sym(name))
+            found += [whole] if scope.trial().decide(substitute(whole, {name: meaning})) else []
+    return found
+
+
+def _apart(condition: Term) -> list[Term]:
+    """x >= max(a, b) as two conditions."""
+    match condition:
+        case t.Rel(">" | ">=", x, t.Call("max", ends)) | t.Rel("<" | "<=", x, t.Call("min", ends)):
+            return [part for end in ends for part in _apart(t.Rel(condition.op, x, end))]
+    return list(conjuncts(condition))
+
+
+def relevant(hypotheses: Iterable[Term], names: Iterable[str]) -> list[Term]:
+    """Without the definitions that nothing uses."""
+    hypotheses = list(hypotheses)
+    defined = {h: h.left.name for h in hypotheses if is_definition(h)}  # type: ignore[attr-defined]
+    used = set(names).union(*(h.free for h in hypotheses if h not in defined))
+    while new := [h for h, name in defined.items() if name in used and not h.free <= used]:
+        used = used.union(*(h.free for h in new))
+    return [h for h in hypotheses if h not in defined or defined[h] in used]
+
+
+def is_definition(hypothesis: Term) -> bool:
+    match hypothesis:
+        case t.Rel("==", t.Sym(name), value):
+            return name not in value.free
+    return False

@@ -1,0 +1,119 @@
+"""The verdict on a claim: the checker first, and then a search for counterexamples."""
+
+from collections.abc import Collection, Iterable
+from dataclasses import replace
+
+from symbayes.errors import ModelError
+from symbayes.logic import elimination
+from symbayes.logic.form import Unknown
+from symbayes.logic.guards import conjuncts
+from symbayes.logic.normal import is_probabilistic
+from symbayes.logic.theorem import Checker
+from symbayes.numeric.counterexamples import compare
+from symbayes.numeric.points import witness
+from symbayes.proofs import kernel
+from symbayes.proofs.abstract import concrete
+from symbayes.proofs.hypotheses import constraints, relevant, supports
+from symbayes.proofs.proof import Judgement
+from symbayes.terms import tree as t
+from symbayes.terms.claim import Claim, Verdict
+from symbayes.terms.family import Joint
+from symbayes.terms.substitution import rewrite
+from symbayes.terms.tree import Term
+
+CANNOT = (Unknown, ModelError, RecursionError)
+
+
+def judge(claim: Claim, hypotheses: Iterable[Term] = (), joint: Joint | None = None) -> Judgement:
+    """With a model, its constraints and its variables' supports are among the hypotheses."""
+    names = claim.left.free | claim.right.free | (joint.constants if joint else frozenset())
+    stated = relevant((part for each in hypotheses for part in conjuncts(each)), names)
+    try:
+        return Judge(of_model(joint, stated, names) if joint else stated, joint)(claim)
+    except CANNOT as error:
+        return Judgement(claim, Verdict.UNCHECKED, reason=_why(error))
+
+
+def of_model(
+    joint: Joint, stated: list[Term], names: Collection[str], observed: Collection[str] = ()
+) -> list[Term]:
+    used = {*names, *(name for hypothesis in stated for name in hypothesis.free)}
+    return [*constraints(joint, stated), *supports(joint, used, observed), *stated]
+
+
+class Judge:
+    """Judges claims one after another under the same hypotheses, and shares the work."""
+
+    def __init__(self, hypotheses: Iterable[Term], joint: Joint | None = None) -> None:
+        self.hypotheses, self.joint = tuple(hypotheses), joint
+        self.conditions: tuple[Term, ...] = ()  # what the claims proved so far have needed
+        self._checker: Checker | None = None
+
+    @property
+    def checker(self) -> Checker:
+        if self._checker is None:
+            self._checker = self._new((*self.hypotheses, *self.conditions))
+        return self._checker
+
+    def _new(self, hypotheses: tuple[Term, ...]) -> Checker:
+        return Checker(hypotheses, self.joint, kernel, self._possible)
+
+    def _possible(self, conditions: tuple[Term, ...]) -> bool:
+        if self.joint is None and any(map(is_probabilistic, conditions)):
+            conditions = sum(concrete(conditions), ())
+        return witness(conditions) is not None
+
+    def __call__(self, claim: Claim) -> Judgement:
+        read = replace(claim, left=self._limited(claim.left), right=self._limited(claim.right))
+        try:
+            theorem = self.checker.prove(read)
+        except CANNOT as error:
+            self._checker = None  # what it supposed on the way is not wanted
+            return self._by_number(claim, read, _why(error))
+        self.conditions = tuple(dict.fromkeys((*self.conditions, *theorem.conditions)))
+        aliases = self.checker.scope.theory.aliases
+        stated = tuple(aliases.get(condition, condition) for condition in self.conditions)
+        return Judgement(claim, Verdict.PROVED, stated, theorem.axioms)
+
+    def _limited(self, term: Term) -> Term:
+        """A sum or integral without limits over a model's variable runs over its domain."""
+        joint = self.joint
+        if joint is None or t.ANYWHERE not in term.walk():
+            return term
+
+        def limited(node: Term) -> Term:
+            if isinstance(node, t.Bind) and node.domain == t.ANYWHERE:
+                slots = (
+                    n.left for n in node.walk() if isinstance(n, t.Rel) and n.right == node.var
+                )
+                name = next((s.name for s in slots if isinstance(s, t.Random)), node.var.name)
+                if (variable := joint.variables.get(name)) and not variable.plates:
+                    domain = elimination.hull(variable, set(joint.variables))
+                    kind = "sum" if variable.discrete else "integral"
+                    return t.Bind(kind, node.var, domain, node.body)
+            return node
+
+        return rewrite(term, limited)
+
+    def _by_number(self, claim: Claim, read: Claim, why: str) -> Judgement:
+        hypotheses = (*self.hypotheses, *self.conditions)
+        match read:
+            case Claim(t.Prob((t.Rel("==", _, point),)), "~", t.Law() as law):
+                read = Claim(read.left, "=", t.Density(law, point))
+        terms = (read.left, read.right, *hypotheses)
+        try:
+            if self.joint is not None:
+                checker = self._new(hypotheses)
+                terms = tuple(map(checker.explicit, terms))
+                terms += tuple(map(checker.explicit, checker.conditions))
+            elif any(map(is_probabilistic, terms)):
+                terms = sum(concrete(terms), ())
+            found = compare(replace(read, left=terms[0], right=terms[1]), terms[2:])
+        except CANNOT as error:
+            return Judgement(claim, Verdict.UNCHECKED, reason=_why(error))
+        reason = why if found.verdict == Verdict.NUMERIC else found.reason or why
+        return Judgement(claim, found.verdict, self.conditions, (), reason, found.counterexample)
+
+
+def _why(error: Exception) -> str:
+    return "it is nested too deeply" if isinstance(error, RecursionError) else str(error)

@@ -1,0 +1,374 @@
+"""Reading a kernel: the exponents of its factors, from which a family proposes its parameters."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from fractions import Fraction
+
+from symbayes import families
+from symbayes.families import declaration
+from symbayes.families.declaration import Declared
+from symbayes.logic import contraction, matrices
+from symbayes.logic.form import (
+    ONE,
+    ZERO,
+    Base,
+    Form,
+    Magnitude,
+    Polynomial,
+    Unknown,
+    add,
+    coefficients,
+    expanded,
+    free,
+    is_call,
+    number,
+    power_of,
+    written,
+)
+from symbayes.logic.scope import Scope
+from symbayes.logic.signs import NEGATIVE
+from symbayes.logic.words import Letter, Matrix, scaled, summed, transposed, turned, written_matrix
+from symbayes.terms import functions as f
+from symbayes.terms import tree as t
+from symbayes.terms.evaluate import Undefined
+from symbayes.terms.family import Family, finite
+from symbayes.terms.shapes import shape
+from symbayes.terms.substitution import substitute
+from symbayes.terms.tree import Law, Range, Sym, Term
+
+
+@dataclass
+class Kernel:
+    """`unread` is what no question has touched: a family that leaves some does not fit."""
+
+    scope: Scope
+    x: Sym
+    domain: Term
+    bases: dict[Base, Form]  # factors in x, with exponents free of x
+    logarithm: list[Form]  # the terms of the logarithm of the rest
+    unread: set[object] = field(default_factory=set)
+
+    @classmethod
+    def of(cls, scope: Scope, x: Sym, domain: Term, form: Form) -> Kernel:
+        bases, logarithm = {}, []
+        for base, exponent in form.powers.items():
+            terms = expanded(exponent, x.name)
+            moving = [term for term in terms if x.name in term.free]
+            if x.name in free(base) and (fixed := add(m for m in terms if m not in moving)):
+                bases[base] = fixed
+            if moving:
+                # A base that may be 0 is put in a logarithm only to be taken out again.
+                log = ONE if base == t.E else power_of(f.log(written(power_of(base))))
+                logarithm += (term * log for term in moving)
+        return cls(scope, x, domain, bases, logarithm)
+
+    def fresh(self) -> Kernel:
+        """Whole powers and sums may stay unread: the moments of the law may account for them."""
+        needed = {b for b, e in self.bases.items() if (e.whole or 0) <= 0 or is_call(b, "gamma")}
+        needed -= {b for b in needed if is_call(b, "indicator")}
+        unread = {*needed, *(term.apart(self.x.name)[1] for term in self.logarithm)}
+        return Kernel(self.scope, self.x, self.domain, self.bases, self.logarithm, unread)
+
+    @property
+    def low(self) -> Term:
+        return self._end(0)
+
+    @property
+    def high(self) -> Term:
+        return self._end(1)
+
+    def _end(self, side: int) -> Term:
+        ends = list(self.domain.children())
+        if not isinstance(self.domain, Range) or not finite(ends[side]):
+            raise LookupError
+        return ends[side]
+
+    def _form(self, term: Term) -> Form:
+        sizes = {"d": self.x.shape[0]} if self.x.shape else {}
+        return self.scope.form(substitute(term, {declaration.x.name: self.x} | sizes))
+
+    def power(self, base: Term) -> Term:
+        (wanted,) = self._form(base).powers
+        found = [b for b in self.bases if wanted in (b, getattr(b, "base", None))]
+        self.unread -= set(found)
+        return written(add(self.bases[b] for b in found))
+
+    def coefficient(self, statistic: Term) -> Term:
+        wanted = self._form(statistic)
+        found = [c for c, rest in (m.apart(self.x.name) for m in self.logarithm) if rest == wanted]
+        self.unread.discard(wanted)
+        if isinstance(wanted.atom, t.Call) and wanted.atom.name == "log":
+            return written(add(found)) + self.power(statistic.children().__next__())
+        return written(add(found))
+
+    def exponential(self) -> tuple[Term, Term]:
+        rests = {term.apart(self.x.name)[1] for term in self.logarithm}
+        if len(rests) != 1 or list((rest := rests.pop()).powers) != [self.x]:
+            raise LookupError
+        power = written(rest.powers[self.x])
+        return self.coefficient(declaration.x**power), power
+
+    def polynomial(self, degree: int) -> tuple[list[Term], Term]:
+        for base, exponent in self.bases.items():
+            plain = base.base if isinstance(base, Magnitude) else base
+            if isinstance(plain, Polynomial) and (exponent.whole or 0) <= 0:
+                whole = power_of(base)
+                whole = -whole if self.scope.signs(whole) == NEGATIVE else whole
+                self.unread.discard(base)
+                if self.x.shape:
+                    constant, shift, curvature = self._quadratic(expanded(whole, self.x.name))
+                    return [written(constant), shift, curvature], written(exponent)
+                if (parts := coefficients(whole, self.x)) and max(parts) == degree:
+                    return [written(parts.get(k, ZERO)) for k in range(degree + 1)], written(
+                        exponent
+                    )
+        raise LookupError
+
+    def gammas(self, slope: int, exponent: int) -> list[Term]:
+        """The normal form has pulled linear factors out of Gamma functions; here they go back."""
+        x = power_of(self.x)
+        lines = {}
+        for base, power in self.bases.items():
+            if not is_call(base, "gamma") and (power.whole or 0) > 0:
+                lines[power_of(base)] = lines[-power_of(base)] = power.whole
+        offsets: list[tuple[Form, int]] = []
+        for base, power in self.bases.items():
+            if isinstance(base, t.Call) and base.name == "gamma":
+                argument = self.scope.form(base.args[0])
+                if self.x.name not in (argument - number(slope) * x).free:
+                    offsets.append((argument, power.whole or 0))
+                    self.unread.discard(base)
+        for base in list(self.unread):
+            if is_call(base, "gamma") and self.scope.form(base.args[0]) == x + ONE:  # type: ignore[attr-defined]
+                self.unread.discard(base)
+        factorial = (
+            x + ONE
+            if slope == 1
+            else self._form(self.high + 1) - x
+            if finite_high(self.domain)
+            else None
+        )
+        below = (factorial, -1) in offsets
+        found = [a for a, power in offsets if power == exponent and (a != x + ONE or exponent > 0)]
+        if not found and not below and exponent > 0 and factorial is not None:
+            found = [factorial]  # it has cancelled against the factorial below the bar
+        for place, argument in enumerate(found):
+            while exponent > 0 and argument in lines:
+                argument += ONE
+            found[place] = argument - number(slope) * x
+        return [written(offset) for offset in found]
+
+    def _quadratic(self, terms: list[Form]) -> tuple[Form, Term, Term]:
+        """(c, b, A) of c + b'x + x'Ax."""
+        constants, shift, curvature = [], list[Matrix](), list[Matrix]()
+        letter, (size,) = Letter(self.x), self.x.shape
+        for term in terms:
+            scale, rest = term.apart(self.x.name)
+            words = [word for word, _ in contraction.strands(self.scope, rest, self.x) or []]
+            words = [word if word[-1] == letter else turned(word) for word in words]
+            self.unread.discard(rest)
+            if rest == ONE:
+                constants.append(scale)
+            elif len(words) == 1 and words[0][0] != letter.turned:
+                shift.append({turned(words[0][:-1]): scale})
+            elif len(words) in (1, 2):
+                middle = (
+                    words[0][1:-1] if len(words) == 1 else turned(words[0][:-1]) + words[1][:-1]
+                )
+                half = {middle: scale * number(Fraction(1, 2))}
+                curvature += [half, transposed(half)]
+            else:
+                raise LookupError
+        if not summed(*curvature):
+            raise LookupError
+        nothing = t.Bind("function", Sym("k"), Range(t.ONE, size), t.ZERO)
+        linear = written_matrix(summed(*shift), size) if summed(*shift) else nothing
+        return add(constants), linear, written_matrix(summed(*curvature), size)
+
+    def quadratic(self) -> tuple[Term, Term]:
+        _, shift, curvature = self._quadratic(self.logarithm)
+        return -(2 * curvature), shift
+
+    def traced(self, exponent: int) -> Term:
+        found: list[Matrix] = []
+        for term in self.logarithm:
+            scale, rest = term.apart(self.x.name)
+            match contraction.strands(self.scope, rest, self.x):
+                case [(word, _)]:
+                    places = [k for k, letter in enumerate(word) if self.x.name in letter.term.free]
+                    letter = word[places[0]]
+                    if (
+                        len(places) == 1
+                        and letter.term == self.x
+                        and letter.inverted == (exponent < 0)
+                    ):
+                        around = matrices.reduced(
+                            self.scope, word[places[0] + 1 :] + word[: places[0]]
+                        )
+                        found += [scaled(side, -scale) for side in (around, transposed(around))]
+                        self.unread.discard(rest)
+        if not summed(*found):
+            raise LookupError
+        return written_matrix(summed(*found), self.x.shape[0])
+
+    def powers(self) -> Term:
+        k, exponents = Sym("#power"), [t.ONE]
+        for base, power in self.bases.items():
+            if isinstance(base, t.Index) and base.base == self.x and base in self.unread:
+                self.unread.discard(base)
+                exponents.append(written(power) * f.indicator(t.equal(k, base.indices[0])))
+        for term in self.logarithm:
+            scale, rest = term.apart(self.x.name)
+            exponents.append(written(scale) * self._counts(written(rest), k))
+            self.unread.discard(rest)
+        return t.Bind("function", k, Range(t.ONE, self.x.shape[0]), t.add(*exponents))
+
+    def _counts(self, term: Term, k: Sym) -> Term:
+        """The multiple of log(x[k]) in a sum of such logarithms."""
+        if isinstance(term, t.Bind) and term.kind == "sum":
+            return t.Bind("sum", term.var, term.domain, self._counts(term.body, k))
+        logs = [n for n in term.walk() if is_call(n, "log") and self.x.name in n.free]
+        match logs:
+            case [t.Call(_, (t.Index(base, (index,)),)) as log] if base == self.x:
+                return _without(term, log) * f.indicator(t.equal(index, k))
+        raise LookupError
+
+
+def finite_high(domain: Term) -> bool:
+    return isinstance(domain, Range) and finite(domain.high)
+
+
+def _without(term: Term, factor: Term) -> Term:
+    return t.ONE if term == factor else term.map(lambda child: _without(child, factor))
+
+
+def _covers(family: Declared, domain: Term, discrete: bool, x: Sym) -> int:
+    """2 if the family's domain may be this one, 1 if it may hold it, else 0."""
+    if family.counting != discrete or len(family.sizes) != len(x.shape) or not family.recognise:
+        return 0
+    if not (isinstance(domain, Range) and isinstance(family.over, Range)):
+        return 2 * (domain == family.over)
+    fit = 2
+    for own, end in zip(family.over.children(), domain.children(), strict=True):
+        if finite(own) and not finite(end):
+            return 0
+        fit = min(fit, 2 if own == end or own.free and finite(end) else 1)
+    return fit
+
+
+def laws(
+    scope: Scope, x: Sym, domain: Term, discrete: bool, form: Form, first: Family | None = None
+) -> Iterator[tuple[Law, Term]]:
+    """Laws whose density at x - shift may be the kernel times a polynomial, the likeliest first."""
+    shifts: list[Term] = [t.ZERO]
+    if isinstance(domain, Range) and finite(domain.low) and domain.low != t.ZERO and not x.shape:
+        shifts.append(domain.low)
+    proposals = []
+    for shift in shifts:
+        trial = scope.trial()
+        ends, moved, y = domain, form, x
+        try:
+            if shift != t.ZERO:
+                ends = domain.map(
+                    lambda e, c=shift, s=trial: s.simplified(e - c) if finite(e) else e
+                )  # type: ignore[misc]
+                y = trial.fresh(x)
+                trial = trial.inside(y, ends, discrete)
+                moved = trial.form(substitute(written(form), {x.name: y + shift}))
+            kernel = Kernel.of(trial, y, ends, moved)
+        except (Unknown, Undefined):
+            continue
+        proposals += [
+            (_covers(family, ends, discrete, x), family, kernel, shift)
+            for family in families.DECLARED
+        ]
+    proposals.sort(key=lambda p: (-p[0], p[1] is not first))
+    for fit, family, kernel, shift in proposals:
+        if fit and family.recognise and (family is first or not family.sampled):
+            reading = kernel.fresh()
+            try:
+                args = tuple(_plain(reading, t.term(arg)) for arg in family.recognise(reading))
+            except (LookupError, ValueError, Unknown, Undefined):
+                scope.spend()
+                continue
+            if not reading.unread:
+                yield family(*args), shift
+
+
+def _plain(kernel: Kernel, parameter: Term) -> Term:
+    """A proposed parameter in its normal form; `exp(y log p)` is read as p^y without a question."""
+    if kernel.x.shape:
+        parameter = substitute(
+            parameter, {"d": kernel.x.shape[0]} if "d" not in kernel.x.free else {}
+        )
+    trial = kernel.scope.trial()
+    if shape(parameter):
+        value = matrices.matrix(trial, parameter)
+        return written_matrix(value, shape(parameter)[0]) if value else parameter
+    return trial.simplified(_unlogged(parameter))
+
+
+def _unlogged(term: Term) -> Term:
+    match term:
+        case t.Call("exp", (exponent,)):
+            return _power(exponent)
+    return term.map(_unlogged)
+
+
+def _power(logarithm: Term) -> Term:
+    match logarithm:
+        case t.Add(parts):
+            return t.mul(*map(_power, parts))
+        case t.Neg(inner):
+            return 1 / _power(inner)
+        case t.Call("log", (inner,)):
+            return inner
+    return f.exp(logarithm)
+
+
+def inverse(function: Term, x: Sym, value: Term) -> Term | None:
+    """Undoes the operations around x; where x occurs twice, SymPy looks for the one solution."""
+    if function == x:
+        return value
+    inside = [child for child in function.children() if x.name in child.free]
+    others = [child for child in function.children() if x.name not in child.free]
+    undone: Term | None = None
+    match function:
+        case _ if len(inside) != 1:
+            return _solved(function, x, value)
+        case t.Add():
+            undone = value - t.add(*others)
+        case t.Mul():
+            undone = value / t.mul(*others)
+        case t.Neg() | t.Bracket():
+            undone = -value if isinstance(function, t.Neg) else value
+        case t.Div(top, bottom):
+            undone = value * bottom if top in inside else top / value
+        case t.Pow(base, exponent):
+            undone = value ** (1 / exponent) if base in inside else f.log(value) / f.log(base)
+        case t.Call("exp" | "log" | "sqrt" as name):
+            undone = {"exp": f.log(value), "log": f.exp(value), "sqrt": value**2}[name]
+        case t.Call("logistic"):
+            undone = f.log(value / (1 - value))
+    return undone and inverse(inside[0], x, undone)
+
+
+def _solved(function: Term, x: Sym, value: Term) -> Term | None:
+    import sympy
+
+    from symbayes.terms.symbolic import from_sympy, to_sympy
+
+    if not all(
+        isinstance(n, Sym | t.Num | t.Add | t.Neg | t.Mul | t.Div | t.Bracket)
+        for n in function.walk()
+    ):
+        return None
+    z = Sym("#value")
+    top, _ = sympy.fraction(sympy.together(to_sympy(function - z)))
+    line = top.as_poly(to_sympy(x))
+    if line is None or line.degree() != 1:
+        return None
+    slope, constant = line.all_coeffs()
+    return substitute(from_sympy(-constant / slope), {z.name: value})
