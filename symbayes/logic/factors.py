@@ -181,7 +181,9 @@ def solved(factors: list[Factor], box: Box, kept: set[str], wide: bool) -> tuple
                 within = f.integer(value), value >= places.start, value < places.stop
                 factors = [factor.replaced({name: value}) for factor in factors]
                 guards = factors[k].guards
-                factors[k] = replace(factors[k], guards=(*guards[:place], TRUE, *guards[place + 1 :], *within))
+                factors[k] = replace(
+                    factors[k], guards=(*guards[:place], TRUE, *guards[place + 1 :], *within)
+                )
     return factors, box
 
 

@@ -132,7 +132,10 @@ def _merged(tables: list[Table]) -> list[Table]:
 
 
 def _reduced(axes: Axes, data: Any, sources: list[Table]) -> Table:
-    data, scale = np.asarray(data, object), reduce(numbers.times, (s.scale for s in sources), fmpq(1))
+    data, scale = (
+        np.asarray(data, object),
+        reduce(numbers.times, (s.scale for s in sources), fmpq(1)),
+    )
     if type(data.flat[0]) is fmpz and (common := reduce(fmpz.gcd, data.flat)) > 1:
         data, scale = np.asarray(data // common, object), numbers.times(scale, fmpq(common))
     return Table(axes, data, scale)

@@ -228,7 +228,8 @@ class _Search:
             if not agreed and not tally[Outcome.UNKNOWN] and self.claim.relation == "=":
                 return Comparison(Verdict.REFUTED, example, diverging.cause)
             return _unchecked(str(example))
-        exhausted = self.repeats > 40 or not self.points.unknowns
+        guessed = any(unknown.leaning == "integer" for unknown in self.points.unknowns.values())
+        exhausted = self.repeats > 40 and not guessed or not self.points.unknowns
         needed = 1 if exhausted else ENOUGH_INTEGRALS if self.hard else ENOUGH
         if 3 * tally[Outcome.UNKNOWN] > agreed:
             return _unchecked(latest[Outcome.UNKNOWN].cause)

@@ -28,7 +28,7 @@ from symbayes.numeric.hypotheses import (
 from symbayes.numeric.moods import Room
 from symbayes.terms import binders, numbers
 from symbayes.terms import tree as t
-from symbayes.terms.evaluate import literal
+from symbayes.terms.folding import literal
 from symbayes.terms.matrices import entrywise, is_array
 from symbayes.terms.numbers import TooLarge, Undefined
 from symbayes.terms.scope import Budget, Scope
@@ -241,7 +241,8 @@ class Points:
         self.budget.spend(len(rooms))
         solved = self._narrow(rooms, unknown, point)
         whole = unknown.leaning == "integer" and rng.random() < 0.8
-        largest = 5 if name in self.usage.counts else 12 if self.hard else 10**4
+        largest = 12 if self.hard or name in self.usage.counts else 10**4
+        largest = 5 if name in self.usage.counts and mood != "large" else largest
         # In an array, an extreme mood takes all the entries or only some.
         share = rng.choice((0.5, 1)) if sizes and mood in moods.EXTREME else 1
         for place, room in rooms.items():

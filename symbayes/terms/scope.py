@@ -37,6 +37,10 @@ class Budget:
             raise TooLarge("the calculation is too long")
 
 
+class Missing(Undefined):
+    """A symbol or function has been given no value, or a node has none without a model."""
+
+
 class Insufficient(Undefined):
     """A sample is known by summaries, and more than they tell is needed."""
 
@@ -87,12 +91,13 @@ class Scope:
             self = self.parent
         value = self.known.get(term)
         if value is None:
-            self.budget.spend(1)
             value = self.known[term] = NODES.get(type(term), _no_value)(self, *term.fields)
             if type(value) is fmpq:
-                self.budget.spend(value.height_bits() >> 8)
-            elif is_array(value):
-                self.budget.spend(value.size * math.isqrt(value.size) >> 3)
+                self.budget.spend(1 + (value.height_bits() >> 8))
+            else:
+                self.budget.spend(
+                    1 + (value.size * math.isqrt(value.size) >> 3 if is_array(value) else 0)
+                )
         return value
 
     def owner(self, name: str) -> Scope:
@@ -119,19 +124,19 @@ class Scope:
 
 
 def _no_value(scope: Scope, *fields: Any) -> Any:
-    raise Undefined("a law, a random variable or a probability has no value without its model")
+    raise Missing("a law, a random variable or a probability has no value without its model")
 
 
 def _constant(scope: Scope, name: str) -> Any:
     if name not in ("PI", "E", "inf"):
-        raise Undefined(f"the domain {name} is not a value")
+        raise Missing(f"the domain {name} is not a value")
     return math.inf if name == "inf" else arb.pi() if name == "PI" else arb.const_e()
 
 
 def _symbol(scope: Scope, name: str, sizes: Any) -> Any:
     value = scope.given(name)
     if value is None:
-        raise Undefined(f"{name} has no value")
+        raise Missing(f"{name} has no value")
     if isinstance(value, Summary):
         raise insufficient(name)
     return _entered(scope.owner(name), value)
@@ -193,13 +198,13 @@ def _power(scope: Scope, base: Term, exponent: Term) -> Any:
 
 def decided(cases: Iterable[Any], truth: Callable[[Any], bool], by: bool) -> bool:
     """`by` if some case has that truth value, even where another has none; else its opposite."""
-    doubt = None
+    doubt: Exception | None = None
     for case in cases:
         try:
             if truth(case) == by:
                 return by
         except (Undefined, Imprecise) as error:
-            doubt = doubt if isinstance(doubt, Imprecise) else error
+            doubt = error if doubt is None or type(doubt) is Undefined else doubt
     if doubt:
         raise doubt
     return not by
@@ -253,6 +258,8 @@ def _identity(scope: Scope, size: Term) -> Any:
 def _converges(scope: Scope, term: Term) -> bool:
     try:
         scope(term)
+    except (Missing, Insufficient):
+        raise
     except Undefined:
         return False
     return True
@@ -296,7 +303,7 @@ def _call(scope: Scope, name: str, args: tuple[Term, ...]) -> Any:
         scope.budget.spend(1)
         return numbers.bounded(numbers.FUNCTIONS[name](*map(scope.number, args)))
     if (function := scope.given(f"{name}()")) is None:
-        raise Undefined(f"the function {name} is not known")
+        raise Missing(f"the function {name} is not known")
     return function(*map(scope, args))
 
 

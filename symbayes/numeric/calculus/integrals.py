@@ -108,7 +108,7 @@ class _Piece:
                         break
             estimate = total * step
             change = abs(estimate.mid() - before.mid())
-            if level > 2 and change < 4 * tolerance + 2 * estimate.rad():
+            if level > 2 and change < 4 * tolerance + 2 * estimate.rad() + left_out:
                 return estimate + arb(0, (change + left_out + tolerance / 8).abs_upper())
         raise TooLarge("the integral does not settle: it may have a pole, or swing too fast")
 

@@ -133,7 +133,7 @@ def _located(
     elif kind != "pole":
         for piece in pieces:
             with suppress(Undefined, Imprecise):
-                yield from _peak(f, piece) if kind == "peak" else piece.crossings(f, bits + 16)
+                yield from _peak(f, piece) if kind == "peak" else piece.crossings(f, 2 * bits + 16)
 
 
 def _roots(c: Number, b: Number, a: Number) -> list[Number]:
