@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from string import Formatter
 
@@ -12,7 +12,7 @@ from symbayes.terms.latex import RELATIONS, Printer, around, infix
 from symbayes.terms.lines import Box, broken, width
 from symbayes.terms.notation import Notation, escape
 from symbayes.terms.text import ATOM, text
-from symbayes.terms.tree import Sym, Term, equal
+from symbayes.terms.tree import Rel, Sym, Term, equal
 
 COLUMNS = 100
 ROOM = 38.0  # the width of a page's text, in ems
@@ -25,8 +25,8 @@ class Line:
     left: Term | None
     relation: str
     right: Term
-    reason: Reason
-    verdict: Verdict
+    reason: Reason = Reason("")
+    verdict: Verdict = Verdict.PROVED
 
 
 def lines(proof: Proof, brief: bool = False) -> list[Line]:
@@ -54,7 +54,23 @@ def lines(proof: Proof, brief: bool = False) -> list[Line]:
     return shown
 
 
-def definitions(proof: Proof) -> list[Term]:
+def conclusion(proof: Proof) -> Line:
+    """The two ends of the last chain."""
+    shown = lines(proof)
+    chain = shown[max(at for at, line in enumerate(shown) if line.left) :]
+    relation = next((line.relation for line in reversed(chain) if line.relation != "="), "=")
+    return Line(chain[0].left, relation, chain[-1].right)
+
+
+def needed(named: Iterable[Rel], terms: Iterable[Term]) -> list[Rel]:
+    """The definitions of the names in the terms, and of the names in those."""
+    named, used = list(named), {name for term in terms for name in term.free}
+    for _ in named:
+        used |= {name for each in named if each.left.free <= used for name in each.right.free}
+    return [each for each in named if each.left.free <= used]
+
+
+def definitions(proof: Proof) -> list[Rel]:
     inherited = [definition for lemma in proof.lemmas for definition in definitions(lemma)]
     own = [equal(Sym(name), value) for name, value in proof.names.items()]
     return list(dict.fromkeys(inherited + own))
@@ -117,7 +133,7 @@ def alignment(rows: Sequence[str]) -> str:
 
 def aligned(shown: Sequence[Line], printer: Printer, room: float) -> list[str]:
     """Rows no wider than `room` ems. A reason is a tag: TeX lowers it where the row is long."""
-    lefts = [printer.box(line.left) if line.left else Box("") for line in shown]
+    lefts = [printer.left(line.left, line.relation) if line.left else Box("") for line in shown]
     margin = max((w for left in lefts if (w := width(left.tex)) < room / 3), default=0)
     rows: list[str] = []
     for line, left in zip(shown, lefts, strict=True):

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from symbayes.terms import tree as t
 from symbayes.terms.claim import Claim
 from symbayes.terms.lines import Box, Piece, joined, width
-from symbayes.terms.notation import Notation, escape
+from symbayes.terms.notation import ACCENTS, GREEK, Notation, escape
 from symbayes.terms.shapes import shape
 from symbayes.terms.text import (
     AND,
@@ -29,7 +29,7 @@ from symbayes.terms.tree import Term
 
 RELATIONS = {"==": "=", "!=": r"\ne", "<=": r"\le", ">=": r"\ge", "~": r"\sim"}
 RELATIONS |= {"∝": r"\propto", "≈": r"\approx", "=": "=", "<": "<", ">": ">"}
-CONSTANTS = {"PI": r"\pi", "exp(1)": "e", "inf": r"\infty"}
+CONSTANTS = {"PI": r"\pi", "exp(1)": "e", "inf": r"\infty", "dots": r"\dots"}
 OPERATORS = {"sum": r"\sum", "product": r"\prod", "max": r"\max", "min": r"\min"}
 FUNCTIONS = {
     **{name: "\\" + name for name in ("exp", "log", "sin", "cos", "max", "min", "det", "Phi")},
@@ -41,6 +41,7 @@ FUNCTIONS = {
 SUBSCRIPTED = {"multigamma": (r"\Gamma", 1), "besseli": ("I", 0), "betainc": ("I", 2)}
 FENCES = {"abs": (r"\lvert ", r"\rvert "), "floor": (r"\lfloor ", r"\rfloor ")}
 TALL = re.compile(r"\\(frac|binom|choose|sum|prod|int|begin|left)(?![a-z])")
+LETTER = rf"(?:[a-zA-Z]|\\(?:{'|'.join(sorted({*GREEK, *ACCENTS}))})(?![a-z]))"
 # A name with scripts, in three parts: the letter, its subscript, and what is above.
 SCRIPTS = re.compile(r"(.+?)(?:_(\w|\{(?:[^{}]|\{[^{}]*\})*\}))?(\^.*|'*)")
 
@@ -146,6 +147,12 @@ class Printer:
                 inner = self.given(self.all(args), given)
                 return applied(self.function(kind), inner, *("()" if kind == "P" else "[]"))
         raise TypeError(f"not a term: {term!r}")
+
+    def left(self, side: Term, relation: str) -> Box:
+        """Before `~` stands the variable, not its density."""
+        if relation == "~" and isinstance(side, t.Prob):
+            return self.given(self.all(map(unpaired, side.slots)), side.given)
+        return self.box(side)
 
     def at(self, level: int, term: Term) -> Box:
         box = self.box(term)
@@ -334,4 +341,5 @@ def _times(before: str, after: str) -> str:
     fractions = after.startswith(r"\frac") and (before.startswith(r"\frac") or before.isdigit())
     if after[0].isdigit() or fractions:
         return r" \cdot "
-    return " " if re.fullmatch(r"[\d.]+|[a-zA-Z]", before) and after[0].isalpha() else r" \, "
+    tight = re.fullmatch(rf"-?([\d.]+|{LETTER})", before) and re.match(LETTER + r"(?![(\\])", after)
+    return " " if tight else r" \, "
