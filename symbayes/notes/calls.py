@@ -1,0 +1,261 @@
+"""A name before a bracket: a function, a probability, a moment, a law, or just a factor."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+from lark import Token, Tree
+
+from symbayes import families
+from symbayes.notes import chances
+from symbayes.notes.names import (
+    Name,
+    arguments,
+    bare,
+    is_letter,
+    name_of,
+    scripts,
+    sections,
+    spell,
+    square_of,
+)
+from symbayes.notes.tokens import Unreadable
+from symbayes.notes.vocabulary import MOMENTS, family_named, plain
+from symbayes.terms import functions as f
+from symbayes.terms import tree as t
+from symbayes.terms.tree import Term
+
+if TYPE_CHECKING:
+    from symbayes.notes.resolve import Resolver
+
+FUNCTION_LETTERS = frozenset(("f", "g", "h", "F", "G", "L", "ell", "Phi", "varphi"))
+# After a `~`, these name laws as well.
+LAW_LETTERS = {"B": "Binomial Beta", "Gamma": "Gamma", "beta": "Beta", "P": "Poisson"}
+LAW_LETTERS |= {"E": "Exponential", "exp": "Exponential"}
+KEYWORDS = {"variance": "var", "sigma2": "var", "sigma": "sd", "prec": "precision", "taxa": "rate"}
+KEYWORDS |= {"tasa": "rate", "escala": "scale", "varianza": "var", "variancia": "var"}
+
+
+def applied(resolver: Resolver, head: Tree, rest: list[Any], after_number: bool) -> list[Term] | None:
+    """If `head` is applied to what follows: the result. Its arguments are taken from `rest`."""
+    if scripts(head)[0].data == "function":
+        return [_function(resolver, head, rest)]
+    bracket = arguments(rest[0]) if rest else None
+    name, power = name_of(head), None
+    if name is None and head.data == "sup":
+        name, power = name_of(head.children[0]), head.children[1]
+    if name is None or bracket is None:
+        if name and len(name.letter) > 1 and (name.letter in MOMENTS or name.letter == "Gamma"):
+            raise Unreadable(f"{name} has no bracket after it")
+        return None
+    if power and name.letter not in (*MOMENTS, "Gamma", "B") and str(name) in resolver.chain.alone:
+        if len(sections(bracket.children[1])[0]) == 1 and name.letter not in ("f", "g", "h", "F"):
+            return None
+    term = _call(resolver, name, bracket, after_number)
+    if term is None:
+        return None
+    if power and isinstance(term, t.Call) and term.name not in f.ARITY:
+        term = t.Call(f"{term.name}^{spell(power)}", term.args)
+    elif power:
+        term = resolver.raised(term, power)
+    return [_dressed(resolver, term, rest.pop(0))]
+
+
+def _dressed(resolver: Resolver, term: Term, factor: Tree) -> Term:
+    """A call with the powers and factorials that follow its bracket."""
+    if factor.data == "bracket":
+        return term
+    inner = _dressed(resolver, term, bare(factor.children[0]))
+    if factor.data == "sup":
+        return resolver.raised(inner, factor.children[1])
+    return f.factorial(inner) if factor.data == "factorial" else inner
+
+
+def _function(resolver: Resolver, head: Tree, rest: list[Any]) -> Term:
+    core, below, above = scripts(head)
+    name = str(core.children[0])
+    if name == "lim" or below and name != "log":
+        raise Unreadable("a limit" if name == "lim" else f"{name} over a set")
+    if not rest:
+        raise Unreadable(f"{name} has no argument")
+    bracket = arguments(rest[0])
+    inside = f"{name}(x)^k as {name}(x^k)"
+    options = (inside, "") if name == "log" else ("", inside)
+    if bracket and (bare(rest[0]) is bracket or not resolver.choose(f"{name} power", *options)):
+        values = [resolver.value(item) for part in sections(bracket.children[1]) for item in part]
+        term = _dressed(resolver, _elementary(name, values), rest.pop(0))
+    else:
+        end = 1 if rest[0] and getattr(rest[0], "data", "") == "group" else _argument(resolver, rest)
+        parts, rest[:] = rest[:end], rest[end:]
+        if isinstance(parts[0], Token):
+            raise Unreadable(f"{name} has no argument")
+        term = _elementary(name, [resolver.product(resolver.factors(parts))])
+    if below and spell(below) != "e":
+        term = t.Div(term, f.log(resolver.value(below)))
+    return resolver.raised(term, above) if above else term
+
+
+def _argument(resolver: Resolver, rest: list[Any]) -> int:
+    """How many parts make the argument of a function without brackets, as in log 2 pi."""
+    if isinstance(rest[0], Tree) and scripts(rest[0])[0].data in ("big", "function"):
+        return len(rest)
+    end = 2 if len(rest) > 1 and name_of(rest[0]) and _is_call(resolver, rest[0], rest[1]) else 1
+    stops = (
+        place
+        for place, part in enumerate(rest)
+        if place >= end
+        if part == "*" or isinstance(part, Tree) and scripts(part)[0].data in ("function", "big")
+    )
+    stop = next(stops, len(rest))
+    options = ("a function of the whole product after it", "a function of the next factor alone")
+    return stop if stop > end and resolver.choose("argument", *options) == options[0] else end
+
+
+def _is_call(resolver: Resolver, head: Tree, following: Any) -> bool:
+    name, bracket = name_of(head), arguments(following)
+    return bool(name and bracket and _call(resolver, name, bracket, False))
+
+
+def _elementary(name: str, values: list[Term]) -> Term:
+    if name not in ("max", "min") and len(values) != 1:
+        raise Unreadable(f"{name} takes one argument")
+    x = values[0]
+    if name == "tan":
+        return t.Div(f.sin(x), f.cos(x))
+    return f.log(t.Div(x, 1 - x)) if name == "logit" else t.Call(name, tuple(values))
+
+
+def _call(resolver: Resolver, name: Name, bracket: Tree, after_number: bool) -> Term | None:
+    parts = sections(bracket.children[1])
+    flat = [item for part in parts for item in part]
+    letter, document = name.letter, resolver.document
+    is_event = any(bare(item).data in ("comparison", "meet", "union") for item in flat)
+    if letter == "indicator" or letter == "I" and (is_event or name.below and len(flat) == 1):
+        return _indicator(resolver, name, bracket, is_event)
+    plain_name = name._replace(bold=False) == Name(letter)
+    if plain_name and (special := _special(resolver, letter, parts)):
+        return special
+    if letter in MOMENTS and (letter != "V" or len(parts) > 1 or "E" in document.called):
+        if not plain_name and name.below != (spell(flat[0]),):
+            raise Unreadable("a mean is taken over a law that a script names")
+        return chances.moment(resolver, MOMENTS[letter], parts)
+    family = family_named(letter) if plain_name else None
+    if family and (letter[1:] and letter != "beta" or letter in ("N", "U") and len(flat) > 1):
+        if letter == "Exp" and len(flat) == 1:
+            return f.exp(resolver.value(flat[0]))
+        if letter != "gamma" or len(flat) > 1:
+            return _law(resolver, family, parts)
+    if not (after_number and letter == "pi") and (found := chances.chance(resolver, name, parts)):
+        return found
+    if len(flat) == 1 and not _is_function(resolver, name, flat[0], after_number):
+        return None
+    if plain_name and letter == "psi" and len(flat) == 1 and "psi" not in document.alone:
+        return f.digamma(resolver.value(flat[0]))
+    if str(name) == "psi'" and len(flat) == 1 and "psi" not in document.alone:
+        return f.trigamma(resolver.value(flat[0]))
+    values = tuple(chances.operands(resolver, flat))
+    if letter in f.ARITY and f.ARITY[letter] != len(values) or letter in ("beta", "gamma", "if"):
+        letter += "_"
+    return t.Call(str(name._replace(letter=letter)), values)
+
+
+def _is_function(resolver: Resolver, name: Name, argument: Tree, after_number: bool) -> bool:
+    """Whether name(argument) is a call and not a product."""
+    spelling, document = str(name), resolver.document
+    if any(str(name_of(node)) == spelling for node in argument.iter_subtrees()):
+        return False
+    if spelling in resolver.chain.alone and name.letter not in ("f", "g", "h") or spelling in ("e", "n"):
+        return False
+    if name.letter == "pi" and after_number:
+        return False
+    if name_of(argument) or square_of(argument) and spelling not in document.alone:
+        return True
+    known = spelling in document.called or name.letter in FUNCTION_LETTERS or name.letter in ("psi", "P")
+    return known and spelling not in document.alone - {"f", "g", "h"} or len(name.letter) > 7
+
+
+def _special(resolver: Resolver, letter: str, parts: list[list[Tree]]) -> Term | None:
+    match letter, [len(part) for part in parts]:
+        case ("Gamma", [1]) | ("B" | "beta", [2]) | ("Phi", [1]):
+            name = {"Gamma": "gamma", "Phi": "Phi"}.get(letter, "beta")
+            return t.Call(name, tuple(map(resolver.value, parts[0])))
+        case "B", [1, 2]:
+            x, a, b = (resolver.value(item) for part in parts for item in part)
+            return t.Mul((f.beta(a, b), f.betainc(a, b, x)))
+    return None
+
+
+def _indicator(resolver: Resolver, name: Name, bracket: Tree, is_event: bool) -> Term:
+    if is_event:
+        return f.indicator(resolver.condition(bracket))
+    raise Unreadable(f"unknown notation: {name}(...)")
+
+
+def distributed(resolver: Resolver, tree: Tree) -> Term:
+    """The left side of a `~`, as a `Prob`."""
+    if bare(tree).data == "bracket":
+        tree = bare(tree).children[1]
+    elif tree.data == "product" and len(tree.children) == 2 and is_letter(tree.children[0], "p"):
+        return resolver.value(tree)
+    return chances.probability(resolver, sections(tree), events=False)
+
+
+def stated_law(resolver: Resolver, tree: Tree) -> Term:
+    """The right side of a `~`."""
+    match tree:
+        case Tree("product", [*words, Tree("bracket", [_, inner, _])]) if words:
+            word = "".join(spell(part) for part in words if isinstance(part, Tree))
+            word = word.removeprefix("iid").replace("chi2", "chisquared")
+            parts = sections(inner)
+            if named := LAW_LETTERS.get(word) or family_named(word):
+                family = resolver.choose("law", *named.split()) if " " in named else named
+                law = _law(resolver, family, parts if len(parts) == 1 else parts[-1:])
+                return law.law if isinstance(law, t.Density) else law
+            raise Unreadable(f"the law {word[:30]} is not known")
+        case Tree("product", [only]) if all(scripts(only)) and spell(scripts(only)[0]) == "chi":
+            return families.named("ChiSquared")[0](resolver.value(scripts(only)[1]))
+    return resolver.value(tree)
+
+
+def _law(resolver: Resolver, name: str, parts: list[list[Tree]]) -> Term:
+    """A law, or its density where a point comes first."""
+    choices = families.named(name)
+    flat = [item for part in parts for item in part]
+    count = len(choices[0].parameters)
+    if len(flat) not in (count, count + 1):
+        raise Unreadable(f"{name} takes {count} parameter{'s' * (count > 1)}")
+    keys, values = [], []
+    for item in flat:
+        key = ""
+        if item.data == "comparison" and item.children[1:-1] == ["="]:
+            key, item = plain(spell(item.children[0])), item.children[-1]
+        keys.append(KEYWORDS.get(key, key))
+        values.append(resolver.value(item))
+    args = values[-count:]
+    family = _parametrised(resolver, choices, keys[-1], flat[-1])
+    if name == "Binomial" and _is_chance(args[0]) and not _is_chance(args[1]):
+        args.reverse()
+    if name == "Pareto" and not keys[-1]:
+        options = ("Pareto(shape, minimum)", "Pareto(minimum, shape)")
+        args = args if resolver.choose(name, *options) == options[0] else args[::-1]
+    if name in ("Geometric", "NegativeBinomial", "StudentT", "InverseGamma") and not keys[-1]:
+        resolver.choices["doubt"] = f"{name} as in the model language"
+    return t.Density(family(*args), values[0]) if len(flat) > count else family(*args)
+
+
+def _is_chance(term: Term) -> bool:
+    return term in map(t.Sym, ("p", "theta", "pi")) or isinstance(term, t.Num) and 0 < term.value < 1
+
+
+def _parametrised(resolver: Resolver, choices: list[Any], key: str, last: Tree) -> Any:
+    by_key = {family.parameters[-1].name: family for family in choices}
+    if key in by_key or len(by_key) == 1:
+        return by_key.get(key, choices[0])
+    keys = [key for key in ("var", "rate", "sd", "precision", "scale") if key in by_key]
+    if "var" in keys and (square := scripts(bare(last))[2]) and spell(square) in ("2", "-1"):
+        keys = ["var"]
+    elif "var" in keys and (name := name_of(last)) and name.letter == "sigma":
+        keys = ["sd", "var"]
+    name = choices[0].name
+    options = {f"{name} by its {key}": key for key in keys}
+    return by_key[options[resolver.choose(name, *options)]]

@@ -1,0 +1,75 @@
+"""Claims that need no guessing: the `claim` lines of a model, and the steps of a saved proof."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from symbayes.errors import ModelError
+from symbayes.language.model import Declaration
+from symbayes.language.parse import declare
+from symbayes.notes.fitting import counts
+from symbayes.notes.findings import Finding, shown
+from symbayes.notes.letters import conjuncts
+from symbayes.notes.limits import OutOfTime, time_limit
+from symbayes.proofs.judge import judge
+from symbayes.proofs.proof import Judgement
+from symbayes.terms import tree as t
+from symbayes.terms.claim import Claim, Verdict
+from symbayes.terms.folding import literal
+from symbayes.terms.functions import indicator
+from symbayes.terms.substitution import substitute
+from symbayes.terms.tree import Term, equal
+
+
+def finding(judgement: Judgement, file: str, line: int) -> Finding:
+    claim, example = judgement.claim, judgement.counterexample
+    reason = judgement.reason
+    if judgement.verdict.confirmed and judgement.conditions:
+        reason = "where " + ", ".join(map(str, judgement.conditions))
+    sides = str(claim.left), claim.relation, str(claim.right)
+    return Finding(file, line, *sides, judgement.verdict, reason, example and shown(example), line)
+
+
+def against(claim: Claim, hypotheses: Sequence[Term], model: Declaration | None) -> Judgement:
+    """In symbols if it holds in symbols, and else with the model's values."""
+    hypotheses = [*hypotheses, *counts([claim.left, claim.right])]
+    if model is None:
+        return judge(claim, hypotheses)
+    hypotheses += (stated.condition for stated in model.assumptions)
+    names = {name: body for name, body in model.definitions.items() if name not in model.joint.derived}
+    for _ in names:
+        claim = replace(claim, left=substitute(claim.left, names), right=substitute(claim.right, names))
+    joint = model.joint if model.joint.variables else None
+    found = judge(claim, hypotheses, joint)
+    values = [equal(model.symbols[n], v) for n in model.values if (v := literal(model.values[n]))]
+    if found.verdict.confirmed or not values:
+        return found
+    found = judge(claim, [*hypotheses, *values], joint)
+    return replace(found, conditions=(*values, *found.conditions))
+
+
+def model_findings(text: str, file: str, seconds: float) -> list[Finding]:
+    model = declare(text, file)
+    return [
+        _claimed(condition, model, file, stated.line or 1, seconds)
+        for stated in model.claims
+        for condition in conjuncts(stated.condition)
+    ]
+
+
+def _claimed(condition: Term, model: Declaration, file: str, line: int, seconds: float) -> Finding:
+    if isinstance(condition, t.Rel) and condition.op != "!=":
+        claim = Claim(condition.left, "=" if condition.op == "==" else condition.op, condition.right)
+    else:
+        claim = Claim(indicator(condition), "=", t.ONE)
+    try:
+        with time_limit(seconds):
+            return finding(against(claim, (), model), file, line)
+    except OutOfTime as late:
+        return finding(Judgement(claim, Verdict.UNCHECKED, reason=str(late)), file, line)
+
+
+def script_findings(path: Path) -> list[Finding]:
+    return []

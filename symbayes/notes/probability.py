@@ -1,0 +1,188 @@
+"""Drafts for links with probabilities: by the laws of probability, and by the stated model."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from itertools import product
+
+from symbayes import families
+from symbayes.notes.chances import is_slot, randomised
+from symbayes.notes.drafts import Draft
+from symbayes.notes.letters import bound, chances, letters, nodes, outside_chances, replaced, variables
+from symbayes.notes.links import Link, is_parameter
+from symbayes.notes.models import DATA, Stated, original
+from symbayes.notes.names import root
+from symbayes.notes.vocabulary import SPECIAL
+from symbayes.terms import tree as t
+from symbayes.terms.substitution import rewrite
+from symbayes.terms.tree import Law, Random, Sym, Term, slot
+
+# Letters that, right of a bar, are usually fixed settings and not variables.
+SETTINGS = frozenset(("n", "N", "m", "M", "I", "H", "a", "b", "alpha", "beta"))
+
+
+def _both(draft: Draft, change: object) -> Draft:
+    return replace(draft, left=rewrite(draft.left, change), right=rewrite(draft.right, change))  # type: ignore[arg-type]
+
+
+def _given(chance: t.Prob | t.Moment, given: Sequence[Term]) -> Term:
+    return replace(chance, given=tuple(given))
+
+
+def _with_random(draft: Draft, names: frozenset[str]) -> Draft:
+    return replace(draft, left=randomised(draft.left, names), right=randomised(draft.right, names))
+
+
+def by_laws(link: Link, draft: Draft) -> Iterator[Draft]:
+    """For any joint distribution."""
+    inside = frozenset().union(*(a.free for m in nodes(t.Moment, *draft.sides) for a in m.args))
+    outside = letters(*map(outside_chances, draft.sides))
+    known = {name for name in inside if root(name).upper() in link.statement.document.capitals}
+    guessed = {name for name in inside - outside if name[0].isupper() or root(name) in ("x", "y", "theta")}
+    draft = _with_random(draft, frozenset(known | guessed | inside & link.model.laws.keys() or inside))
+    yield draft
+    found = chances(*draft.sides)
+    subjects = set(variables(*(_given(chance, ()) for chance in found)))
+    fixed = set(variables(*found)) - subjects
+
+    def omits(chance: t.Prob | t.Moment, name: str) -> bool:
+        others = set(variables(*chance.given))
+        return name not in others and not others & subjects and root(name) not in SETTINGS
+
+    if fixed and not any(omits(chance, name) for chance in found for name in fixed):
+        note = f"{', '.join(sorted(fixed))} as given throughout"
+        yield _both(draft.noted(note), lambda node: _without(node, fixed))
+    apart = replace(draft, excuse="it holds if the variables are independent")
+    yield _both(apart, _independent)
+    if SPECIAL.search(link.statement.section.prose):
+        flat = replace(draft, excuse="it holds if a prior is flat")
+        yield _both(flat, lambda node: t.ONE if _is_prior(node, found) else node)
+
+
+def _without(node: Term, names: set[str]) -> Term:
+    if not isinstance(node, t.Prob | t.Moment):
+        return node
+    return _given(node, [part for part in node.given if not set(variables(part)) & names])
+
+
+def _independent(node: Term) -> Term:
+    if isinstance(node, t.Prob):
+        return t.mul(*(t.Prob((one,)) for one in node.slots))
+    return _given(node, ()) if isinstance(node, t.Moment) else node
+
+
+def _is_prior(node: Term, found: Sequence[t.Prob | t.Moment]) -> bool:
+    if not isinstance(node, t.Prob) or node.given:
+        return False
+    return all(is_parameter(name) or name[0].isupper() for name in variables(node))
+
+
+def by_model(link: Link, draft: Draft) -> Iterator[Draft]:
+    """With the declared model, or with the laws that the document has stated."""
+    if declared := link.statement.comments.model:
+        laws = {name: variable.law for name, variable in declared.joint.variables.items()}
+        if found := _modelled(replace(draft, laws=laws), {*laws, *declared.joint.derived}, declared.observed):
+            yield found
+        return
+    model = link.model
+    mentioned = [*variables(*draft.sides), *sorted(letters(*chances(*draft.sides)))]
+    leaves = [n for n in model.laws if not any(n in one.parents for one in model.laws.values())]
+    mentioned += leaves[-1:] if DATA & set(mentioned) else []
+    copies = {n: original(n) for n in mentioned if n not in model.laws and original(n) in model.laws}
+    stated = model.ancestry([*mentioned, *copies.values(), *sorted(letters(*draft.sides))])
+    if not stated or not all(one.laws for one in stated):
+        return
+    arrays = {s.name for s in nodes((Sym, Random), *draft.sides) if s.shape}
+    arrays |= {name.removesuffix("bar") for name in letters(*draft.sides) - model.laws.keys()if "bar" in name}
+    samples = frozenset(one.name for one in stated if one.sample or one.name in arrays)
+    for one in _conventions(replace(draft, samples=samples), stated):
+        for laws in _with_copies(one.laws or {}, copies):
+            if found := _modelled(replace(one, laws=laws), set(laws), leaves[-1:]):
+                sized = any(laws[name].family.name in ("Binomial", "Bernoulli") for name in copies)
+                unsure = sized and any(laws[n].family.name == "Binomial" for n in copies.values())
+                yield replace(found, doubt="the new data's size is not stated") if unsure else found
+
+
+def _conventions(draft: Draft, stated: Sequence[Stated]) -> Iterator[Draft]:
+    """The laws in each convention: the link's own first, and any other as an excuse."""
+    options: dict[str, dict[str, None]] = {}
+    for reading in (reading for one in stated for reading in one.laws):
+        for topic, option in reading.choices.items():
+            options.setdefault(topic, {})[option] = None
+    doubt = draft.doubt or next(iter(options.pop("doubt", ())), "")
+    for picked in product(*options.values()):
+        conventions = dict(zip(options, picked, strict=True))
+        laws = {one.name: one.law(conventions).term for one in stated}
+        mixed = any(conventions.get(topic, option) != option for topic, option in draft.choices.items())
+        notes = [option for topic, option in conventions.items() if len(options[topic]) > 1]
+        lines = sorted({one.statement.line for one in stated})
+        notes.append(f"the model of line{'s' * bool(lines[1:])} {', '.join(map(str, lines))}")
+        yield replace(
+            draft,
+            laws=laws,  # type: ignore[arg-type]
+            stated=tuple(stated),
+            notes=tuple(dict.fromkeys((*draft.notes, *filter(None, notes)))),
+            doubt=doubt,
+            excuse=draft.excuse or "it holds if two conventions are mixed" * mixed,
+        )
+
+
+def _with_copies(laws: Mapping[str, Law], copies: Mapping[str, str]) -> Iterator[dict[str, Law]]:
+    """A new observation has the law of the old; after a Binomial it may be a single trial."""
+    yield {**laws, **{name: laws[old] for name, old in copies.items()}}
+    single = {n: laws[old].args[1] for n, old in copies.items() if laws[old].family.name == "Binomial"}
+    if single:
+        yield {**laws, **{n: families.named("Bernoulli")[0](p) for n, p in single.items()}}
+
+
+def _modelled(draft: Draft, names: set[str], observed: Sequence[str]) -> Draft | None:
+    """None if the link speaks of a variable that the model does not have."""
+    constants = letters(*(draft.laws or {}).values()) - names
+    draft = _with_random(draft, frozenset(names))
+    values = letters(*map(outside_chances, draft.sides))
+    values |= {name.removesuffix("bar") for name in values}
+    lone = len(chances(*draft.sides)) == 1
+
+    def conditioned(node: Term) -> Term:
+        if not isinstance(node, t.Prob | t.Moment):
+            return node
+        given: list[Term] = []
+        for part in node.given:
+            name = next(iter(variables(part)), "")
+            if name in DATA - names:
+                given += (slot(Sym(data)) for data in observed)
+            elif name in names or not is_slot(part) or not (name in constants or name in SETTINGS):
+                given.append(part)
+        # A variable whose value stands in the formula is given, even if the bar omits it.
+        silent = sorted(values & names - set(variables(node)) - bound(*draft.sides))
+        if isinstance(node, t.Moment) or lone:
+            given += (slot(Sym(name)) for name in silent)
+        return _given(node, given)
+
+    draft = _both(draft, conditioned)
+    found = chances(*draft.sides)
+    if not all(variables(_given(chance, ())) for chance in found) or set(variables(*found)) - names:
+        return None
+    return draft
+
+
+def by_posterior(link: Link, draft: Draft) -> Iterator[Draft]:
+    """With a law that the document has stated for one variable given the data."""
+    found = chances(*draft.sides)
+    names = frozenset(link.model.posteriors)
+    draft = _with_random(draft, names)
+    subjects = variables(*(_given(chance, ()) for chance in chances(*draft.sides)))
+    stated = link.model.posteriors.get(subjects[0]) if len(subjects) == 1 else None
+    if stated is None or not stated.laws or stated.statement is link.statement:
+        return
+    for chance in found:
+        given = set(variables(*chance.given))
+        if given and stated.given and given != stated.given and not given & DATA:
+            return
+        if not given and (len(found) > 1 or isinstance(chance, t.Prob)):
+            return
+    if not all(chance.given for chance in found) and stated.name in link.model.laws:
+        draft = replace(draft, doubt="it may be meant of the prior")
+    draft = _both(draft, lambda n: _given(n, ()) if isinstance(n, t.Prob | t.Moment) else n)
+    yield from _conventions(draft, [stated])

@@ -1,0 +1,85 @@
+"""One formula, asserted in a test."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from symbayes.errors import ModelError
+from symbayes.language import data, queries
+from symbayes.language.model import Declaration
+from symbayes.language.parse import declare
+from symbayes.notes.claims import against, finding
+from symbayes.notes.formula import read_together
+from symbayes.notes.letters import letters
+from symbayes.notes.reports import explained
+from symbayes.notes.statements import assumption
+from symbayes.proofs.proof import Judgement
+from symbayes.terms import functions as f
+from symbayes.terms.claim import Claim
+from symbayes.terms.folding import literal
+from symbayes.terms.tree import Sym, Term
+
+RELATIONS = ("=", "≈", "∝", "<", "<=", ">", ">=")
+
+
+def verify(
+    left: Any,
+    right: Any,
+    assume: Any = (),
+    *,
+    relation: str = "=",
+    variables: str | Iterable[str] = (),
+    model: Any = None,
+) -> Judgement:
+    r"""Raises AssertionError, with a counterexample, unless the claim is proved or numeric.
+
+    A side is a number, a SymPy expression, LaTeX (text with a backslash, a brace or dollars
+    around it), or text in the model language. `assume` is one condition or several. Naming
+    `variables` makes the claim a proportion in them. A `model`, or its text, gives E, Var and
+    P their meaning.
+
+    >>> verify(r"\int_0^\infty x e^{-b x} dx", "1/b^2", assume="b > 0").verdict
+    <Verdict.PROVED: 'proved'>
+    """
+    __tracebackhide__ = True
+    names = tuple(variables.replace(",", " ").split() if isinstance(variables, str) else variables)
+    relation = "∝" if names and relation == "=" else relation
+    if relation not in RELATIONS or relation == "∝" and not names:
+        raise ModelError(f"the relation is one of {' '.join(RELATIONS)}, and ∝ needs variables=")
+    declared = declare(model) if isinstance(model, str) else model and model.declaration
+    stated = list(assume) if isinstance(assume, list | tuple | set) else [assume]
+    hypotheses = [assumption(c, declared) if isinstance(c, str) else _term(c, declared) for c in stated]
+    hypotheses += (condition for given in (left, right, *stated) for condition in _assumed(given))
+    plain = {place: _term(side, declared) for place, side in enumerate((left, right)) if not _is_latex(side)}
+    known = letters(*plain.values(), *hypotheses)
+    latex = iter(read_together([side for side in (left, right) if _is_latex(side)], declared, known))
+    sides = [plain.get(place) or next(latex) for place in range(2)]
+    judgement = against(Claim(sides[0], relation, sides[1], names), hypotheses, declared)
+    if not judgement.verdict.confirmed:
+        raise AssertionError(explained(finding(judgement, "", 0)))
+    return judgement
+
+
+def _is_latex(side: Any) -> bool:
+    return isinstance(side, str) and any(mark in side for mark in "\\{$")
+
+
+def _term(given: Any, model: Declaration | None) -> Term:
+    if isinstance(given, str):
+        return queries.expression(given, model)
+    if hasattr(given, "free_symbols"):
+        from symbayes.terms.symbolic import from_sympy
+
+        return from_sympy(given)
+    if found := given if isinstance(given, Term) else literal(data.value(given)):
+        return found
+    raise ModelError(f"{given!r} is not a formula")
+
+
+def _assumed(expression: Any) -> Iterator[Term]:
+    """What the symbols of a SymPy expression were declared to be."""
+    for symbol in sorted(getattr(expression, "free_symbols", ()), key=str):
+        x = Sym(str(symbol))
+        signs = {"positive": x > 0, "negative": x < 0, "nonnegative": x >= 0, "nonpositive": x <= 0}
+        for fact, condition in {**signs, "integer": f.integer(x)}.items():
+            if getattr(symbol, "assumptions0", {}).get(fact):
+                yield condition
