@@ -1,0 +1,351 @@
+"""Terms as vectorised NumPy closures.
+
+A closure takes the unknowns by name, each with one leading axis of points. Every binder adds an
+axis to the left of that, and runs over it in blocks; a vector's or matrix's own axes come last.
+What does not depend on the unknowns is computed once, when it is compiled.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from functools import reduce
+from typing import Any
+
+import numpy as np
+
+from symbayes.errors import ModelError
+from symbayes.numeric import operations as op
+from symbayes.numeric.logs import complement, logarithm
+from symbayes.numeric.special import Array
+from symbayes.numeric.totals import log_total, signed_total
+from symbayes.terms import tree as t
+from symbayes.terms.evaluate import Summary, evaluate
+from symbayes.terms.shapes import shape, sides
+from symbayes.terms.tree import ONE, Bind, Call, Term
+
+Env = dict[Any, Any]
+Closure = Callable[[Env], Array]
+BLOCK = 2**15  # entries in a temporary array: enough to hide Python, few enough for the cache
+LONGEST = 10**7  # the most terms of a sum whose range is written out
+LOAD = "entries at work"  # the key under which an environment counts them
+CONSTANTS = {"PI": np.pi, "E": np.e, "inf": np.inf}
+
+
+def floats(value: Any, values: Mapping[str, Any]) -> Array:
+    array = np.asarray(evaluate(value, values) if isinstance(value, Term) else value)
+    words = array.dtype.kind == "U" or array.size and isinstance(array.flat[0], str)
+    return array.astype(str if words else float, copy=False)
+
+
+def rank(term: Term) -> int:
+    match term:
+        case Bind("function", _, _, body):
+            return 1 + rank(body)
+        case t.Index(base, indices):
+            return rank(base) - len(indices)
+    return len(shape(term))
+
+
+@dataclass(frozen=True)
+class Compiler:
+    """`bound` has each enclosing binder's index, with its values if they are known already."""
+
+    values: Mapping[str, Any]
+    bound: tuple[tuple[str, Array], ...] = ()
+    extents: list[int] = field(default_factory=list)  # of the binders that run at every point
+
+    def __call__(self, term: Term) -> Closure:
+        if not self.fixed(term):
+            return self._build(term)
+        table = self.constant(term)
+        # Of a table over the binders' indices, each block takes its window.
+        axes = [
+            (name, table.ndim - 2 - depth - rank(term))
+            for depth, (name, _) in enumerate(self.bound)
+            if name in term.free and self._depth(name) == depth
+        ]
+        if not (axes := [(name, axis) for name, axis in axes if table.shape[axis] > 1]):
+            return lambda env: table
+
+        def window(env: Env) -> Array:
+            parts = [slice(None)] * table.ndim
+            for name, axis in axes:
+                parts[axis] = env.get((name, "window"), slice(None))
+            return table[tuple(parts)]
+
+        return window
+
+    def log(self, term: Term) -> Closure:
+        """log |term|."""
+        return self(t.add(*logarithm(term)))
+
+    def fixed(self, term: Term) -> bool:
+        indices = dict(self.bound)
+        return all(indices[n] is not None if n in indices else n in self.values for n in term.free)
+
+    def constant(self, term: Term) -> Array:
+        names = term.free - dict(self.bound).keys()
+        if any(isinstance(self.values.get(name), Summary) for name in names):
+            return floats(term, self.values)
+        with np.errstate(all="ignore"):
+            return np.asarray(replace(self, extents=[])._build(term)({}))
+
+    def _depth(self, name: str) -> int | None:
+        return max((k for k, (index, _) in enumerate(self.bound) if index == name), default=None)
+
+    def _build(self, term: Term) -> Closure:
+        match term:
+            case t.Num(value) | t.Text(value):
+                return lambda env: floats(value, {})
+            case t.Const(name):
+                return lambda env: np.asarray(CONSTANTS[name])
+            case t.Sym(name):
+                return self._symbol(name)
+            case t.Bracket(inner):
+                return self(inner)
+            case t.Neg(inner):
+                return self._apply(np.negative, inner)
+            case t.Add():
+                return self._sum(term)
+            case t.Mul(factors):
+                return self._product(factors)
+            case t.Div(top, bottom):
+                return self._apply(lambda a, b: a / op.widened(b, rank(top)), top, bottom)
+            case t.Pow(base, exponent):
+                if exponent == t.term(2) and not rank(base):
+                    return self._apply(np.square, base)
+                return self._apply(op.matrix_power if rank(base) else np.power, base, exponent)
+            case t.Index(base, indices):
+                return self._apply(lambda a, *at: op.entry(a, rank(base), [*at]), base, *indices)
+            case t.Array(items):
+                axis = -rank(term)
+                return self._apply(lambda *v: np.stack(np.broadcast_arrays(*v), axis), *items)
+            case t.Rel():
+                return self._relation(term)
+            case t.Density():
+                return self(Call("exp", (t.add(*logarithm(term)),)))
+            case Bind("sum" | "integral") if self.endless(term):
+                return signed_total(self, term)
+            case Bind(kind, index, domain, body):
+                return self.binder(kind, index, domain, body)
+            case Call(name, args):
+                return self._call(name, args)
+        raise ModelError(f"{term} cannot be computed numerically")
+
+    def _apply(self, function: Callable[..., Array], *args: Term) -> Closure:
+        parts = [self(arg) for arg in args]
+        if len(parts) == 1:
+            (only,) = parts
+            return lambda env: function(only(env))
+        return lambda env: function(*[part(env) for part in parts])
+
+    def _symbol(self, name: str) -> Closure:
+        depth = self._depth(name)
+        if depth is not None and self.bound[depth][1] is not None:
+            return lambda env: op.widened(self.bound[depth][1], depth + 1)
+        if depth is None and name in self.values:
+            return lambda env: floats(self.values[name], self.values)
+        return lambda env: env[name]
+
+    def _grouped(
+        self, parts: tuple[Term, ...], join: type, operation: Callable[..., Array]
+    ) -> Closure:
+        """The parts joined, with the constants first and the largest arrays last."""
+        groups: dict[tuple[bool, bool], list[Term]] = {}
+        for part in parts:
+            indexed = any(name in part.free for name, _ in self.bound)
+            groups.setdefault((indexed, not self.fixed(part)), []).append(part)
+        if len(groups) > 1:
+            ordered = (groups[key] for key in sorted(groups))
+            parts = tuple(join(tuple(group)) if len(group) > 1 else group[0] for group in ordered)
+        return self._apply(lambda *values: reduce(operation, values), *parts)
+
+    def _sum(self, term: t.Add) -> Closure:
+        if rank(term):
+            width, ranks = rank(term), [rank(part) for part in term.terms]
+            return self._apply(
+                lambda *vs: sum(op.widened(v, width - r) for v, r in zip(vs, ranks, strict=True)),
+                *term.terms,
+            )
+        match term.terms:
+            case (first, t.Neg(chance)) if first == ONE and complement(chance) != term:
+                return self(complement(chance))
+            case (end, t.Neg(x)) if self._may_be_near(x, end):
+                return self._gap(x, end, -1.0)
+            case (x, t.Neg(end)) if self._may_be_near(x, end):
+                return self._gap(x, end, 1.0)
+            case (one, t.Neg(other)):
+                return self._apply(np.subtract, one, other)
+            case (x, end) if self._may_be_near(x, end):
+                return self._gap(x, -end, 1.0)
+            case (end, x) if self._may_be_near(x, end):
+                return self._gap(x, -end, 1.0)
+        return self._grouped(term.terms, t.Add, np.add)
+
+    def _may_be_near(self, x: Term, end: Term) -> bool:
+        base = x.base if isinstance(x, t.Index) else x
+        plain = self.fixed(end) and not any(name in end.free for name, _ in self.bound)
+        return plain and isinstance(base, t.Sym) and not self.fixed(base)
+
+    def _gap(self, x: Term, end: Term, sign: float) -> Closure:
+        """sign (x - end), from x's anchor and offset where the environment has them."""
+        base = x.base if isinstance(x, t.Index) else x
+        assert isinstance(base, t.Sym)
+        name, value, edge = base.name, self(x), self.constant(end)
+
+        def gap(env: Env) -> Array:
+            if (name, "anchor") not in env:
+                return sign * (value(env) - edge)
+            anchor, offset = (value(env | {name: env[name, key]}) for key in ("anchor", "offset"))
+            return sign * (anchor - edge + offset)
+
+        return gap
+
+    def _product(self, factors: tuple[Term, ...]) -> Closure:
+        guards = [f.args[0] for f in factors if isinstance(f, Call) and f.name == "indicator"]
+        rest = tuple(f for f in factors if not (isinstance(f, Call) and f.name == "indicator"))
+        whole = t.Mul(factors)
+        if guards:
+            return self._apply(
+                lambda test, value: np.where(op.widened(test, rank(whole)), value, 0.0),
+                Call("and", tuple(guards)),
+                t.mul(*rest),
+            )
+        arrays = [factor for factor in factors if rank(factor)]
+        if not arrays:
+            return self._grouped(factors, t.Mul, np.multiply)
+        # A row times a column is a scalar, so a product may go on after it with any shape.
+        ranks = [rank(array) for array in arrays]
+
+        def product(scalar: Array, *values: Array) -> Array:
+            matrices = [op.widened(v, 2 - r) for v, r in zip(values, ranks, strict=True)]
+            result = reduce(
+                lambda a, b: a * b if a.shape[-2:] == (1, 1) else op.matrix_product(a, b), matrices
+            )
+            return (result * op.widened(scalar, 2))[(..., *[0] * (2 - rank(whole)))]
+
+        return self._apply(product, t.mul(*(f for f in factors if not rank(f))), *arrays)
+
+    def _relation(self, term: t.Rel) -> Closure:
+        test, width = op.RELATIONS[term.op], max(rank(term.left), rank(term.right))
+        given = all(isinstance(s, t.Sym | t.Index | t.Num | t.Text) for s in term.children())
+
+        def compare(left: Array, right: Array) -> Array:
+            if (left.dtype.kind == "U") != (right.dtype.kind == "U"):
+                raise ModelError(f"{term} compares a word with a number")
+            if not given and left.dtype.kind != "U":
+                left = op.snapped(left, right)
+            every = np.any if term.op == "!=" else np.all
+            found = test(left, right)
+            return every(found, axis=tuple(range(-width, 0))) if width else found
+
+        return self._apply(compare, term.left, term.right)
+
+    def _call(self, name: str, args: tuple[Term, ...]) -> Closure:
+        match name, args:
+            case "if", (_, then, _):
+                width = rank(then)
+                return self._apply(lambda c, a, b: np.where(op.widened(c, width), a, b), *args)
+            case "transpose", (inner,):
+                before, after = rank(inner), rank(Call(name, args))
+                if not before or sides(shape(inner)) == (ONE, ONE):
+                    return self._apply(lambda a: a[(..., *[0] * (before - after))], inner)
+                turned = (..., *[0] * (2 - after))
+                return self._apply(
+                    lambda a: op.widened(a, 2 - before).swapaxes(-1, -2)[turned], inner
+                )
+            case "log", (t.Add((first, _)) as inner,) if first == ONE:
+                return self._apply(
+                    lambda x, log: np.where(x < 0, np.nan, log), inner, t.add(*logarithm(inner))
+                )
+            case "log total", (Bind() as total,):
+                if self.endless(total):
+                    return log_total(self, total)
+                if any(isinstance(node, t.Density) for node in total.walk()):
+                    return self.binder(
+                        "log sum", total.var, total.domain, t.add(*logarithm(total.body))
+                    )
+                return self(Call("logabs", args))
+            case "log sum", _:
+                return self._log_sum(args)
+        if name not in op.FUNCTIONS:
+            raise ModelError(f"the function {name} has no numerical value")
+        return self._apply(op.FUNCTIONS[name], *args)
+
+    def _log_sum(self, terms: tuple[Term, ...]) -> Closure:
+        """Directly while that is safe, and else from the logarithms of the terms."""
+
+        def quick(factor: Term) -> Term:
+            density = isinstance(factor, t.Density)
+            return Call("exp or tiny", (t.add(*logarithm(factor)),)) if density else factor
+
+        direct = self(t.Add(tuple(t.mul(*map(quick, t.factors(term))) for term in terms)))
+        logs = [self.log(term) for term in terms]
+        signs = [self(t.mul(*(f for f in t.factors(term) if quick(f) is f))) for term in terms]
+
+        def log_sum(env: Env) -> Array:
+            total = direct(env)
+            if total.min(initial=1) > 1e-195 and total.max(initial=1) < 1e300:
+                return np.log(total)
+            parts = np.broadcast_arrays(*(part(env) for part in (*logs, *signs)))
+            factors = np.stack(parts[len(logs) :])
+            negative = np.signbit(factors) & ~np.isnan(factors)
+            return op.log_sum(np.stack(parts[: len(logs)]), np.where(negative, -1.0, 1.0))
+
+        return log_sum
+
+    def endless(self, total: Bind) -> bool:
+        """Whether a sum or integral needs quadrature."""
+        if total.kind == "integral" or not isinstance(total.domain, t.Range):
+            return total.kind == "integral"
+        length = total.domain.high - total.domain.low
+        whole = isinstance(total.body, t.Density) and total.body.point == total.var
+        return whole or t.INF in length.walk() and not self._short(length)
+
+    def _short(self, length: Term) -> bool:
+        return self.fixed(length) and bool(self.constant(length).max() < LONGEST)
+
+    def binder(self, kind: str, index: t.Sym, domain: Term, body: Term) -> Closure:
+        """A reduction of `body` over a finite range or a list, or with "function" its table."""
+        if not isinstance(domain, t.Range | t.Array):
+            raise ModelError(f"a {kind} over {domain} cannot be computed numerically")
+        depth, width = len(self.bound), rank(body)
+        known = self.fixed(domain) and not any(name in domain.free for name, _ in self.bound)
+        if isinstance(domain, t.Array):
+            points = self(domain)
+        else:
+            low, high = self(domain.low), self(domain.high)
+
+            def points(env: Env) -> Array:
+                first, last = np.min(low(env)), np.max(high(env))
+                if not last - first < LONGEST:
+                    raise ModelError(f"a {kind} over {index} has more than {LONGEST} terms")
+                return np.arange(first, last + 1)
+
+        table = points({}) if known else None
+        self.extents.append(len(table) if known else 10)
+        inner = replace(self, bound=(*self.bound, (index.name, table)))(body)
+        block, join, empty = op.REDUCTIONS.get(kind, (None, None, 0.0))
+
+        def run(env: Env) -> Array:
+            at, load = table if known else points(env), env.get(LOAD, 1)
+            step = max(BLOCK // load if block else len(at), 1)
+            env = env | {LOAD: load * max(min(step, len(at)), 1)}
+            result = np.asarray(empty)
+            for start in range(0, max(len(at), 1), step):
+                env[index.name, "window"] = window = slice(start, start + step)
+                env[index.name] = here = op.widened(at[window], depth + 1)
+                values = np.asarray(inner(env))
+                if not known and isinstance(domain, t.Range):
+                    inside = (here >= low(env)) & (here <= high(env))
+                    values = np.where(op.widened(inside, width), values, empty)
+                full = np.broadcast_shapes(values.shape, here.shape + (1,) * width)
+                values = np.broadcast_to(values, full)
+                if not (block and join):
+                    return np.moveaxis(values, 0, -1 - width)
+                if len(at):
+                    result = join(result, block(values))
+            return result
+
+        return run

@@ -1,0 +1,99 @@
+"""Integrals over a whole coordinate, tails included, and sums over a range of integers."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from symbayes.numeric.panels import Budget, Integrand, Mass, integrate, merged
+from symbayes.numeric.ranges import DEPTH
+from symbayes.numeric.special import Array
+
+CORE = 2.5  # the first panels: this far around the centre, in asinh of its scale, and two tails
+
+
+def over_integers(
+    f: Integrand, counts: Array, floor: Array, tolerance: float, budget: Budget
+) -> Mass:
+    """The sums of f over 0, 1, ..., count - 1. A count may be infinite."""
+    starts = np.r_[0, 24, 48, 2.0 ** np.arange(8, 53, 11)]
+    edges = np.minimum(starts, np.maximum(counts, 0)[:, None])
+    return integrate(f, edges, floor, tolerance, True, budget)
+
+
+def over_line(
+    f: Integrand,
+    reach: float,
+    floor: Array,
+    tolerance: float,
+    budget: Budget,
+    centre: Array = 0.0,
+    scale: float = 1.0,
+    breaks: Array = None,
+) -> Mass:
+    """The integrals of f over the line. `breaks` has a row of jumps and kinks for each, or NaN."""
+    count = len(floor)
+    centre = np.broadcast_to(np.clip(centre, -reach / 2, reach / 2), (count,))
+
+    def stretched(owner: Array, at: Array, floor: Array) -> Mass:
+        slope = np.log(scale * np.cosh(at))
+        found = f(owner, centre[owner] + scale * np.sinh(at), floor - slope)
+        return found._replace(log=found.log + slope)
+
+    ends = np.arcsinh((np.array([-reach, reach]) - centre[:, None]) / scale)
+    inner = np.broadcast_to([-CORE, CORE], (count, 2))
+    if breaks is not None:
+        inner = np.hstack(
+            [inner, np.nan_to_num(np.arcsinh((breaks - centre[:, None]) / scale), nan=CORE)]
+        )
+    edges = np.sort(np.hstack([ends, np.clip(inner, ends[:, :1], ends[:, 1:])]), axis=1)
+    body = integrate(stretched, edges, floor, tolerance, False, budget)
+    tails, endless = _tails(f, reach, np.maximum(floor, body.log))
+    parts = Mass(*(np.concatenate([a, b.ravel()]) for a, b in zip(body, tails, strict=True)))
+    total = merged(np.r_[np.arange(count), np.repeat(np.arange(count), 2)], count, parts)
+    return total._replace(endless=np.maximum(total.endless, endless))
+
+
+def _tails(f: Integrand, reach: float, level: Array) -> tuple[Mass, Array]:
+    """What lies beyond the reach, where f is a power of the distance; and whether it is endless."""
+    count = len(level)
+    depths = (DEPTH if reach == DEPTH else np.log(reach)) - np.array([0.0, 40.0, 80.0])
+    u, slope = (depths, 0.0) if reach == DEPTH else (np.exp(depths), depths)
+    owner = np.repeat(np.arange(count), 6)
+    # A level stretch counts however low it is, so these are looked at more closely.
+    found = f(owner, np.tile(np.r_[-u, u], count), level[owner] - 100 - np.max(slope))
+    logs, share, error, _ = (np.broadcast_to(v, owner.shape).reshape(count, 2, 3) for v in found)
+    logs = logs + slope
+    outer, inner = (logs[..., 1] - logs[..., 0]) / 40, (logs[..., 2] - logs[..., 1]) / 40
+    there = np.isfinite(logs).all(axis=-1)
+    falling = there & (outer > 1e-9)
+    endless = there & ~falling & (inner <= 1e-9) & (error.max(axis=-1) < 1e-3)
+    rate = np.where(falling, outer, 1.0)
+    doubt = np.where(falling, 4 * np.abs(inner - outer) / rate * (1 + 1 / (40 * rate)), 1e3)
+    log = np.where(there, logs[..., 0] - np.log(rate), -np.inf)
+    tails = Mass(log, share[..., 0], np.where(there, doubt + error[..., 0], 0), np.zeros(log.shape))
+    return tails, endless.any(axis=1)
+
+
+def sign_changes(h: Callable[[Array, Array], Array], grid: Array) -> Array:
+    """Where each function h(owner, u)[k] changes sign between the points of the owner's row."""
+    count, size = grid.shape
+    signs = h(np.repeat(np.arange(count), size), grid.ravel()).reshape(-1, count, size)
+    above = signs > 0
+    known = ~np.isnan(signs)
+    which, owner, place = np.nonzero(
+        (above[..., 1:] != above[..., :-1]) & known[..., 1:] & known[..., :-1]
+    )
+    low, high, side = grid[owner, place], grid[owner, place + 1], above[which, owner, place]
+    for _ in range(64 if len(owner) else 0):
+        middle = np.where(
+            high - low > 1, np.sinh((np.arcsinh(low) + np.arcsinh(high)) / 2), (low + high) / 2
+        )
+        middle = np.where((middle > low) & (middle < high), middle, (low + high) / 2)
+        same = (h(owner, middle)[which, np.arange(len(owner))] > 0) == side
+        low, high = np.where(same, middle, low), np.where(same, high, middle)
+    order = np.argsort(owner, kind="stable")
+    owner = owner[order]
+    column = np.arange(len(owner)) - np.searchsorted(owner, owner)
+    roots = np.full((count, column.max(initial=-1) + 1), np.nan)
+    roots[owner, column] = high[order]
+    return roots

@@ -1,0 +1,247 @@
+"""The law of one quantity, by quadrature: its density, quantiles, mode and intervals."""
+
+from bisect import bisect_left
+from collections.abc import Callable
+from fractions import Fraction
+from functools import cache, cached_property
+
+import numpy as np
+
+from symbayes.errors import ModelError
+from symbayes.language.model import Declaration
+from symbayes.language.queries import without_data
+from symbayes.numeric.mixture import quantiles
+from symbayes.numeric.posterior import Posterior
+from symbayes.numeric.questions import Log, scalars
+from symbayes.numeric.roots import Measured, crossing, summit
+from symbayes.numeric.simulate import Simulation
+from symbayes.numeric.special import EPSILON, Array
+from symbayes.numeric.target import Unsolved, is_continuous
+from symbayes.terms import tree as t
+from symbayes.terms.functions import both
+from symbayes.terms.tree import Term
+
+
+def exactly(value: float) -> Term:
+    return t.term(Fraction(value))
+
+
+class Marginal:
+    def __init__(
+        self, declaration: Declaration, term: Term, prior: bool = False, digits: int = 13
+    ) -> None:
+        scalars(term)
+        declaration = without_data(declaration) if prior else declaration
+        self.term, self.posterior = term, Posterior(declaration, declaration.data, digits)
+        self.continuous = is_continuous(declaration, term)
+
+    @cached_property
+    def _draws(self) -> tuple[Array, Array]:
+        """Rough values with weights, which say where to look."""
+        self.posterior.mass  # noqa: B018 (it refuses an improper posterior)
+        return Simulation(self.posterior.declaration).rough(self.term)
+
+    def _guess(self, *levels: float) -> Array:
+        return quantiles(*self._draws, levels)
+
+    @np.errstate(all="ignore")
+    def span(self) -> tuple[float, float]:
+        """A range to plot over: all but the far tails, and no more than the body can bear."""
+        low, lower, upper, high = self._guess(0.001, 0.1, 0.9, 0.999)
+        low, high = max(low, lower - 2 * (upper - lower)), min(high, upper + 2 * (upper - lower))
+        least, most = np.min(self._draws[0]), np.max(self._draws[0])
+        margin = (high - low) / 20
+        return float(max(low - margin, least)), float(min(high + margin, most))
+
+    @np.errstate(all="ignore")
+    def density(self, points: Array) -> Array:
+        """The density, or the mass of a discrete quantity, at each point."""
+        points = np.asarray(points, float)
+        return np.exp(self.log_density(points.ravel())[0]).reshape(points.shape)
+
+    def log_density(self, points: Array) -> tuple[Array, Array]:
+        try:
+            return self.posterior.densities(self.term, points)
+        except Unsolved:
+            values, errors = np.array([self._from_windows(point) for point in points]).T
+            return values, errors
+
+    def _from_windows(self, point: float) -> Log:
+        """From the chance of lying near the point, extrapolated to no distance."""
+        reach = np.diff(self._guess(0.3, 0.7))[0] / 64
+        chances = [self._between(point - k * reach, point + k * reach) for k in (1, 2, 3)]
+        if chances[0].value == -np.inf:
+            return chances[0]
+        heights = [np.exp(c.value - chances[0].value) / k for k, c in enumerate(chances, 1)]
+        fine, coarse = np.dot(heights, [1.5, -0.6, 0.1]), np.dot(heights, [4 / 3, -1 / 3, 0])
+        error = abs(fine - coarse) + 3 * chances[0].error + 4 * EPSILON * abs(point) / reach
+        return Log(chances[0].value + np.log(abs(fine) / (2 * reach)), error)
+
+    def _between(self, low: float, high: float) -> Log:
+        return self.posterior.chance(both(self.term > exactly(low), self.term <= exactly(high)))
+
+    def quantile(self, level: float) -> Measured:
+        """The least value whose distribution function reaches the level."""
+        upper = level > 0.5  # the smaller tail has more digits
+
+        def excess(x: float) -> Measured:
+            tail = self.posterior.chance(
+                self.term > exactly(x) if upper else self.term <= exactly(x)
+            )
+            gap = tail.value - np.log(1 - level if upper else level)
+            return -gap if upper else gap, tail.error + EPSILON
+
+        if not self.continuous:
+            return self._discrete_quantile(excess, level)
+        margin = min(level, 1 - level) / 5
+        low, high = self._guess(level - margin, level + margin)
+        step = (high - low) or np.ptp(self._guess(0.1, 0.9)) or 1.0
+        at_low, at_high = excess(low)[0], excess(high)[0]
+        while at_low >= 0 or at_high < 0:
+            if not abs(step := step * 3) < 1e150:
+                raise ModelError(
+                    f"the {level:g} quantile of {self.term} is beyond the range of a float"
+                )
+            if at_low >= 0:
+                (high, at_high), low = (low, at_low), low - step
+                at_low = excess(low)[0]
+            else:
+                (low, at_low), high = (high, at_high), high + step
+                at_high = excess(high)[0]
+        return crossing(excess, low, high, at_low, at_high)
+
+    def _atoms(self) -> Array:
+        """The values of a discrete quantity that matter: those drawn, and whole numbers between."""
+        seen = np.unique(self._draws[0])
+        low, high = self._guess(1e-4, 1 - 1e-4)
+        whole = (seen % 1 == 0).all() and high - low < 10**5
+        return np.union1d(seen, np.arange(low - 1, high + 2)) if whole else seen
+
+    def _discrete_quantile(self, excess: Callable[[float], Measured], level: float) -> Measured:
+        def reached(x: float) -> bool:
+            value, error = excess(x)
+            return value >= -error
+
+        atoms = self._atoms()
+        place = bisect_left(atoms, True, key=reached)
+        if place == len(atoms) or reached(atoms[place] - 1e-9 * max(1, abs(atoms[place]))):
+            raise ModelError(f"the {level:g} quantile of {self.term} is too far out to be found")
+        return atoms[place], 0.0
+
+    @cached_property
+    def _profile(self) -> tuple[Array, Array, Array]:
+        """Points that follow the mass and reach past it, with their log-densities and errors."""
+        inner = self._guess(1e-6, 1e-3, *np.linspace(0.01, 0.99, 25), 1 - 1e-3, 1 - 1e-6)
+        ends = np.min(self._draws[0]), np.max(self._draws[0])
+        beyond = np.ptp(inner[1:-1])
+        x = np.unique(np.r_[inner, ends, ends[0] - beyond, ends[1] + beyond])
+        return x, *self.log_density(x)
+
+    def _edge(self, inside: float, outside: float) -> float:
+        """The end of the support between two points, as the simplest number that it can be."""
+        for _ in range(16):
+            x = np.linspace(inside, outside, 18)
+            last = min(np.flatnonzero(self.log_density(x[:-1])[0] > -np.inf).max(initial=0), 16)
+            inside, outside = x[last], x[last + 1]
+        low, high = sorted((inside, outside))
+        return next((r for k in range(-20, 20) if low <= (r := round(inside, k)) <= high), inside)
+
+    def mode(self) -> Measured:
+        several = ModelError(f"{self.term} has no single mode")
+        if not self.continuous:
+            atoms = self._atoms()
+            logs, errors = self.log_density(atoms)
+            if (logs + errors >= (logs - errors).max()).sum() > 1:
+                raise several
+            return atoms[logs.argmax()], 0.0
+        x, logs, errors = self._profile
+        padded = np.r_[-np.inf, logs, -np.inf]
+        tops = np.flatnonzero((logs >= padded[:-2]) & (logs >= padded[2:]) & (logs > -np.inf))
+        if (logs + errors >= (logs - errors).max()).sum() > 3:
+            raise several
+        peaks = sorted((self._peak(top) for top in tops), reverse=True)
+        (height, doubt, place), *others = peaks
+        for other, other_doubt, (there, reach) in others:
+            if other + other_doubt >= height - doubt and abs(there - place[0]) > reach + place[1]:
+                raise several
+        return place
+
+    def _peak(self, top: int) -> tuple[float, float, Measured]:
+        """The height, its error and the place of the maximum near a point of the profile."""
+        x, logs, _ = self._profile
+        ends = []
+        for side in (max(top - 1, 0), min(top + 1, len(x) - 1)):
+            ends.append(x[side])
+            if logs[side] > -np.inf:
+                continue
+            ends[-1] = edge = self._edge(x[top], x[side])
+            other = x[top + (top - side)] if 0 <= top + (top - side) < len(x) else x[top]
+            inward = (
+                np.ptp(self._guess(0.1, 0.9))
+                * np.sign(other - edge)
+                * np.array([1e-10, 1e-7, 1e-4])
+            )
+            (near, middle, far), errors = self.log_density(edge + inward)
+            if near >= middle - errors.sum() and middle > far:
+                return (np.inf if near - middle > 1e-3 else near), 1e-9, (edge, EPSILON * abs(edge))
+        place = summit(self.log_density, *ends)
+        (height,), (doubt,) = self.log_density(np.array([place[0]]))
+        return height, doubt, place
+
+    def hdi(self, mass: float) -> tuple[Measured, Measured]:
+        """The interval of this mass within which the density is higher than anywhere outside."""
+        if not self.continuous:
+            raise ModelError(f"{self.term} is discrete: ask for interval({self.term}, {mass:g})")
+        peak, _ = self.mode()
+        x, logs, _ = self._profile
+        ends: list[Measured] = []
+        edges = cache(self._edge)
+
+        def end(level: float, side: int) -> Measured:
+            def above(point: float) -> Measured:
+                (value,), (error,) = self.log_density(np.array([point]))
+                return value - level, error
+
+            outward = np.flatnonzero((x - peak) * side > 0)[::side]
+            lower = outward[logs[outward] < level]
+            outer = x[lower[0]] if len(lower) else x[::side][-1]
+            while (at_outer := above(outer)[0]) >= 0:
+                outer += outer - peak
+            higher = [k for k in outward if (outer - x[k]) * side > 0 and logs[k] >= level]
+            inner, at_inner = (
+                (x[higher[-1]], logs[higher[-1]] - level) if higher else (peak, np.inf)
+            )
+            if at_outer == -np.inf:
+                edge = edges(inner, outer)
+                near = edge + (inner - edge) * 1e-13
+                if edge == peak or (at_outer := above(near)[0]) >= 0:
+                    return edge, EPSILON * abs(edge)
+                outer = near
+            return crossing(above, inner, outer, at_inner, at_outer)
+
+        def surplus(level: float) -> Measured:
+            ends[:] = end(level, -1), end(level, 1)
+            inside = self._between(ends[0][0], ends[1][0])
+            doubt = np.exp(level) * (ends[0][1] + ends[1][1])
+            return np.exp(inside.value) - mass, inside.error + doubt
+
+        finite = logs[np.isfinite(logs)]
+        high, low = (
+            finite.max(),
+            np.interp(self._guess((1 - mass) / 4, 1 - (1 - mass) / 4), x, logs).min(),
+        )
+        low = max(low, finite.min()) - 0.5
+        while (at_low := surplus(low)[0]) <= 0:
+            low -= 3
+        while (at_high := surplus(high)[0]) >= 0:
+            high += 0.01 + (high - low) / 4
+        level, doubt = crossing(surplus, low, high, at_low, at_high)
+        found = [end(level, side) for side in (-1, 1)]
+        if (logs[(x < found[0][0]) | (x > found[1][0])] > level + 1e-9).any():
+            raise ModelError(f"the highest-density region of {self.term} is not one interval")
+        shifted = [end(level - max(doubt, 1e-6), side)[0] for side in (-1, 1)]
+        lower, upper = (
+            (value, error + abs(moved - value) * doubt / max(doubt, 1e-6))
+            for (value, error), moved in zip(found, shifted, strict=True)
+        )
+        return lower, upper

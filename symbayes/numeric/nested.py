@@ -1,0 +1,258 @@
+"""Quadrature over a whole space, one coordinate inside another."""
+
+from collections.abc import Iterator
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from symbayes.numeric.blocks import Whole
+from symbayes.numeric.compiler import Closure
+from symbayes.numeric.factors import Loops, closed
+from symbayes.numeric.importance import Cloud, Sampler, check_laws
+from symbayes.numeric.integrals import over_integers, over_line, sign_changes
+from symbayes.numeric.mixture import quantiles
+from symbayes.numeric.panels import Budget, Mass
+from symbayes.numeric.space import Space, in_chunks
+from symbayes.numeric.special import EPSILON, Array
+from symbayes.numeric.target import Target
+from symbayes.numeric.validity import Needs
+from symbayes.terms import tree as t
+from symbayes.terms.shapes import shape
+from symbayes.terms.tree import Term
+
+CONTINUOUS = 3  # the most continuous coordinates
+LATTICE = 24  # the most discrete ones
+WORK = 1.5e9  # of one integral, in the units of `Space.cost`
+AT_ONCE = 1024  # inner integrals
+GRID = np.linspace(-1, 1, 41)  # where jumps are looked for
+
+
+class Hint(NamedTuple):
+    """Where a coordinate lies given those before it, which count only within `ends`."""
+
+    ends: Array
+    slopes: Array
+    centre: float
+    scale: float
+
+
+def _switches(term: Term, loops: Loops = (), inside: bool = False) -> Iterator[tuple[Loops, Term]]:
+    """Terms at whose zeros this one may jump or bend."""
+    match term:
+        case t.Bind("integral", _, domain, _):
+            yield from _switches(domain, loops, inside)
+            return
+        case t.Bind(_, index, domain, body):
+            yield from _switches(body, (*loops, (index, domain)), inside)
+            return
+        case t.Density(law, x):
+            parts = (*law.family.support(law.args, x), law.family.density(law.args, x))
+            yield from _switches(t.Array(parts), loops, False)
+            return
+        case t.Rel("<" | "<=" | ">" | ">=", left, right):
+            yield loops, left - right
+        case t.Call("abs", (inner,)):
+            yield loops, inner
+        case t.Pow(base, _) if inside and not shape(base):
+            # Not a jump itself, but a narrow event has one on either side of it.
+            yield loops, base
+        case t.Call("max" | "min", args):
+            yield from ((loops, a - b) for k, a in enumerate(args) for b in args[:k])
+    for child in term.children():
+        yield from _switches(child, loops, inside or isinstance(term, t.Rel))
+
+
+class Integral:
+    """The mass of a target, and of statistics under it."""
+
+    def __init__(self, target: Target) -> None:
+        self.target = target
+        self.space = space = Space(target)
+        self.first = len(target.held)
+        self.owners = [k for k, block in enumerate(space.blocks) for _ in range(block.size)]
+        self.dimension = sum(block.size for block in space.blocks if not block.whole)
+        if self.dimension > CONTINUOUS or len(self.owners) - self.dimension > LATTICE:
+            limit = f"{CONTINUOUS} continuous and {LATTICE} discrete"
+            has = f"{self.dimension} and {len(self.owners) - self.dimension}"
+            cause = f"quadrature takes up to {limit} unknowns, and this needs {has}; simulate it"
+            raise target.declaration.error(cause)
+        self.needs = check_laws(space)
+
+    def meaningful(self, held: Array) -> Array:
+        """Whether each row of held values keeps the laws in range, whatever the unknowns are."""
+        needs = Needs(self.space, self.target.held).of_laws(self.target.variables)
+        return np.broadcast_to(needs.met(self.space.place(held, False, 0)[0]), len(held))
+
+    @cached_property
+    def cloud(self) -> Cloud:
+        """A rough sample. It only says where to look first: no value is taken from it."""
+        return Sampler(self.space, np.random.default_rng(0)).adapt()
+
+    @property
+    def guided(self) -> bool:
+        return (
+            len(self.owners) > 1
+            and self.dimension > 0
+            and not self.first
+            and len(self.cloud.u) > 50
+        )
+
+    @cached_property
+    def hints(self) -> list[Hint]:
+        size = self.space.size
+        if not self.guided:
+            return [Hint(np.zeros((2, k)), np.zeros(k), 0.0, 1.0) for k in range(size)]
+        u, weights = self.cloud.u, self.cloud.weights
+        real = np.array([not self.space.blocks[k].whole for k in self.owners])
+        ends = np.array([quantiles(x, weights, [0.002, 0.998]) for x in u.T]).T
+        u = np.clip(u, *ends)
+        mean = weights @ u
+        gaps = (u - mean) * np.sqrt(weights)[:, None] * real
+        sizes = np.linalg.norm(gaps, axis=0) + 1e-300
+        hints = []
+        for k in range(size):
+            slopes = np.linalg.lstsq(gaps[:, :k] / sizes[:k], gaps[:, k], rcond=None)[0] / sizes[:k]
+            low, high = quantiles(u[:, k] - u[:, :k] @ slopes, weights, [0.16, 0.84])
+            wider = ends[:, :k] + np.outer([-1, 1], np.diff(ends[:, :k], axis=0))
+            hints.append(Hint(wider, slopes, (low + high) / 2, 0.75 * (high - low) or 1.0))
+        return hints
+
+    def __call__(self, tolerance: float, statistic: Term = t.ONE, held: Array = None) -> Mass:
+        """One integral for each row of held values, without the space's constant."""
+        held = np.zeros((1, 0)) if held is None else held
+        if self.dimension < 2:
+            return _Pass(self, statistic, tolerance).run(held)
+        # A rough pass first tells whether a fine one can be afforded.
+        rough = _Pass(self, statistic, loose := max(tolerance, 1e-5))
+        found = rough.run(held)
+        spent = WORK - rough.budget.left
+        if loose == tolerance or spent > WORK / 3 or found.endless.max() > 1e-9:
+            return found
+        finer = _Pass(self, statistic, tolerance if spent < WORK / 8 else 1e-8).run(held, found.log)
+        return finer if (finer.error <= found.error).all() else found
+
+
+class _Pass:
+    def __init__(self, integral: Integral, statistic: Term, tolerance: float) -> None:
+        self.integral, self.space, self.tolerance = integral, integral.space, tolerance
+        self.term, self.statistic = statistic, integral.space.compiler(statistic)
+        self.budget = Budget(WORK)
+        self.best = (-np.inf, np.zeros((0, self.space.size)))
+        self.switches = self._find_switches()
+
+    def _find_switches(self) -> dict[int, list[Closure]]:
+        """For each block, what changes sign at a jump or kink that no later block moves."""
+        space, target = self.space, self.space.target
+        terms = [self.term, *(factor.whole for factor in target.factors)]
+        for block in space.blocks:
+            law, x = block.variable.law, block.variable.entry
+            terms += [
+                block.domain,
+                block.variable.over_plates("product", law.family.density(law.args, x)),
+            ]
+        found: dict[int, list[Closure]] = {}
+        for loops, switch in dict.fromkeys(_switches(t.Array(tuple(terms)))):
+            table = closed("function", tuple(p for p in loops if p[0].name in switch.free), switch)
+            last = max(
+                (k for k, b in enumerate(space.blocks) if b.name in table.free), default=None
+            )
+            known = table.free <= {*target.values, *target.unknowns, *target.held}
+            if (
+                last is not None
+                and known
+                and not space.blocks[last].whole
+                and t.INF not in switch.walk()
+            ):
+                found.setdefault(last, []).append(space.compiler(table))
+        return found
+
+    def run(self, held: Array, size: Array = None) -> Mass:
+        floor = np.full(len(held), -np.inf) if size is None else size
+        if size is None and self.integral.guided:
+            cloud = self.integral.cloud
+            values = np.abs(self.statistic(self.space.place(cloud.u, smooth=True)[0]))
+            typical = np.nan_to_num(
+                np.log(np.sum(cloud.weights * values)), nan=-30, neginf=-30, posinf=0
+            )
+            floor = np.array([cloud.log_mass + typical])
+        found = self._level(held, floor)
+        if (low := found.log < floor - 3).any():
+            found = self._level(held, np.where(low, np.maximum(found.log, floor - 1e3), floor))
+        if len(self.best[1]):
+            self.integral.needs.check(self.space.place(self.best[1], smooth=False)[0])
+        return found
+
+    def _values(self, u: Array, floor: Array) -> Mass:
+        self.budget.left -= len(u) * self.space.cost
+        points = self.space(u, smooth=False)
+        log = points.log
+        if len(u) and log[top := log.argmax()] > self.best[0]:
+            self.best = log[top], u[top : top + 1]
+        share = np.ones(len(u))
+        if self.term != t.ONE:
+            value = np.broadcast_to(self.statistic(points.env), log.shape).astype(float)
+            if (unknown := ~np.isfinite(value)).any():
+                counts = unknown & (log > self.best[0] - 30)
+                if counts.any():
+                    Needs(self.space, points.env).of_term(self.term).check(points.env, counts)
+                    raise self.space.target.declaration.error(
+                        f"the mean of {self.term} does not exist"
+                    )
+            log, share = (
+                np.where(unknown, -np.inf, log + np.log(np.abs(value))),
+                np.where(value < 0, -1.0, 1.0),
+            )
+        return Mass(log, share, points.noise + EPSILON, np.zeros(len(u)))
+
+    def _level(self, before: Array, floor: Array) -> Mass:
+        """The integral over the remaining coordinates, for each row of those before."""
+        if before.shape[1] == self.space.size:
+            return Mass(*in_chunks(lambda w: self._values(before[w], floor[w]), len(before)))
+        return Mass(*in_chunks(lambda w: self._along(before[w], floor[w]), len(before), AT_ONCE))
+
+    def _padded(self, before: Array) -> Array:
+        return np.hstack([before, np.zeros((len(before), self.space.size - before.shape[1]))])
+
+    def _along(self, before: Array, floor: Array) -> Mass:
+        column, space = before.shape[1], self.space
+        number = self.integral.owners[column - self.integral.first]
+        block = space.blocks[number]
+        env = space.place(self._padded(before), False, number)[0]
+
+        def inner(owner: Array, u: Array, floor: Array) -> Mass:
+            return self._level(np.column_stack([before[owner], u]), floor - 2)
+
+        if isinstance(block, Whole):
+            counts = np.broadcast_to(block.counts(env), (len(before), *block.shape))
+            own = counts.reshape(len(before), -1)[:, column - space.columns[number].start]
+            return over_integers(inner, np.nan_to_num(own), floor, self.tolerance, self.budget)
+        hint, reach = self.integral.hints[column], block.reach(env)
+        centre = hint.centre + np.clip(before, *hint.ends) @ hint.slopes
+        breaks = self._breaks(before, number, centre, hint.scale, reach)
+        return over_line(
+            inner, reach, floor, self.tolerance, self.budget, centre, hint.scale, breaks
+        )
+
+    def _breaks(
+        self, before: Array, number: int, centre: Array, scale: float, reach: float
+    ) -> Array:
+        if number not in self.switches:
+            return None
+
+        def switch(owner: Array, u: Array) -> Array:
+            env = self.space.place(
+                self._padded(np.column_stack([before[owner], u])), False, number + 1
+            )[0]
+            self.budget.left -= 5 * len(u)
+            return np.vstack([part(env).reshape(len(u), -1).T for part in self.switches[number]])
+
+        spread = np.sinh(np.r_[4 * GRID, -8, 8, -16, 16, -300, 300])
+        grid = np.sort(np.clip(centre[:, None] + scale * spread, -reach, reach), axis=1)
+        breaks = sign_changes(switch, grid)
+        if 0 < breaks.shape[1] < 20:
+            # Two zeros between neighbouring points show once a third lies between them.
+            more = np.sort(np.hstack([grid, np.where(np.isnan(breaks), reach, breaks)]), axis=1)
+            if len(self.switches[number]) > 1:
+                breaks = sign_changes(switch, more)
+        return breaks

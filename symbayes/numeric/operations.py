@@ -1,0 +1,165 @@
+"""What each function does to arrays. Leading axes are a batch; a vector or matrix comes last."""
+
+from collections.abc import Callable
+from functools import reduce
+from typing import Any
+
+import numpy as np
+
+from symbayes.numeric import special
+from symbayes.numeric.special import EPSILON, Array
+
+ROUNDING = 8 * EPSILON  # computed numbers that are this close count as equal
+RELATIONS: dict[str, Callable[..., Array]] = {
+    "==": np.equal,
+    "!=": np.not_equal,
+    "<": np.less,
+    "<=": np.less_equal,
+    ">": np.greater,
+    ">=": np.greater_equal,
+}
+
+
+def snapped(x: Array, to: Array) -> Array:
+    """x, or `to` where only rounding parts them: 0.1 + 0.2 is to be 0.3."""
+    return np.where(np.abs(x - to) <= ROUNDING * np.minimum(np.abs(x), np.abs(to)), to, x)
+
+
+def _times(factor: Array, other: Array) -> Array:
+    return factor * other if np.all(factor) else np.where(factor == 0, 0.0, factor * other)
+
+
+def _log_one_plus(z: Array) -> Array:
+    return np.log1p(z) if np.all(z >= -1) else np.log1p(np.where(z < -1, -2 - z, z))
+
+
+def _log_logistic(z: Array) -> Array:
+    return np.minimum(z, 0) - np.log1p(np.exp(-np.abs(z)))
+
+
+def logistic(z: Array) -> Array:
+    return 1 / (1 + np.exp(-z))
+
+
+def log_sum(logs: Array, signs: Array = 1.0) -> Array:
+    """log |sum of signs exp(logs)| along the first axis."""
+    top = np.max(logs, axis=0, initial=-np.inf)
+    top = np.where(np.isfinite(top), top, 0)
+    return top + np.log(np.abs((signs * np.exp(logs - top)).sum(axis=0)))
+
+
+def _mismatches(one: Array, other: Array) -> Array:
+    width = np.promote_types(one.dtype, other.dtype)
+    a, b = (np.ascontiguousarray(s[..., None], width).view(np.uint32) for s in (one, other))
+    return (a != b).sum(axis=-1).astype(float)
+
+
+def _tame(matrix: Array, usable: Array) -> Array:
+    """The matrices, with the identity for those that would stop a whole batch."""
+    return np.where(usable[..., None, None], matrix, np.eye(matrix.shape[-1]))
+
+
+def matrix_power(matrix: Array, exponent: Array) -> Array:
+    usable = np.isfinite(np.linalg.slogdet(matrix)[1]) | (exponent >= 0).all()
+    power = np.linalg.matrix_power(_tame(matrix, usable), int(exponent.item()))
+    return np.where(usable[..., None, None], power, np.nan)
+
+
+def _posdef(matrix: Array) -> Array:
+    finite = np.isfinite(matrix).all(axis=(-1, -2))
+    matrix = _tame(matrix, finite)
+    symmetric = np.isclose(matrix, matrix.swapaxes(-1, -2), atol=0).all(axis=(-1, -2))
+    return finite & symmetric & (np.linalg.eigvalsh(matrix)[..., 0] > 0)
+
+
+def matrix_product(left: Array, right: Array) -> Array:
+    """As a sum of outer products, which for small matrices is far faster than a batched @."""
+    if left.shape[-1] > 8:
+        return left @ right
+    outer = (left[..., :, k, None] * right[..., None, k, :] for k in range(left.shape[-1]))
+    return reduce(np.add, outer)
+
+
+def entry(base: Array, rank: int, indices: list[Array]) -> Array:
+    """Entries counted from 1; NaN outside the array, where a condition has to guard them."""
+    batch = base.shape[: base.ndim - rank]
+    places, inside = [], True
+    for index, size in zip(indices, base.shape[len(batch) :], strict=False):
+        fits = (index >= 1) & (index <= size)
+        places.append(np.where(fits, np.rint(index), 1).astype(np.intp) - 1)
+        inside = inside & fits
+    found = base[(*np.indices(batch, sparse=True), *places)]
+    if np.all(inside) or found.dtype.kind == "U":
+        return found
+    return np.where(widened(inside, rank - len(indices)), found, np.nan)
+
+
+def widened(scalars: Array, rank: int) -> Array:
+    """Scalars, ready to be combined with arrays of this rank."""
+    return np.asarray(scalars)[(..., *[None] * rank)] if rank else scalars
+
+
+def _folded(operation: Callable[..., Array], empty: Any = None) -> Callable[..., Array]:
+    return lambda *args: reduce(operation, args) if args else np.asarray(empty)
+
+
+FUNCTIONS: dict[str, Callable[..., Array]] = {
+    "exp": np.exp,
+    "expm1": np.expm1,
+    "log": np.log,
+    "sqrt": np.sqrt,
+    "abs": np.abs,
+    "logistic": logistic,
+    "sin": np.sin,
+    "cos": np.cos,
+    "atan": np.arctan,
+    "atan2": np.arctan2,
+    "floor": lambda x: np.floor(snapped(x, np.rint(x))),
+    "gamma": special.gamma,
+    "factorial": lambda n: special.gamma(n + 1),
+    "digamma": special.digamma,
+    "trigamma": special.trigamma,
+    "beta": lambda a, b: np.exp(special.lgamma(a) + special.lgamma(b) - special.lgamma(a + b)),
+    "binomial": special.binomial,
+    "multigamma": lambda a, d: np.exp(special.multilgamma(a, d)),
+    "besseli": lambda k, x: np.exp(special.log_besseli(k, x)) * np.where(x < 0, -1.0, 1.0) ** k,
+    "Phi": special.phi,
+    "betainc": lambda a, b, x: special.betainc(a, b, x, 1 - x),
+    "1 - betainc": lambda a, b, x: special.betainc(b, a, 1 - x, x),
+    "gammainc": lambda a, x: special.gamma_tails(a, x)[0],
+    "1 - gammainc": lambda a, x: special.gamma_tails(a, x)[1],
+    "max": _folded(np.maximum),
+    "min": _folded(np.minimum),
+    "det": np.linalg.det,
+    "trace": lambda matrix: np.trace(matrix, axis1=-2, axis2=-1),
+    "identity": lambda size: np.eye(int(size.item())),
+    "length": lambda word: np.asarray(np.char.str_len(word), float),
+    "mismatches": _mismatches,
+    "indicator": lambda condition: np.asarray(condition, float),
+    "and": _folded(np.logical_and, True),
+    "or": _folded(np.logical_or, False),
+    "not": np.logical_not,
+    "integer": lambda x: snapped(x, np.rint(x)) == np.rint(x),
+    "posdef": _posdef,
+    "times": _times,
+    "logabs": lambda x: np.log(np.abs(x)),
+    "lgamma": special.lgamma,
+    "log multigamma": special.multilgamma,
+    "log besseli": special.log_besseli,
+    "log det": lambda matrix: np.linalg.slogdet(matrix)[1],
+    "log logistic": _log_logistic,
+    "log 1+": _log_one_plus,
+    "log 1-": lambda z, rest: np.where(z < 0.5, np.log1p(-z), np.log(np.abs(rest))),
+    # Underflow is slow. A sum that such a term could matter to is computed again, in logs.
+    "exp or tiny": lambda z: np.exp(np.maximum(z, -500.0)),
+}
+
+# For each binder: how a block is reduced, how blocks are joined, and the value of an empty one.
+REDUCTIONS: dict[str, tuple[Callable[..., Array], Callable[..., Array], Any]] = {
+    "sum": (np.add.reduce, np.add, 0.0),
+    "product": (np.multiply.reduce, np.multiply, 1.0),
+    "max": (np.maximum.reduce, np.maximum, -np.inf),
+    "min": (np.minimum.reduce, np.minimum, np.inf),
+    "all": (np.logical_and.reduce, np.logical_and, True),
+    "log sum": (lambda logs: log_sum(np.fmax(logs, -np.inf)), np.logaddexp, -np.inf),
+}

@@ -1,0 +1,97 @@
+"""Answers by quadrature, each with a bound on its error."""
+
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from symbayes.errors import ModelError
+from symbayes.language.model import Declaration
+from symbayes.language.queries import QUERIES, without_data
+from symbayes.numeric.marginal import Marginal, exactly
+from symbayes.numeric.posterior import Posterior
+from symbayes.numeric.questions import Log, Quadrature, chance, combined, number, scalars
+from symbayes.numeric.rbur import Curve
+from symbayes.numeric.target import Unsolved
+from symbayes.terms.tree import Call, Moment, Mul, Prob, Term, equal
+
+__all__ = ["Quadrature", "answer"]
+
+
+@np.errstate(all="ignore")
+def answer(declaration: Declaration, query: Term, digits: int = 13) -> Any:
+    """A `Quadrature`, or two for an interval. It aims at `digits`, of which floats hold some 14."""
+    match query:
+        case Call("prior", (inner,)):
+            return answer(without_data(declaration), inner, digits)
+        case Call("density", (x, at)):
+            return answer(declaration, Prob((equal(x, at),), declaration.data), digits)
+        case Call("quantile", (x, level)):
+            marginal = Marginal(declaration, x, digits=digits)
+            return Quadrature.of(*marginal.quantile(chance(declaration, level)))
+        case Call("mode", (x,)):
+            return Quadrature.of(*Marginal(declaration, x, digits=digits).mode())
+        case Call("interval", (x, mass)):
+            marginal, tail = (
+                Marginal(declaration, x, digits=digits),
+                (1 - chance(declaration, mass)) / 2,
+            )
+            return tuple(Quadrature.of(*marginal.quantile(level)) for level in (tail, 1 - tail))
+        case Call("hdi", (x, mass)):
+            ends = Marginal(declaration, x, digits=digits).hdi(chance(declaration, mass))
+            return tuple(Quadrature.of(*end) for end in ends)
+        case Call("rbur", (x, at, reference)):
+            curve = Curve(declaration, x, number(declaration, reference), digits)
+            (log,), (error,) = curve.log([number(declaration, at)])
+            return _sure(query, *Log(log, error).exp())
+        case Call("bound", (x, reference, level)):
+            curve = Curve(declaration, x, number(declaration, reference), digits)
+            if (upper := curve.bounds(number(declaration, level))[1]) is None:
+                raise ModelError(f"ln R does not fall through {level} as {x} grows")
+            return upper
+        case Call(name) if name in QUERIES:
+            raise ModelError(f"{name} is a formula, which quadrature cannot give")
+
+    posterior = cache(lambda given: Posterior(declaration, given, digits))
+
+    def part(node: Term) -> tuple[Any, Any]:
+        if isinstance(node, Moment):
+            return _moment(posterior(node.given), node)
+        assert isinstance(node, Prob)
+        if node == Prob(declaration.data):
+            return posterior(node.slots).evidence()
+        try:
+            found = posterior(node.given).joint(node.slots)
+        except Unsolved:
+            if len(node.slots) > 1 or node.given != declaration.data:
+                raise
+            x, at = node.slots[0].children()
+            logs = Marginal(declaration, x, digits=digits).log_density(
+                np.array([number(declaration, at)])
+            )
+            found = Log(logs[0][0], logs[1][0])
+        return _sure(node, *found.exp())
+
+    return Quadrature.of(*combined(declaration, query, part))
+
+
+def _sure(query: Term, value: Any, error: Any) -> Quadrature:
+    if value == np.inf:
+        raise ModelError(f"{query} is infinite")
+    if not error <= value / 10:
+        raise ModelError(f"the quadrature of {query} does not converge")
+    return Quadrature.of(value, error)
+
+
+def _moment(posterior: Posterior, query: Moment) -> tuple[Any, Any]:
+    bare = Moment(query.kind, query.args)
+    if query.kind == "P":
+        value, error = _sure(bare, *posterior.chance(*query.args).exp())
+        return min(value, 1), error
+    scalars(*query.args)
+    means = [posterior.mean(arg, bare) for arg in query.args]
+    if query.kind == "E":
+        return means[0]
+    gaps = [arg - exactly(mean) for arg, (mean, _) in zip(query.args, means, strict=True)]
+    value, error = posterior.mean(gaps[0] ** 2 if query.kind == "Var" else Mul(tuple(gaps)), bare)
+    return value, error + means[0][1] * means[-1][1]

@@ -1,0 +1,128 @@
+"""What quadrature and simulation share in reading a query."""
+
+from collections.abc import Callable, Iterable
+from typing import Any, NamedTuple
+
+import mpmath
+import numpy as np
+
+from symbayes.errors import ModelError
+from symbayes.families.built import KERNEL
+from symbayes.language.model import Declaration
+from symbayes.numeric.compiler import Compiler, rank
+from symbayes.numeric.special import EPSILON
+from symbayes.numeric.target import Target
+from symbayes.terms import tree as t
+from symbayes.terms.evaluate import evaluate
+from symbayes.terms.substitution import randoms
+from symbayes.terms.tree import Term
+
+MP = mpmath.MPContext()  # of its own, with the precision of a float and no limit on the exponent
+
+
+class Log(NamedTuple):
+    """The logarithm of a positive number, and the error of that logarithm."""
+
+    value: float
+    error: float
+
+    def over(self, other: "Log") -> "Log":
+        return Log(self.value - other.value, self.error + other.error)
+
+    def exp(self) -> tuple[Any, Any]:
+        """The number and its error, which may be beyond the range of a float."""
+        if self.value == -np.inf:
+            return MP.zero, MP.zero
+        value = MP.exp(float(self.value))
+        return value, value * float(self.error + EPSILON * (1 + abs(self.value)))
+
+
+class Quadrature(NamedTuple):
+    """A value and a bound on its absolute error, as mpf."""
+
+    value: Any
+    error: Any
+
+    @staticmethod
+    def of(value: Any, error: Any) -> "Quadrature":
+        return Quadrature(MP.mpf(value), MP.mpf(error))
+
+    @property
+    def digits(self) -> int:
+        """The significant digits that were reached: the error is under half a unit in the last."""
+        if not self.error:
+            return 15
+        if abs(self.value) <= self.error:
+            return 0
+        return max(
+            min(int(MP.floor(MP.log10(abs(self.value))) + 1 - MP.log10(2 * self.error)), 15), 0
+        )
+
+
+def number(declaration: Declaration, term: Term) -> float:
+    if missing := sorted(term.free - declaration.values.keys()):
+        raise declaration.error(f"a number needs values for {', '.join(missing)}")
+    value = Compiler(declaration.values).constant(term)
+    if value.size != 1 or value.dtype.kind == "U" or np.isnan(value.item()):
+        raise ModelError(f"{term} is not a number")
+    return float(value.item())
+
+
+def chance(declaration: Declaration, term: Term) -> float:
+    if not 0 < (value := number(declaration, term)) < 1:
+        raise ModelError(f"{term} must lie between 0 and 1")
+    return value
+
+
+def scalars(*terms: Term) -> None:
+    for term in terms:
+        if rank(term):
+            raise ModelError(f"{term} is not a single number: ask about one entry, as in {term}[1]")
+
+
+def kernel_mass(declaration: Declaration, events: Iterable[Term], given: Iterable[Term]) -> Log:
+    """The mass of the bare prior kernels that the events bring in, and the conditions do not."""
+    joint, total = declaration.joint, 0.0
+    inside, outside = (
+        joint.ancestors(n for e in part for n in randoms(e)) for part in (events, given)
+    )
+    kernels = [v for v in inside if v.law.family is KERNEL and v not in outside]
+    for variable in kernels:
+        mass = t.Bind(
+            "integral", variable.symbol, variable.domain, t.Density(variable.law, variable.symbol)
+        )
+        Target(declaration, ()).require(mass)
+        total += Compiler(declaration.values).log(mass)({}).item()
+        if not np.isfinite(total):
+            cause = f"the prior of {variable.name} is improper, so this is defined only up to a constant"
+            raise declaration.error(cause, variable.line)
+    return Log(total, 1e-14 * len(kernels))
+
+
+def combined(
+    declaration: Declaration, query: Term, answer: Callable[[Term], tuple[Any, Any]]
+) -> tuple[Any, Any]:
+    """A formula of moments and probabilities, and a bound on its error from theirs."""
+    if isinstance(query, t.Moment | t.Prob):
+        return answer(query)
+    parts: dict[Term, t.Sym] = {}
+
+    def named(node: Term) -> Term:
+        if isinstance(node, t.Moment | t.Prob):
+            return parts.setdefault(node, t.Sym(f"answer {len(parts)}"))
+        return node.map(named)
+
+    formula = named(query)
+    scalars(formula)
+    found = {symbol.name: answer(node) for node, symbol in parts.items()}
+    values = {**declaration.values, **{name: MP.mpf(value) for name, (value, _) in found.items()}}
+
+    def at(**changed: Any) -> Any:
+        value = evaluate(formula, values | changed, 20)
+        if isinstance(value, bool | str):
+            raise ModelError(f"{query} is not a number")
+        return MP.convert(value)
+
+    value = at()
+    moved = [at(**{name: values[name] + error}) for name, (_, error) in found.items()]
+    return value, sum(abs(other - value) for other in moved) + EPSILON * abs(value)

@@ -1,0 +1,156 @@
+"""One trusted set of weighted draws from a model, under some conditions."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
+
+from symbayes.errors import ModelError
+from symbayes.numeric.compiler import rank
+from symbayes.numeric.forward import draw
+from symbayes.numeric.importance import Cloud, Sampler, check_laws
+from symbayes.numeric.mixture import effective
+from symbayes.numeric.ranges import DEPTH, FAR
+from symbayes.numeric.space import Space, in_chunks, rows
+from symbayes.numeric.special import Array
+from symbayes.numeric.target import Target
+from symbayes.numeric.validity import Needs
+from symbayes.terms.substitution import randoms, substitute
+from symbayes.terms.tree import Term
+
+DRAWS = 20_000
+FEWEST = 100  # effective draws that can be trusted
+
+
+class Lacking(Exception):
+    """A variable that a run can give only if it is among the target's unknowns."""
+
+
+class Impossible(ModelError):
+    """Not one draw had any weight."""
+
+
+class Run:
+    """Without a number of draws, it takes more until a tenth of the usual number are effective."""
+
+    def __init__(
+        self, target: Target, seed: tuple[int, ...], draws: int | None, rough: bool
+    ) -> None:
+        self.target, self.seed, self.space = target, seed, Space(target)
+        self.sampler = sampler = Sampler(self.space, np.random.default_rng(seed))
+        if not self.space.constant > -np.inf:
+            raise Impossible("the data are impossible under the model")
+        pilot = sampler.adapt()
+        check_laws(self.space, pilot.u[np.argsort(pilot.weights)[-64:]])
+        if not len(pilot.u):
+            raise Impossible("no draw fits the data: they are impossible, or too rare to simulate")
+        if rough:
+            self.cloud = sampler.cloud(2000)
+            return
+        if name := sampler.endless(pilot):
+            raise target.declaration.error(improper(target, name))
+        self.cloud = sampler.cloud(count := draws or min(DRAWS, max(sampler.most // 4, 2000)))
+        while not draws and count < sampler.most and self.effective < min(DRAWS, count) / 10:
+            if self.effective > 20 * self.space.size:
+                sampler.refit(self.cloud.u, self.cloud.weights)
+            self.cloud = sampler.cloud(count := min(4 * count, sampler.most))
+        self._trust(self.cloud)
+
+    @property
+    def weights(self) -> Array:
+        return self.cloud.weights
+
+    @property
+    def effective(self) -> float:
+        return float(effective(self.weights)) if len(self.weights) else 0.0
+
+    def _trust(self, cloud: Cloud) -> None:
+        doubt = "the simulation cannot be trusted"
+        if self.sampler.prior.spreads:
+            doubt += " (is the posterior improper?)"
+        if self.effective < FEWEST or cloud.weights.max() > 0.03:
+            cause = f"{doubt}: its {cloud.count} draws are worth only {self.effective:.0f}"
+            raise self.target.declaration.error(cause)
+        for block, columns in zip(self.space.blocks, self.space.columns, strict=True):
+            edge = 0.8 * DEPTH if block.reach(self.env) == DEPTH else FAR**0.8
+            if cloud.weights @ (np.abs(cloud.u[:, columns]) > edge).any(axis=1) > 1e-4:
+                cause = f"{doubt}: {block.name} has mass beyond the range of floating point"
+                raise self.target.declaration.error(cause)
+
+    def enlarged(self, count: int) -> "Run":
+        """A run with the same proposal and so many draws, or as many as it may have."""
+        other = object.__new__(Run)
+        other.__dict__ = {k: v for k, v in self.__dict__.items() if k != "env"}
+        self.sampler.rng = np.random.default_rng((*self.seed, 0, count))
+        other.cloud = self.sampler.cloud(min(count, self.sampler.most))
+        other._trust(other.cloud)
+        return other
+
+    @cached_property
+    def env(self) -> dict:
+        return self.space.place(self.cloud.u, smooth=True)[0]
+
+    def provide(self, names: Iterable[str]) -> None:
+        """Draw the variables on which nothing that is given depends."""
+        joint = self.target.declaration.joint
+        present = {variable.name for variable in self.target.variables}
+        for variable in joint.ancestors(names):
+            if variable.name in present or variable.name in self.env:
+                continue
+            self.target.require(variable.factor)
+            law = substitute(variable.law, self.target.solved)
+            self._expect(law.free & present)
+            self._check(Needs(self.space, self.env).of_laws([variable]))
+            # Its own stream, so that an answer does not depend on the questions before it.
+            rng = np.random.default_rng(
+                (*self.seed, 1 + list(joint.variables).index(variable.name))
+            )
+            try:
+                values = draw(
+                    rng,
+                    self.space.compiler,
+                    replace(variable, law=law),
+                    self.env,
+                    len(self.weights),
+                )  # type: ignore[arg-type]
+            except NotImplementedError:
+                raise Lacking(variable.name) from None
+            self.env[variable.name] = values
+
+    def _check(self, needs: Needs) -> None:
+        if needs.tests:
+            needs.check(
+                rows(self.env, np.flatnonzero(self.weights > 0.01 / self.cloud.count)[:2000])
+            )
+
+    def _expect(self, names: Iterable[str]) -> None:
+        for name in names:
+            if name not in self.env and name not in self.target.values:
+                raise Lacking(name)
+
+    def values(self, term: Term) -> Array:
+        """A term about the random variables, at each draw."""
+        self.provide(randoms(term))
+        written, count = self.target.written(term), len(self.weights)
+        self.target.require(written)
+        self._expect(written.free)
+        self._check(Needs(self.space, self.env).of_term(written))
+        closure = self.space.compiler(written)
+        needed = {
+            k: v for k, v in self.env.items() if (k if isinstance(k, str) else k[0]) in written.free
+        }
+
+        def chunk(window: slice) -> tuple[Array]:
+            found = np.asarray(closure(rows(needed, window)))
+            member = found.shape[found.ndim - rank(written) :]
+            return (np.broadcast_to(found, (len(range(count)[window]), *member)),)
+
+        return in_chunks(chunk, count)[0]
+
+
+def improper(target: Target, name: str | None = None) -> str:
+    which = "posterior" if target.factors else "prior"
+    return f"the {which} is improper: its density does not normalise" + (
+        f" over {name}" if name else ""
+    )

@@ -1,0 +1,130 @@
+"""A target as a log-density of free coordinates."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from itertools import accumulate
+from typing import NamedTuple
+
+import numpy as np
+
+from symbayes.numeric import ranges
+from symbayes.numeric.blocks import Block, Whole, block, each_point
+from symbayes.numeric.compiler import LOAD, Closure, Compiler, Env
+from symbayes.numeric.factors import Factor, closed, density
+from symbayes.numeric.logs import logarithm, pushed
+from symbayes.numeric.special import EPSILON, Array
+from symbayes.numeric.target import Target
+from symbayes.terms.evaluate import Summary
+from symbayes.terms.scope import Insufficient
+from symbayes.terms.tree import Call, Term
+
+POINTS = 4096  # evaluated at once
+
+
+class Points(NamedTuple):
+    """`log` leaves out the space's constant; `noise` is the rounding error in it."""
+
+    env: Env
+    log: Array
+    noise: Array
+    priors: list[Array]  # the log-density of each block's coordinates, given those before
+
+
+class Space:
+    """A row of coordinates has the held values, and then each block's.
+
+    With `smooth`, a count k is any real coordinate whose image lies in [k, k + 1).
+    """
+
+    def __init__(self, target: Target) -> None:
+        self.target = target
+        self.compiler = compiler = Compiler(target.values)
+        self.blocks = [block(unknown, compiler) for unknown in target.unknowns.values()]
+        starts = list(accumulate((b.size for b in self.blocks), initial=len(target.held)))
+        self.columns = [slice(*pair) for pair in zip(starts, starts[1:], strict=False)]
+        self.size = starts[-1]
+
+        self.complete = True  # false if summaries leave the constant unknown
+        self.constant, self.constant_noise = 0.0, 0.0
+        self._priors = [self._compiled(density(b.variable)[:1]) for b in self.blocks]
+        self._likelihood = self._compiled([f for f in target.factors if not f.condition])[0]
+        conditions = [closed("all", f.loops, f.condition) for f in target.factors if f.condition]
+        # That summaries allow the sample's support was checked when they were given.
+        conditions = [c for c in conditions if not (compiler.fixed(c) and self.summarised(c))]
+        self.allowed = compiler(Call("and", tuple(conditions)))
+        self.cost = 10 + sum(compiler.extents)  # of one point, roughly
+
+    def summarised(self, term: Term) -> bool:
+        return any(isinstance(self.target.values.get(name), Summary) for name in term.free)
+
+    def _compiled(self, factors: list[Factor]) -> tuple[list[Closure], float]:
+        """The summands of the logarithm that vary, and the sum of the others."""
+        unknowns = {*self.target.unknowns, *self.target.held}
+        parts = [p for f in factors for log in logarithm(f.whole) for p in pushed(log, unknowns)]
+        constants = []
+        for part in filter(self.compiler.fixed, parts):
+            with suppress(Insufficient):
+                constants.append(self.compiler.constant(part).item())
+        varying = [self.compiler(part) for part in parts if not self.compiler.fixed(part)]
+        self.complete &= len(constants) + len(varying) == len(parts)
+        self.constant += sum(constants)
+        self.constant_noise += EPSILON * sum(map(abs, constants))
+        return varying, sum(constants)
+
+    def unfold(
+        self,
+        held: Array,
+        choose: Callable[[Block, slice, Env], Array],
+        smooth: bool,
+        blocks: int | None = None,
+    ) -> tuple[Env, list[Array]]:
+        """The values and Jacobians, where each block's coordinates are chosen given those before."""
+        env: Env = {LOAD: max(len(held), 1), **dict(zip(self.target.held, held.T, strict=False))}
+        slopes = []
+        for b, columns in zip(self.blocks[:blocks], self.columns, strict=False):
+            u, slope = choose(b, columns, env).reshape(len(held), *b.shape), 0.0
+            if smooth:
+                slope = np.where(np.abs(u) <= b.reach(env), 0.0, -np.inf)
+                if isinstance(b, Whole):
+                    spread = ranges.place(u, 0.0, b.counts(env))
+                    u, slope = np.floor(spread.x), slope + spread.log_jacobian
+                slope = each_point(slope)
+            slopes.append(slope + b.place(u, env))
+        return env, slopes
+
+    def place(self, u: Array, smooth: bool, blocks: int | None = None) -> tuple[Env, list[Array]]:
+        return self.unfold(u, lambda _, columns, env: u[:, columns], smooth, blocks)
+
+    def __call__(self, u: Array, smooth: bool) -> Points:
+        env, slopes = self.place(u, smooth)
+        size = np.zeros(len(u))
+
+        def total(parts: list[Closure], start: Array) -> Array:
+            for part in parts:
+                value = part(env)
+                start = start + value
+                np.add(size, np.abs(value), out=size)
+            return start
+
+        own = [total(parts, s) for (parts, _), s in zip(self._priors, slopes, strict=True)]
+        log = total(self._likelihood, sum(own, np.zeros(len(u))))
+        noise = EPSILON * size
+        # Where huge parts cancel, what is left is rounding, and must not pass for a peak.
+        log = np.where(noise < 1e-3, log, log - 1e3 * noise)
+        log = np.where(self.allowed(env) & (log < np.inf), log, -np.inf)
+        priors = [prior + constant for prior, (_, constant) in zip(own, self._priors, strict=True)]
+        return Points(env, log, np.fmin(noise, 1.0), priors)
+
+
+def in_chunks(
+    function: Callable[[slice], tuple[Array, ...]], count: int, size: int = POINTS
+) -> list[Array]:
+    """The arrays that a function gives for windows of the points, joined."""
+    found = [function(slice(start, start + size)) for start in range(0, max(count, 1), size)]
+    return [np.concatenate(parts) for parts in zip(*found, strict=True)]
+
+
+def rows(env: Env, which: Array) -> Env:
+    """Some of the points of an environment."""
+    chosen = {key: value[which] for key, value in env.items() if key != LOAD}
+    return chosen | {LOAD: max(map(len, chosen.values()), default=1) or 1}

@@ -1,0 +1,250 @@
+"""What has to be integrated to condition a model on some events.
+
+Equalities are solved for an unknown, inequalities narrow an unknown's range, and a censored or
+latent variable that nobody asks about is integrated out on its own.
+"""
+
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import dataclass, replace
+from typing import Any
+
+from symbayes.errors import ModelError
+from symbayes.families.built import CHOICE
+from symbayes.language.model import Declaration
+from symbayes.numeric.compiler import Compiler
+from symbayes.numeric.factors import Factor, closed, conditions, density, loops_of, opened
+from symbayes.numeric.solving import SIGN, inverse, linear
+from symbayes.terms import tree as t
+from symbayes.terms.family import Variable, finite
+from symbayes.terms.functions import absolute, floor, maximum, minimum
+from symbayes.terms.substitution import fresh, randoms, rewrite, substitute
+from symbayes.terms.tree import ONE, ZERO, Bind, Call, Random, Rel, Sym, Term
+
+
+class Unsolved(ModelError):
+    """An equality between continuous quantities that could not be solved for any of them."""
+
+
+@dataclass(frozen=True)
+class Unknown:
+    variable: Variable
+    domain: Term
+
+
+class Target:
+    """The joint density of `given` and the unknowns, times the indicator of `event`.
+
+    `wanted` stay among the unknowns. `held` names are fixed, and a variable among them loses its
+    prior; those that have no value get one later, point by point.
+    """
+
+    def __init__(
+        self,
+        declaration: Declaration,
+        given: Iterable[Term],
+        wanted: Collection[str] = (),
+        event: Term | None = None,
+        held: tuple[str, ...] = (),
+    ) -> None:
+        self.declaration = declaration
+        self.held = tuple(name for name in held if name not in declaration.values)
+        given, joint = tuple(given), declaration.joint
+        named = {name for term in (*given, event or ZERO) for name in randoms(term)}
+        self.variables = [v for v in joint.ancestors({*named, *wanted}) if v.name not in held]
+        self.values: dict[str, Any] = dict(declaration.values)
+        self.solved: dict[str, Term] = {}
+        seen = {v.name for v in self.variables if t.slot(v.symbol) in given}
+        self.unknowns = {v.name: Unknown(v, v.domain) for v in self.variables if v.name not in seen}
+        self.factors = [f for v in self.variables if v.name in seen for f in density(v)]
+        # Before the data, an observed name is an unknown again.
+        for name in self.unknowns:
+            self.values.pop(name, None)
+
+        for condition in given:
+            if not any(condition == t.slot(joint.variables[name].symbol) for name in seen):
+                self._impose(condition, has_density=True)
+        if event is not None:
+            self._impose(event, has_density=False)
+        self.require(*(v.factor for v in self.variables), *(f.whole for f in self.factors))
+        for name in self.unknowns:
+            self._narrow(name)
+        kept = self.written(t.Array(tuple(map(Random, wanted)))).free
+        for name in reversed([name for name in self.unknowns if name not in kept]):
+            self._integrate_out(name)
+
+    def written(self, term: Term) -> Term:
+        """A term about random variables, in the symbols of those that were not solved for."""
+        derived = self.declaration.joint.derived
+        marked = {name: Sym(f"{name} itself") for name in randoms(term) & derived.keys()}
+
+        def realised(node: Term) -> Term:
+            return (
+                marked.get(node.name, Sym(node.name, node.shape))
+                if isinstance(node, Random)
+                else node
+            )
+
+        plain = substitute(rewrite(term, realised), {s.name: derived[n] for n, s in marked.items()})
+        return substitute(plain, self.solved)
+
+    def require(self, *terms: Term) -> None:
+        """Refuse terms with a symbol that has no value."""
+        known = {*self.values, *self.held, *self.unknowns, *self.solved}
+        known |= {v.name for v in self.declaration.unknowns}
+        if missing := sorted(frozenset().union(*(term.free for term in terms)) - known):
+            raise self.declaration.error(f"a number needs values for {', '.join(missing)}")
+
+    def _impose(self, condition: Term, has_density: bool) -> None:
+        for factor in conditions(self.written(condition)):
+            loops, term = factor = factor.put(self.solved)
+            match factor.condition:
+                case Rel("==", left, right):
+                    inner, left = opened("function", left)
+                    right = right.at(*(index for index, _ in inner))
+                    self._equate(Factor((*loops, *inner), Rel("==", left, right)), has_density)
+                case _:
+                    self.factors.append(Factor(loops, term))
+
+    def _equate(self, equation: Factor, has_density: bool) -> None:
+        self.require(equation.whole)
+        moving = {name for name in _moving(equation.term) if name in self.unknowns}
+        moving = {name for name in moving if not self.unknowns[name].variable.discrete}
+        if moving and not has_density:
+            self.factors.append(Factor((), ZERO))
+            return
+        for name in reversed([n for n in self.unknowns if n in (moving or equation.term.free)]):
+            if self._solve(self.unknowns[name].variable, equation):
+                return
+        if moving:
+            raise Unsolved(f"{equation.term} cannot be solved for {' or '.join(sorted(moving))}")
+        self.factors.extend(conditions(equation.term, equation.loops))
+
+    def _solve(self, variable: Variable, equation: Factor) -> bool:
+        """Replace a variable by its solution, if there is one that its children can be given."""
+        term, x, loops = equation.along(variable), variable.entry, loops_of(variable)
+        if term is None or variable.law.family.shape(variable.law.args):
+            return False
+        left, right = sorted(term.children(), key=lambda side: variable.name not in side.free)
+        if variable.name in right.free:
+            left, right = left - right, ZERO
+        if not variable.discrete:
+            found = inverse(left, x, right)
+        elif left == x:
+            found = right, ONE, []
+        else:
+            line = linear(left, x)
+            found = inverse(left, x, right) if line and self._constant(line[0]) else None
+        if found is None:
+            return False
+        value, slope, needs = found
+        order = [name for name in self.unknowns if name != variable.name]
+        children = [n for n in order if variable.name in self.unknowns[n].variable.law.free]
+        if children and not value.free.isdisjoint(order[order.index(children[0]) :]):
+            return False
+
+        del self.unknowns[variable.name]
+        self.factors += [*density(variable), *conditions(Call("and", tuple(needs)), loops)]
+        if not variable.discrete:
+            self.factors.append(Factor(loops, absolute(slope)))
+        solution = {variable.name: closed("function", loops, value)}
+        self._put(solution)
+        self.solved |= solution
+        if SIGN.name in value.free:
+            # Both branches count in full: a coin for the branch, and a factor 2.
+            sign = Sym(
+                fresh("sign", {*self.declaration.symbols, *self.unknowns}), variable.symbol.shape
+            )
+            law = CHOICE(t.Array((ONE, -ONE)), t.Array((ONE, ONE)))
+            coin = Variable(sign, law, variable.plates)
+            self.unknowns = {sign.name: Unknown(coin, coin.domain)} | self.unknowns
+            self.factors.append(Factor(loops, t.term(2)))
+            self.factors = [Factor(f.loops, _signed(f, coin)) for f in self.factors]
+            self._put({SIGN.name: sign})
+        return True
+
+    def _put(self, values: dict[str, Term]) -> None:
+        self.factors = [factor.put(values) for factor in self.factors]
+        self.solved = {name: substitute(term, values) for name, term in self.solved.items()}
+        for name, unknown in self.unknowns.items():
+            law = substitute(unknown.variable.law, values)
+            assert isinstance(law, t.Law)
+            variable = replace(unknown.variable, law=law)
+            self.unknowns[name] = Unknown(variable, variable.domain)
+
+    def _constant(self, term: Term) -> float:
+        """The value of a term; 0 if it has none yet."""
+        compiler = Compiler(self.values)
+        return compiler.constant(term).item() if compiler.fixed(term) else 0.0
+
+    def _narrow(self, name: str) -> None:
+        variable, domain = self.unknowns[name].variable, self.unknowns[name].domain
+        if not isinstance(domain, t.Range):
+            return
+        later = list(self.unknowns)[list(self.unknowns).index(name) :]
+        low, high = domain.low, domain.high
+        for factor in [f for f in self.factors if name in f.whole.free]:
+            loops = () if variable.plates else factor.loops
+            match factor.along(variable) if variable.plates else factor.term:
+                case Call("indicator", (Rel("<" | "<=" | ">" | ">=" as op, left, right),)):
+                    line = linear(left - right, variable.entry)
+                    if not (line and line[1].free.isdisjoint(later)):
+                        continue
+                    if not (slope := self._constant(line[0])):
+                        continue
+                    end, lower = -line[1] / line[0], (slope > 0) == (">" in op)
+                    if variable.discrete and lower:
+                        end = -floor(-end) if "=" in op else floor(end) + 1
+                    elif variable.discrete:
+                        end = floor(end) if "=" in op else -floor(-end) - 1
+                    end = closed("max" if lower else "min", loops, end)
+                    low, high = (maximum(low, end), high) if lower else (low, minimum(high, end))
+                    self.factors.remove(factor)
+        self.unknowns[name] = Unknown(variable, t.Range(low, high))
+
+    def _integrate_out(self, name: str) -> None:
+        variable, domain = self.unknowns[name].variable, self.unknowns[name].domain
+        others = [u for u in self.unknowns.values() if u.variable is not variable]
+        if any(name in u.variable.law.free | u.domain.free for u in others):
+            return
+        using = [factor for factor in self.factors if name in factor.whole.free]
+        x = Sym(fresh("t", {*self.declaration.symbols, *(i.name for i, _ in variable.plates)}))
+        body: Term = t.Density(variable.law, x)
+        if using:
+            few = isinstance(domain, t.Array) or all(map(finite, domain.children()))
+            terms = [factor.along(variable) for factor in using]
+            if not (variable.plates and variable.discrete and few and all(terms)):
+                return
+            body = t.Mul((body, *(term for term in terms if term)))
+            body = rewrite(body, lambda node: x if node == variable.entry else node)
+        if name in body.free or not isinstance(domain, t.Range | t.Array):
+            return
+        total = Bind("sum" if variable.discrete else "integral", x, domain, body)
+        self.factors = [factor for factor in self.factors if factor not in using]
+        self.factors.append(Factor(loops_of(variable), total))
+        del self.unknowns[name]
+
+
+def _signed(factor: Factor, coin: Variable) -> Term:
+    entry = coin.symbol.at(*(index for index, _ in factor.loops[: len(coin.plates)]))
+    return substitute(factor.term, {SIGN.name: entry})
+
+
+def _moving(term: Term) -> Iterator[str]:
+    """The symbols with which the sides of an equation change smoothly."""
+    waiting = list(term.children())
+    while waiting:
+        match node := waiting.pop():
+            case Sym(name):
+                yield name
+            case Rel() | Call("floor"):
+                pass
+            case _:
+                waiting.extend(node.children())
+
+
+def is_continuous(declaration: Declaration, term: Term) -> bool:
+    """Whether a quantity has a density, rather than a mass at each value."""
+    target = Target(declaration, declaration.data, randoms(term))
+    variables = {v.name: v for v in declaration.unknowns}
+    names = _moving(t.equal(target.written(term), ZERO))
+    return any(name in variables and not variables[name].discrete for name in names)
