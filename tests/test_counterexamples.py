@@ -86,7 +86,7 @@ def test_witness(conditions):
         (equal(a, 1), equal(a, 2)),
         (equal(a, f.log(x)), x < 0),
         (equal(a + b, 1), equal(a + b, 2)),
-        (f.function("converges")(EULER), a < 0),
+        (f.function("converges")(f.total(k, 1, INF, k**a)), a > 0),
     ],
 )
 def test_no_witness(conditions):

@@ -162,7 +162,7 @@ def narrowed(factors: list[Factor], box: Box) -> tuple[list[Factor], Box]:
 
 def _cut(line: Linear, box: Box) -> None:
     """To where line >= 0. A range keeps one value at least: the guard itself then gives 0."""
-    slack = max(reach(line, box)[1], 0)
+    slack = max(reach(line, box)[1], Fraction(0))
     for name, c in line.items():
         if name and c:
             count = math.floor(slack / abs(c)) + 1

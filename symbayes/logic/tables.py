@@ -18,7 +18,7 @@ from symbayes.terms import functions as f
 from symbayes.terms import numbers
 from symbayes.terms import tree as t
 from symbayes.terms.evaluate import Values, evaluate, external, refined
-from symbayes.terms.numbers import TooLarge, Undefined
+from symbayes.terms.numbers import TooLarge, Undefined, is_zero
 from symbayes.terms.scope import Missing, Scope, internal
 from symbayes.terms.tree import Term
 
@@ -161,12 +161,11 @@ class _Sum:
                 found.add(None)
             return node.map(rewritten) if node.free else node
 
-        if len(term.free) > 1 and (along := rewritten(term)) and len(found) == 1:
-            if (axis := found.pop()) and cells([axis], self.box) <= cells(
-                plain(term.free), self.box
-            ):
-                return (axis,), along
-        return plain(term.free), term
+        along = rewritten(term) if len(term.free) > 1 else term
+        axis, singles = found.pop() if len(found) == 1 else None, plain(term.free)
+        if axis and cells([axis], self.box) <= cells(singles, self.box):
+            return (axis,), along
+        return singles, term
 
     def _values(self, axes: Axes, term: Term) -> Any:
         """An array of the term's values, with None where it has none."""
@@ -227,7 +226,9 @@ class _Sum:
             if faulty:
                 allowed.append(self._whole(factor))
             else:
-                allowed += [self._mask(p.axes, (not x == 0 for x in data[p].flat)) for p in parts]
+                allowed += [
+                    self._mask(p.axes, (not is_zero(x) for x in data[p].flat)) for p in parts
+                ]
         for factor, faulty in zip(self.factors, suspects, strict=True):
             for part in faulty:
                 tables = [self._mask(part.axes, faults(part)), *allowed]
@@ -247,10 +248,10 @@ class _Sum:
         """Where a factor is not 0, which includes where it has no value."""
         pieces = f.indicator(t.Call("and", factor.guards)), *map(t.Bracket, factor.pieces)
         term = f.choose(t.Call("and", factor.conditions), t.Mul(pieces), 1)
-        axes, term = self._along(term)
+        axes, along = self._along(term)
         _check_entries(cells(axes, self.box))
         self.scope.budget.left += STEPS_AN_ENTRY * cells(axes, self.box)
-        return self._mask(axes, (x is None or not x == 0 for x in self._values(axes, term).flat))
+        return self._mask(axes, (not is_zero(x) for x in self._values(axes, along).flat))
 
 
 def _check_entries(count: int) -> None:

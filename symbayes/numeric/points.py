@@ -130,8 +130,8 @@ class Points:
             case t.Call("or" | "not", _):
                 for node in atom.test.walk():
                     if isinstance(node, t.Rel):
-                        kind = "option" if node.op == "==" else "hint"
-                        self._add_clues(kind, t.Add((node.left, -node.right)), atom)
+                        clue = "option" if node.op == "==" else "hint"
+                        self._add_clues(clue, t.Add((node.left, -node.right)), atom)
 
     def _add_clues(self, kind: str, gap: Term, atom: Atom) -> None:
         if any(b.kind == "integral" or isinstance(b.domain, t.Const) for b in atom.binders):
@@ -155,6 +155,7 @@ class Points:
         keep = keep or {}
         point: Point = {}
         length = rng.randint(1, 4)
+        solved: set[Atom]
         if not all(self._holds(atom, point) for atom in self.atoms if not names(atom.closed)):
             return None
         for unknown in self._order(rng, keep, strictly):

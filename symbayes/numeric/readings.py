@@ -51,7 +51,7 @@ def blurred(term: Term, balls: dict[str, Any], units: Fraction, integers: bool =
         _, digits, exponent = written.as_tuple()
         if len(digits) < 2 and not alone:
             return node
-        scale = node.value / Fraction(written) if written else 1
+        scale = node.value / Fraction(written) if written else Fraction(1)
         radius = units * abs(scale) * Fraction(10) ** int(exponent)
         name = f"rounded {len(balls)}"
         balls[name] = arb(internal(node.value), internal(radius))

@@ -4,8 +4,7 @@ from dataclasses import dataclass
 from enum import Enum, auto
 from typing import Any
 
-import numpy as np
-from flint import arb, ctx, fmpq
+from flint import arb, ctx
 
 from symbayes.numeric.calculus import Calculus, Diverges
 from symbayes.numeric.calculus.stretch import tiny
@@ -51,12 +50,8 @@ def trial(claim: Claim, points: tuple[Point, ...], bits: int, budget: Budget) ->
             return Trial(Outcome.UNKNOWN, points, cause=error.cause)
     if cause:
         return Trial(Outcome.FAILS, points, sides, cause)
-    vanishes = any(all(_is_zero(value) for value in pair) for pair in sides)
+    vanishes = any(all(numbers.is_zero(x) for both in pairs(*pair) for x in both) for pair in sides)
     return Trial(Outcome.VANISHES if vanishes else Outcome.AGREES, points, sides)
-
-
-def _is_zero(value: Any) -> bool:
-    return all(type(x) in (fmpq, arb) and x == 0 for x in np.asarray(value, object).flat)
 
 
 def _sides(claim: Claim, scope: Scope) -> tuple[Any, Any]:

@@ -48,8 +48,11 @@ def span(domain: t.Range, scope: Scope) -> range | None:
     return range(-int(numbers.floor(-low)), int(numbers.floor(high)) + 1)
 
 
-def summarised(term: Term, scope: Scope) -> list[str]:
-    return sorted(name for name in term.free if isinstance(scope.given(name), Summary))
+def summarised(term: Bind, scope: Scope) -> list[str]:
+    """The samples that it runs through and that are known only by summaries."""
+    names = [name for name in sorted(term.free) if isinstance(scope.given(name), Summary)]
+    entries = (node for node in term.body.walk() if isinstance(node, t.Index)) if names else ()
+    return [y for entry in entries if term.var.name in entry.free for y in names if y in entry.free]
 
 
 def _loop(term: Bind, scope: Scope, cases: Iterable[tuple[Any, int]]) -> Any:

@@ -12,24 +12,15 @@ from flint import arb, ctx, fmpq
 
 from symbayes.terms import numbers
 from symbayes.terms import tree as t
-from symbayes.terms.folding import FALSE, TRUE, folded
+from symbayes.terms.folding import FALSE, TRUE, folded, literal
 from symbayes.terms.matrices import entrywise, is_array
 from symbayes.terms.numbers import Imprecise, TooLarge, Undefined
 from symbayes.terms.samples import Summary
 from symbayes.terms.scope import Budget, Calculus, Insufficient, Scope
 from symbayes.terms.tree import Term
 
-__all__ = [
-    "FALSE",
-    "TRUE",
-    "Imprecise",
-    "Summary",
-    "TooLarge",
-    "Undefined",
-    "evaluate",
-    "fold",
-    "holds",
-]
+__all__ = ["FALSE", "TRUE", "Imprecise", "Summary", "TooLarge", "Undefined"]
+__all__ += ["evaluate", "fold", "holds", "literal"]
 
 Values = Mapping[str, Any]
 Result = TypeVar("Result")

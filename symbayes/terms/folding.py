@@ -6,6 +6,7 @@ import numpy as np
 
 from symbayes.terms import binders, numbers, samples
 from symbayes.terms import tree as t
+from symbayes.terms.functions import indicator
 from symbayes.terms.matrices import is_array
 from symbayes.terms.numbers import TooLarge, Undefined
 from symbayes.terms.samples import Summary
@@ -33,6 +34,7 @@ def folded(term: Term, scope: Scope, needed: bool = True) -> Term:
     """A part that is not `needed`, such as a branch of a choice, may be undefined."""
     if isinstance(term, t.Num):
         return term
+    scope.budget.spend(1)
     formula = isinstance(term, t.Bind) and term.kind == "function"
     if not formula and all(scope.given(name) is not None for name in term.free):
         try:
@@ -62,7 +64,7 @@ def folded(term: Term, scope: Scope, needed: bool = True) -> Term:
             )
         case t.Call("indicator", (test,)):
             test = folded(test, scope, needed)
-            return {TRUE: t.ONE, FALSE: t.ZERO}.get(test, t.Call("indicator", (test,)))
+            return t.term(int(test == TRUE)) if test in (TRUE, FALSE) else indicator(test)
         case t.Mul(factors):
             guards = [folded(f, scope, False) for f in factors if samples.guard(f)]
             if t.ZERO in guards:
@@ -108,7 +110,10 @@ def _entry(base: Term, indices: tuple[Term, ...], scope: Scope, needed: bool) ->
 
 def _inside(var: t.Sym, body: Term, scope: Scope) -> tuple[t.Sym, Term]:
     """The body of a binder that stays, its variable renamed if a value would be captured."""
-    terms = [value for name in body.free if isinstance(value := scope.given(name), Term)]
+    given = (np.asarray(scope.given(name)) for name in body.free)
+    terms = [
+        v for array in given if array.dtype == object for v in array.flat if isinstance(v, Term)
+    ]
     if any(var.name in value.free for value in terms):
         new = t.Sym(fresh(var.name, body.free.union(*(v.free for v in terms))), var.shape)
         var, body = new, substitute(body, {var.name: new})
@@ -137,7 +142,7 @@ def _unrolled(term: t.Bind, scope: Scope, needed: bool) -> Term | None:
         raise insufficient(summarised[0])
     if count > WRITTEN_OUT and not any(is_array(scope.given(name)) for name in term.free):
         return None
-    written = []
+    written: list[Term] = []
     for place, times in binders.cases(term, scope, places):
         if len(written) == WRITTEN_OUT:
             raise TooLarge(

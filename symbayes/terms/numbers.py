@@ -8,12 +8,13 @@ from fractions import Fraction
 from functools import cache
 from typing import Any
 
-from flint import acb, arb, fmpq, fmpz
+from flint import acb, arb, ctx, fmpq, fmpz
 
 from symbayes.errors import ModelError
 
 Number = Any  # fmpq or arb
 EXACT_BITS = 1 << 18  # a longer fraction gives way to a ball
+SERIES = 200_000
 
 
 class Undefined(ModelError):
@@ -45,6 +46,11 @@ def exact(x: Any) -> bool:
 
 def whole(x: Any) -> bool:
     return type(x) is fmpq and x.q == 1
+
+
+def is_zero(x: Any) -> bool:
+    """For certain. Of a ball, `x != 0` is not the opposite."""
+    return type(x) in (fmpq, arb) and x == 0
 
 
 def bounded(x: Number) -> Number:
@@ -215,23 +221,39 @@ def betainc(a: Number, b: Number, x: Number) -> Number:
 
 def _lower_tail(a: Number, b: Number, x: Number) -> Number:
     front = arb(x) ** arb(a) * arb(1 - x) ** arb(b) / (a * beta(a, b))
-    return front * arb(x).hypgeom_2f1(arb(a + b), 1, arb(a + 1))
+    # As complex numbers, here and in `besseli`: with real ones FLINT may integrate for minutes.
+    return front * acb(x).hypgeom_2f1(acb(a + b), 1, acb(a + 1)).real
 
 
 def gammainc(a: Number, x: Number) -> Number:
     _positive("the incomplete Gamma function", a)
     if sign(x) < 0:
         raise Undefined("the incomplete Gamma function of a negative number")
-    if x == 0 or a < 1000:
-        return x if x == 0 else arb(x).gamma_lower(arb(a), regularized=1)
-    # FLINT's own function can take minutes here.
-    return arb(x) ** arb(a) * exp(-x) / gamma(a + 1) * arb(x).hypgeom_1f1(1, arb(a + 1))
+    if x == 0:
+        return x
+    front = arb(x) ** arb(a) * exp(-x) / gamma(a + 1)
+    if x > a + 1 and (rest := front * a / (x - a)) < arb(2) ** -ctx.prec:
+        return arb(1, rest.upper())
+    # The series itself: FLINT's own methods can take minutes at large arguments.
+    total, part, x, a = arb(0), arb(1), arb(x), arb(a)
+    for k in range(1, SERIES):
+        total, part = total + part, part * x / (a + k)
+        # From here on each term is below x/(a + k) times the last.
+        if k % 16 == 0 and x < a + k and part * 2**ctx.prec < total:
+            return front * (total + arb(0, (part / (1 - x / (a + k))).upper()))
+    raise TooLarge(f"the incomplete Gamma function needs more than {SERIES} terms")
+
+
+def trigamma(x: Number) -> Number:
+    if _regular(x) > -1:
+        return acb(arb(x)).polygamma(1).real
+    return (arb.pi() / arb(x).sin_pi()) ** 2 - acb(arb(1 - x)).polygamma(1).real
 
 
 def besseli(order: Number, x: Number) -> Number:
     if not is_integer(order) and (sign(x) < 0 or x == 0 and sign(order) < 0):
         raise Undefined("a Bessel function that is not real")
-    return fmpq(int(order == 0)) if x == 0 else arb(x).bessel_i(arb(order))
+    return fmpq(int(order == 0)) if x == 0 else acb(x).bessel_i(acb(order)).real
 
 
 def greatest(x: Number, y: Number) -> Number:
@@ -256,7 +278,7 @@ FUNCTIONS: dict[str, Callable[..., Number]] = {
     "gamma": gamma,
     "factorial": lambda x: gamma(x + 1),
     "digamma": lambda x: _regular(x).digamma(),
-    "trigamma": lambda x: acb(_regular(x)).polygamma(1).real,
+    "trigamma": trigamma,
     "beta": beta,
     "binomial": binomial,
     "multigamma": multigamma,
@@ -265,6 +287,9 @@ FUNCTIONS: dict[str, Callable[..., Number]] = {
     "betainc": betainc,
     "gammainc": gammainc,
 }
+
+
+COSTS = {"betainc": 200, "gammainc": 100, "besseli": 20, "trigamma": 20}  # in steps of work
 
 
 def fraction(x: Number) -> Fraction:

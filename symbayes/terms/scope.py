@@ -300,7 +300,7 @@ def _call(scope: Scope, name: str, args: tuple[Term, ...]) -> Any:
     if name in FORMS:
         return FORMS[name](scope, *args)
     if name in numbers.FUNCTIONS:
-        scope.budget.spend(1)
+        scope.budget.spend(numbers.COSTS.get(name, 1))
         return numbers.bounded(numbers.FUNCTIONS[name](*map(scope.number, args)))
     if (function := scope.given(f"{name}()")) is None:
         raise Missing(f"the function {name} is not known")

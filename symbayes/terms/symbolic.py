@@ -283,7 +283,8 @@ def from_sympy(expr: Any) -> Term:
     for constant, same in CONSTANTS.items():
         if expr is same:
             return constant
-    kind, args = type(expr), getattr(expr, "args", ())
+    kind = type(expr)
+    args: Any = getattr(expr, "args", ())
     if isinstance(expr, sympy.Rational | sympy.Float):
         return t.term(Fraction(expr.p, expr.q) if expr.is_Rational else Fraction(str(expr)))
     if expr is sympy.S.NegativeInfinity:
