@@ -10,13 +10,13 @@ import numpy as np
 from symbayes.errors import ModelError
 from symbayes.language.model import Declaration
 from symbayes.language.queries import without_data
-from symbayes.numeric.mixture import quantiles
+from symbayes.numeric.arrays.roots import Measured, crossing, summit
+from symbayes.numeric.arrays.special import EPSILON, Array
 from symbayes.numeric.posterior import Posterior
 from symbayes.numeric.questions import Log, scalars
-from symbayes.numeric.roots import Measured, crossing, summit
+from symbayes.numeric.sampling.mixture import quantiles
 from symbayes.numeric.simulate import Simulation
-from symbayes.numeric.special import EPSILON, Array
-from symbayes.numeric.target import Unsolved, is_continuous
+from symbayes.numeric.targets.target import Unsolved, is_continuous
 from symbayes.terms import tree as t
 from symbayes.terms.functions import both
 from symbayes.terms.tree import Term
@@ -159,7 +159,7 @@ class Marginal:
         tops = np.flatnonzero((logs >= padded[:-2]) & (logs >= padded[2:]) & (logs > -np.inf))
         if (logs + errors >= (logs - errors).max()).sum() > 3:
             raise several
-        peaks = sorted((self._peak(top) for top in tops), reverse=True)
+        peaks = sorted((self._peak(int(top)) for top in tops), reverse=True)
         (height, doubt, place), *others = peaks
         for other, other_doubt, (there, reach) in others:
             if other + other_doubt >= height - doubt and abs(there - place[0]) > reach + place[1]:

@@ -6,24 +6,24 @@ from typing import NamedTuple
 
 import numpy as np
 
-from symbayes.numeric.blocks import Whole
-from symbayes.numeric.compiler import Closure
-from symbayes.numeric.factors import Loops, closed
-from symbayes.numeric.importance import Cloud, Sampler, check_laws
-from symbayes.numeric.integrals import over_integers, over_line, sign_changes
-from symbayes.numeric.mixture import quantiles
-from symbayes.numeric.panels import Budget, Mass
-from symbayes.numeric.space import Space, in_chunks
-from symbayes.numeric.special import EPSILON, Array
-from symbayes.numeric.target import Target
-from symbayes.numeric.validity import Needs
+from symbayes.numeric.arrays.integrals import Line, over_integers, over_line, sign_changes
+from symbayes.numeric.arrays.panels import Budget, Mass
+from symbayes.numeric.arrays.special import EPSILON, Array
+from symbayes.numeric.compiled.compiler import Closure
+from symbayes.numeric.sampling.importance import Cloud, Sampler, check_laws
+from symbayes.numeric.sampling.mixture import quantiles
+from symbayes.numeric.targets.blocks import Whole
+from symbayes.numeric.targets.factors import Loops, closed
+from symbayes.numeric.targets.space import Space, in_chunks
+from symbayes.numeric.targets.target import Target
+from symbayes.numeric.targets.validity import Needs
 from symbayes.terms import tree as t
 from symbayes.terms.shapes import shape
 from symbayes.terms.tree import Term
 
 CONTINUOUS = 3  # the most continuous coordinates
 LATTICE = 24  # the most discrete ones
-WORK = 1.5e9  # of one integral, in the units of `Space.cost`
+WORK = 6e8  # of one integral, in the units of `Space.cost`
 AT_ONCE = 1024  # inner integrals
 GRID = np.linspace(-1, 1, 41)  # where jumps are looked for
 
@@ -78,6 +78,7 @@ class Integral:
             cause = f"quadrature takes up to {limit} unknowns, and this needs {has}; simulate it"
             raise target.declaration.error(cause)
         self.needs = check_laws(space)
+        self._affordable = 0.0  # the finest tolerance, once it is known
 
     def meaningful(self, held: Array) -> Array:
         """Whether each row of held values keeps the laws in range, whatever the unknowns are."""
@@ -121,15 +122,17 @@ class Integral:
     def __call__(self, tolerance: float, statistic: Term = t.ONE, held: Array = None) -> Mass:
         """One integral for each row of held values, without the space's constant."""
         held = np.zeros((1, 0)) if held is None else held
-        if self.dimension < 2:
+        # The errors that inner integrals reach lie well below what is asked of them.
+        tolerance = max(tolerance, 1e-12 if self.dimension > 2 else 0, self._affordable)
+        if self._affordable or self.dimension < 2 or self.space.cost * 1e3**self.dimension < WORK:
             return _Pass(self, statistic, tolerance).run(held)
-        # A rough pass first tells whether a fine one can be afforded.
-        rough = _Pass(self, statistic, loose := max(tolerance, 1e-5))
-        found = rough.run(held)
-        spent = WORK - rough.budget.left
-        if loose == tolerance or spent > WORK / 3 or found.endless.max() > 1e-9:
+        # A rough pass first tells how fine a one can be afforded.
+        rough = _Pass(self, statistic, max(tolerance, 1e-4))
+        found, spent = rough.run(held), 1 - rough.budget.left / WORK
+        self._affordable = 1e-14 if spent < 0.1 else 1e-8 if spent < 0.3 else 1e-4
+        if max(tolerance, self._affordable) >= rough.tolerance or found.endless.max() > 1e-9:
             return found
-        finer = _Pass(self, statistic, tolerance if spent < WORK / 8 else 1e-8).run(held, found.log)
+        finer = self(tolerance, statistic, held)
         return finer if (finer.error <= found.error).all() else found
 
 
@@ -167,9 +170,9 @@ class _Pass:
                 found.setdefault(last, []).append(space.compiler(table))
         return found
 
-    def run(self, held: Array, size: Array = None) -> Mass:
-        floor = np.full(len(held), -np.inf) if size is None else size
-        if size is None and self.integral.guided:
+    def run(self, held: Array) -> Mass:
+        floor = np.full(len(held), -np.inf)
+        if self.integral.guided:
             cloud = self.integral.cloud
             values = np.abs(self.statistic(self.space.place(cloud.u, smooth=True)[0]))
             typical = np.nan_to_num(
@@ -230,9 +233,14 @@ class _Pass:
         hint, reach = self.integral.hints[column], block.reach(env)
         centre = hint.centre + np.clip(before, *hint.ends) @ hint.slopes
         breaks = self._breaks(before, number, centre, hint.scale, reach)
-        return over_line(
-            inner, reach, floor, self.tolerance, self.budget, centre, hint.scale, breaks
+        trusted = (
+            self.integral.dimension > 2
+            and self.integral.guided
+            and column > 0
+            and not self.switches
         )
+        line = Line(reach, centre, hint.scale, breaks, trusted)
+        return over_line(inner, line, floor, self.tolerance, self.budget)
 
     def _breaks(
         self, before: Array, number: int, centre: Array, scale: float, reach: float

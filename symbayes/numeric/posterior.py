@@ -9,13 +9,13 @@ import numpy as np
 
 from symbayes.errors import ModelError
 from symbayes.language.model import Declaration
+from symbayes.numeric.arrays.panels import Mass
+from symbayes.numeric.arrays.special import EPSILON, Array
 from symbayes.numeric.nested import Integral
-from symbayes.numeric.panels import Mass
 from symbayes.numeric.questions import MP, Log, kernel_mass
-from symbayes.numeric.run import improper
-from symbayes.numeric.solving import quadratic
-from symbayes.numeric.special import EPSILON, Array
-from symbayes.numeric.target import Target
+from symbayes.numeric.sampling.run import improper
+from symbayes.numeric.targets.solving import quadratic
+from symbayes.numeric.targets.target import Target
 from symbayes.terms import tree as t
 from symbayes.terms.functions import both, choose
 from symbayes.terms.substitution import randoms, rewrite

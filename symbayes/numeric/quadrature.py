@@ -12,7 +12,7 @@ from symbayes.numeric.marginal import Marginal, exactly
 from symbayes.numeric.posterior import Posterior
 from symbayes.numeric.questions import Log, Quadrature, chance, combined, number, scalars
 from symbayes.numeric.rbur import Curve
-from symbayes.numeric.target import Unsolved
+from symbayes.numeric.targets.target import Unsolved
 from symbayes.terms.tree import Call, Moment, Mul, Prob, Term, equal
 
 __all__ = ["Quadrature", "answer"]

@@ -9,9 +9,10 @@ import numpy as np
 from symbayes.errors import ModelError
 from symbayes.families.built import KERNEL
 from symbayes.language.model import Declaration
-from symbayes.numeric.compiler import Compiler, rank
-from symbayes.numeric.special import EPSILON
-from symbayes.numeric.target import Target
+from symbayes.numeric.arrays.special import EPSILON
+from symbayes.numeric.compiled.compiler import Compiler
+from symbayes.numeric.compiled.reductions import rank
+from symbayes.numeric.targets.target import Target
 from symbayes.terms import tree as t
 from symbayes.terms.evaluate import evaluate
 from symbayes.terms.substitution import randoms
@@ -94,7 +95,7 @@ def kernel_mass(declaration: Declaration, events: Iterable[Term], given: Iterabl
         Target(declaration, ()).require(mass)
         total += Compiler(declaration.values).log(mass)({}).item()
         if not np.isfinite(total):
-            cause = f"the prior of {variable.name} is improper, so this is defined only up to a constant"
+            cause = f"the prior of {variable.name} is improper: this is defined only up to a factor"
             raise declaration.error(cause, variable.line)
     return Log(total, 1e-14 * len(kernels))
 

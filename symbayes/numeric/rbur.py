@@ -11,13 +11,13 @@ import numpy as np
 
 from symbayes.errors import ModelError, suggestion
 from symbayes.language.model import Declaration
-from symbayes.numeric.mixture import quantiles
+from symbayes.numeric.arrays.roots import Measured, crossing
+from symbayes.numeric.arrays.special import Array
 from symbayes.numeric.posterior import AT, UNSURE, Along
 from symbayes.numeric.questions import Quadrature, scalars
-from symbayes.numeric.roots import Measured, crossing
+from symbayes.numeric.sampling.mixture import quantiles
 from symbayes.numeric.simulate import Simulation
-from symbayes.numeric.special import Array
-from symbayes.numeric.target import is_continuous
+from symbayes.numeric.targets.target import is_continuous
 from symbayes.terms.substitution import randoms
 from symbayes.terms.tree import Random, Term, equal
 
@@ -162,7 +162,7 @@ class Curve:
                 between = np.linspace(inner, outer, 18)
                 values = self._ratios(between)[0]
                 j = np.flatnonzero(~(values >= level))[0]
-                inner, outer, at_inner, at_outer = *between[j - 1 : j + 1], *values[j - 1 : j + 1]
+                (inner, outer), (at_inner, at_outer) = between[j - 1 : j + 1], values[j - 1 : j + 1]
             if np.isnan(at_outer):
                 continue
 

@@ -11,12 +11,12 @@ import numpy as np
 from symbayes.errors import ModelError
 from symbayes.language.model import Declaration
 from symbayes.language.queries import QUERIES, without_data
-from symbayes.numeric import estimates, smoothing
-from symbayes.numeric.compiler import Compiler
+from symbayes.numeric.arrays.special import Array
+from symbayes.numeric.compiled.compiler import Compiler
 from symbayes.numeric.questions import Log, chance, combined, kernel_mass, number, scalars
-from symbayes.numeric.run import DRAWS, Impossible, Lacking, Run
-from symbayes.numeric.special import Array
-from symbayes.numeric.target import Target, Unsolved, is_continuous
+from symbayes.numeric.sampling import estimates, smoothing
+from symbayes.numeric.sampling.run import DRAWS, Impossible, Lacking, Run
+from symbayes.numeric.targets.target import Target, Unsolved, is_continuous
 from symbayes.terms import tree as t
 from symbayes.terms.functions import both, indicator
 from symbayes.terms.tree import Call, Moment, Prob, Random, Term
@@ -91,7 +91,7 @@ class Simulation:
 
     @np.errstate(all="ignore")
     def arrays(self) -> dict[str, Array]:
-        """Equally weighted draws by (chain, draw, ...). Repeats lie together, as a chain's would."""
+        """Equally weighted draws by (chain, draw, ...). Repeats lie together, as in a chain."""
         declaration = self.declaration
         names = [v.name for v in declaration.unknowns if v.domain != t.STRINGS]
         names += [name for name in declaration.joint.derived if name not in declaration.observed]
@@ -179,7 +179,8 @@ class Simulation:
                 else (np.nan, np.nan)
                 for one in found
             ]
-            return np.array(pairs).T
+            logs, errors = np.array(pairs).T
+            return logs, errors
 
         def enough(run: Run) -> tuple[Array, Array]:
             logs, errors = ratios(run)
@@ -240,7 +241,7 @@ class Simulation:
         def evidence(run: Run) -> Log:
             cloud, space = run.cloud, run.space
             influences = (
-                np.r_[cloud.weights, np.zeros(cloud.count - len(cloud.weights))] - 1 / cloud.count
+                np.r_[cloud.weights, np.zeros(cloud.drawn - len(cloud.weights))] - 1 / cloud.drawn
             )
             rounding = space.constant_noise + 1e-13
             return Log(

@@ -9,18 +9,30 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from symbayes.errors import ModelError
-from symbayes.numeric import ranges
-from symbayes.numeric.integrals import over_integers, over_line
-from symbayes.numeric.logs import complement
-from symbayes.numeric.panels import Budget, Mass
-from symbayes.numeric.special import EPSILON, Array
+from symbayes.numeric.arrays import ranges
+from symbayes.numeric.arrays.integrals import Line, over_integers, over_line
+from symbayes.numeric.arrays.panels import Budget, Mass
+from symbayes.numeric.arrays.special import EPSILON, Array
+from symbayes.numeric.compiled.logs import complement
+from symbayes.numeric.compiled.reductions import LONGEST
 from symbayes.terms import tree as t
 from symbayes.terms.functions import choose
 
 if TYPE_CHECKING:
-    from symbayes.numeric.compiler import Closure, Compiler, Env
+    from symbayes.numeric.compiled.compiler import Closure, Compiler, Env
 
-AT_ONCE = 256  # integrals
+AT_ONCE = 128  # integrals
+
+
+def endless(compiler: Compiler, total: t.Bind) -> bool:
+    """Whether a sum or integral is done here, rather than term by term."""
+    if total.kind == "integral" or not isinstance(total.domain, t.Range):
+        return total.kind == "integral"
+    if isinstance(total.body, t.Density) and total.body.point == total.var:
+        return True
+    length = total.domain.high - total.domain.low
+    short = compiler.fixed(length) and compiler.constant(length).max() < LONGEST
+    return t.INF in length.walk() and not short
 
 
 def signed_total(compiler: Compiler, total: t.Bind) -> Closure:
@@ -95,7 +107,7 @@ def _quadrature(compiler: Compiler, total: t.Bind) -> Callable[[Env, Array], tup
     def some(low: Array, high: Array, *given: Array) -> Mass:
         def f(owner: Array, u: Array, _: Array) -> Mass:
             env: Env = {name: value[owner] for name, value in zip(symbols, given, strict=True)}
-            env[x], slope = low[owner] + u, 0.0
+            env[x], slope = low[owner] + u, np.zeros(len(u))
             if total.kind == "integral":
                 placed = ranges.place(u, low[owner], high[owner])
                 env[x], env[x, "anchor"], env[x, "offset"], slope = np.broadcast_arrays(*placed)
@@ -106,7 +118,7 @@ def _quadrature(compiler: Compiler, total: t.Bind) -> Callable[[Env, Array], tup
         floor = np.full(len(low), -np.inf)
         if total.kind == "sum":
             return over_integers(f, high - low + 1, floor, 1e-14, Budget())
-        return over_line(f, ranges.reach(low, high), floor, 1e-14, Budget())
+        return over_line(f, Line(ranges.reach(low, high)), floor, 1e-14, Budget())
 
     def integral(env: Env, wanted: Array) -> tuple[Array, Array]:
         arrays = [(np.asarray(part(env)), rank) for part, rank in inputs]

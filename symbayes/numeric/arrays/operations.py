@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from symbayes.numeric import special
-from symbayes.numeric.special import EPSILON, Array
+from symbayes.numeric.arrays import special
+from symbayes.numeric.arrays.special import EPSILON, Array
 
 ROUNDING = 8 * EPSILON  # computed numbers that are this close count as equal
 RELATIONS: dict[str, Callable[..., Array]] = {
@@ -48,6 +48,12 @@ def log_sum(logs: Array, signs: Array = 1.0) -> Array:
     return top + np.log(np.abs((signs * np.exp(logs - top)).sum(axis=0)))
 
 
+def signed_log_sum(*args: Array) -> Array:
+    """The same of some logs, and then as many numbers that give the signs."""
+    logs, factors = np.split(np.stack(np.broadcast_arrays(*args)), 2)
+    return log_sum(logs, np.where(np.signbit(factors) & ~np.isnan(factors), -1.0, 1.0))
+
+
 def _mismatches(one: Array, other: Array) -> Array:
     width = np.promote_types(one.dtype, other.dtype)
     a, b = (np.ascontiguousarray(s[..., None], width).view(np.uint32) for s in (one, other))
@@ -59,7 +65,21 @@ def _tame(matrix: Array, usable: Array) -> Array:
     return np.where(usable[..., None, None], matrix, np.eye(matrix.shape[-1]))
 
 
+def _det(matrix: Array) -> Array:
+    """A batch of 2 by 2 matrices is far faster by the formula, here and in the inverse."""
+    if matrix.shape[-1] != 2:
+        return np.linalg.det(matrix)
+    return matrix[..., 0, 0] * matrix[..., 1, 1] - matrix[..., 0, 1] * matrix[..., 1, 0]
+
+
+def _log_det(matrix: Array) -> Array:
+    return np.log(np.abs(_det(matrix))) if matrix.shape[-1] == 2 else np.linalg.slogdet(matrix)[1]
+
+
 def matrix_power(matrix: Array, exponent: Array) -> Array:
+    if matrix.shape[-1] == 2 and exponent == -1:
+        adjugate = matrix[..., ::-1, ::-1].swapaxes(-1, -2) * [[1, -1], [-1, 1]]
+        return adjugate / widened(_det(matrix), 2)
     usable = np.isfinite(np.linalg.slogdet(matrix)[1]) | (exponent >= 0).all()
     power = np.linalg.matrix_power(_tame(matrix, usable), int(exponent.item()))
     return np.where(usable[..., None, None], power, np.nan)
@@ -130,7 +150,7 @@ FUNCTIONS: dict[str, Callable[..., Array]] = {
     "1 - gammainc": lambda a, x: special.gamma_tails(a, x)[1],
     "max": _folded(np.maximum),
     "min": _folded(np.minimum),
-    "det": np.linalg.det,
+    "det": _det,
     "trace": lambda matrix: np.trace(matrix, axis1=-2, axis2=-1),
     "identity": lambda size: np.eye(int(size.item())),
     "length": lambda word: np.asarray(np.char.str_len(word), float),
@@ -146,12 +166,12 @@ FUNCTIONS: dict[str, Callable[..., Array]] = {
     "lgamma": special.lgamma,
     "log multigamma": special.multilgamma,
     "log besseli": special.log_besseli,
-    "log det": lambda matrix: np.linalg.slogdet(matrix)[1],
+    "log det": _log_det,
     "log logistic": _log_logistic,
     "log 1+": _log_one_plus,
     "log 1-": lambda z, rest: np.where(z < 0.5, np.log1p(-z), np.log(np.abs(rest))),
     # Underflow is slow. A sum that such a term could matter to is computed again, in logs.
-    "exp or tiny": lambda z: np.exp(np.maximum(z, -500.0)),
+    "exp or tiny": lambda z: np.exp(np.maximum(z, -100.0)),
 }
 
 # For each binder: how a block is reduced, how blocks are joined, and the value of an empty one.

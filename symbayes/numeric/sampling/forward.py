@@ -4,11 +4,12 @@ from typing import Any
 
 import numpy as np
 
-from symbayes.numeric import ranges
-from symbayes.numeric.blocks import Block, Whole, each_point, sizes, tabulated
-from symbayes.numeric.compiler import Compiler, Env, rank
-from symbayes.numeric.space import Points, Space, rows
-from symbayes.numeric.special import Array
+from symbayes.numeric.arrays import ranges
+from symbayes.numeric.arrays.special import Array
+from symbayes.numeric.compiled.compiler import Compiler, Env
+from symbayes.numeric.compiled.reductions import rank, rows
+from symbayes.numeric.targets.blocks import Block, Whole, each_point, sizes, tabulated
+from symbayes.numeric.targets.space import Points, Space
 from symbayes.terms.family import Variable
 from symbayes.terms.tree import Term
 

@@ -3,8 +3,8 @@
 import numpy as np
 
 from symbayes.errors import ModelError
-from symbayes.numeric.mixture import quantiles
-from symbayes.numeric.special import EPSILON, Array
+from symbayes.numeric.arrays.special import EPSILON, Array
+from symbayes.numeric.sampling.mixture import quantiles
 
 FEW_VALUES = 30
 

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.polynomial import legendre
 
-from symbayes.numeric.special import Array
+from symbayes.numeric.arrays.special import Array
 
 NODES = 24  # Gauss-Legendre, and one beside each edge that only watches for what they miss
 ROUNDS = 70
@@ -125,17 +125,17 @@ def _measure(
         (masses * endless).sum(axis=1) / scale,
         rough / scale,
         last / scale,
-        np.where(exact, -np.inf, _hidden_peak(logs) + np.log(width[:, 0])),
+        np.where(exact, -np.inf, hidden_peaks(logs).max(axis=1) + np.log(width[:, 0])),
         _cut(at, logs, top, low, high, whole),
     )
 
 
-def _hidden_peak(logs: Array) -> Array:
+def hidden_peaks(logs: Array) -> Array:
     """How high a maximum could rise between nodes, going by how steeply its sides fall."""
     middle = logs[:, 1:-1]
     left, right = middle - logs[:, :-2], middle - logs[:, 2:]
     drop = np.maximum(np.where(left < np.inf, left, 0), np.where(right < np.inf, right, 0))
-    return np.where((left >= 0) & (right >= 0) & (drop > 3), middle + 2 * drop, -np.inf).max(axis=1)
+    return np.where((left >= 0) & (right >= 0) & (drop > 3), middle + 2 * drop, -np.inf)
 
 
 def _cut(at: Array, logs: Array, top: Array, low: Array, high: Array, whole: bool) -> Array:

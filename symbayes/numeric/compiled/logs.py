@@ -40,6 +40,8 @@ def logarithm(term: Term) -> list[Term]:
             return [lgamma(a), lgamma(b), -lgamma(a + b)]
         case Call("binomial", (n, k)):
             return [lgamma(n + 1), -lgamma(k + 1), -lgamma(n - k + 1)]
+        case Call("det", (t.Mul((factor, matrix)),)) if not shape(factor):
+            return logarithm(factor ** shape(matrix)[0] * Call("det", (matrix,)))
         case Call("multigamma" | "besseli" | "det" | "logistic" as name, args):
             return [Call(f"log {name}", args)]
         case Call("indicator", (condition,)):

@@ -11,9 +11,9 @@ from typing import Any
 from symbayes.errors import ModelError
 from symbayes.families.built import CHOICE
 from symbayes.language.model import Declaration
-from symbayes.numeric.compiler import Compiler
-from symbayes.numeric.factors import Factor, closed, conditions, density, loops_of, opened
-from symbayes.numeric.solving import SIGN, inverse, linear
+from symbayes.numeric.compiled.compiler import Compiler
+from symbayes.numeric.targets.factors import Factor, closed, conditions, density, loops_of, opened
+from symbayes.numeric.targets.solving import SIGN, inverse, linear
 from symbayes.terms import tree as t
 from symbayes.terms.family import Variable, finite
 from symbayes.terms.functions import absolute, floor, maximum, minimum

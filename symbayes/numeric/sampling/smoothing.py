@@ -9,8 +9,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.polynomial import legendre
 
-from symbayes.numeric.mixture import effective, quantiles
-from symbayes.numeric.special import Array
+from symbayes.numeric.arrays.special import Array
+from symbayes.numeric.sampling.mixture import effective, quantiles
 
 # A window shrinks until the last TESTED of these coefficients are insignificant. They stay in the
 # fit, so that what bias is left is well below the standard error.

@@ -15,10 +15,11 @@ from typing import Any
 import numpy as np
 
 from symbayes.errors import ModelError
-from symbayes.numeric import operations as op
-from symbayes.numeric.logs import complement, logarithm
-from symbayes.numeric.special import Array
-from symbayes.numeric.totals import log_total, signed_total
+from symbayes.numeric.arrays import operations as op
+from symbayes.numeric.arrays.special import Array
+from symbayes.numeric.compiled.logs import complement, logarithm
+from symbayes.numeric.compiled.reductions import rank, reduction
+from symbayes.numeric.compiled.totals import endless, log_total, signed_total
 from symbayes.terms import tree as t
 from symbayes.terms.evaluate import Summary, evaluate
 from symbayes.terms.shapes import shape, sides
@@ -26,9 +27,6 @@ from symbayes.terms.tree import ONE, Bind, Call, Term
 
 Env = dict[Any, Any]
 Closure = Callable[[Env], Array]
-BLOCK = 2**15  # entries in a temporary array: enough to hide Python, few enough for the cache
-LONGEST = 10**7  # the most terms of a sum whose range is written out
-LOAD = "entries at work"  # the key under which an environment counts them
 CONSTANTS = {"PI": np.pi, "E": np.e, "inf": np.inf}
 
 
@@ -36,15 +34,6 @@ def floats(value: Any, values: Mapping[str, Any]) -> Array:
     array = np.asarray(evaluate(value, values) if isinstance(value, Term) else value)
     words = array.dtype.kind == "U" or array.size and isinstance(array.flat[0], str)
     return array.astype(str if words else float, copy=False)
-
-
-def rank(term: Term) -> int:
-    match term:
-        case Bind("function", _, _, body):
-            return 1 + rank(body)
-        case t.Index(base, indices):
-            return rank(base) - len(indices)
-    return len(shape(term))
 
 
 @dataclass(frozen=True)
@@ -112,6 +101,8 @@ class Compiler:
                 return self._product(factors)
             case t.Div(top, bottom):
                 return self._apply(lambda a, b: a / op.widened(b, rank(top)), top, bottom)
+            case t.Pow(t.Mul((factor, matrix)), exponent) if rank(matrix) == 2 and not rank(factor):
+                return self(t.Mul((factor**exponent, matrix**exponent)))
             case t.Pow(base, exponent):
                 if exponent == t.term(2) and not rank(base):
                     return self._apply(np.square, base)
@@ -125,10 +116,10 @@ class Compiler:
                 return self._relation(term)
             case t.Density():
                 return self(Call("exp", (t.add(*logarithm(term)),)))
-            case Bind("sum" | "integral") if self.endless(term):
+            case Bind("sum" | "integral") if endless(self, term):
                 return signed_total(self, term)
             case Bind(kind, index, domain, body):
-                return self.binder(kind, index, domain, body)
+                return reduction(self, kind, index, domain, body)
             case Call(name, args):
                 return self._call(name, args)
         raise ModelError(f"{term} cannot be computed numerically")
@@ -260,92 +251,17 @@ class Compiler:
                     lambda x, log: np.where(x < 0, np.nan, log), inner, t.add(*logarithm(inner))
                 )
             case "log total", (Bind() as total,):
-                if self.endless(total):
+                if endless(self, total):
                     return log_total(self, total)
                 if any(isinstance(node, t.Density) for node in total.walk()):
-                    return self.binder(
-                        "log sum", total.var, total.domain, t.add(*logarithm(total.body))
-                    )
+                    logs = t.add(*logarithm(total.body))
+                    return reduction(self, "log sum", total.var, total.domain, logs)
                 return self(Call("logabs", args))
             case "log sum", _:
-                return self._log_sum(args)
+                signs = [
+                    t.mul(*(f for f in t.factors(a) if not isinstance(f, t.Density))) for a in args
+                ]
+                return self._apply(op.signed_log_sum, *(t.add(*logarithm(a)) for a in args), *signs)
         if name not in op.FUNCTIONS:
             raise ModelError(f"the function {name} has no numerical value")
         return self._apply(op.FUNCTIONS[name], *args)
-
-    def _log_sum(self, terms: tuple[Term, ...]) -> Closure:
-        """Directly while that is safe, and else from the logarithms of the terms."""
-
-        def quick(factor: Term) -> Term:
-            density = isinstance(factor, t.Density)
-            return Call("exp or tiny", (t.add(*logarithm(factor)),)) if density else factor
-
-        direct = self(t.Add(tuple(t.mul(*map(quick, t.factors(term))) for term in terms)))
-        logs = [self.log(term) for term in terms]
-        signs = [self(t.mul(*(f for f in t.factors(term) if quick(f) is f))) for term in terms]
-
-        def log_sum(env: Env) -> Array:
-            total = direct(env)
-            if total.min(initial=1) > 1e-195 and total.max(initial=1) < 1e300:
-                return np.log(total)
-            parts = np.broadcast_arrays(*(part(env) for part in (*logs, *signs)))
-            factors = np.stack(parts[len(logs) :])
-            negative = np.signbit(factors) & ~np.isnan(factors)
-            return op.log_sum(np.stack(parts[: len(logs)]), np.where(negative, -1.0, 1.0))
-
-        return log_sum
-
-    def endless(self, total: Bind) -> bool:
-        """Whether a sum or integral needs quadrature."""
-        if total.kind == "integral" or not isinstance(total.domain, t.Range):
-            return total.kind == "integral"
-        length = total.domain.high - total.domain.low
-        whole = isinstance(total.body, t.Density) and total.body.point == total.var
-        return whole or t.INF in length.walk() and not self._short(length)
-
-    def _short(self, length: Term) -> bool:
-        return self.fixed(length) and bool(self.constant(length).max() < LONGEST)
-
-    def binder(self, kind: str, index: t.Sym, domain: Term, body: Term) -> Closure:
-        """A reduction of `body` over a finite range or a list, or with "function" its table."""
-        if not isinstance(domain, t.Range | t.Array):
-            raise ModelError(f"a {kind} over {domain} cannot be computed numerically")
-        depth, width = len(self.bound), rank(body)
-        known = self.fixed(domain) and not any(name in domain.free for name, _ in self.bound)
-        if isinstance(domain, t.Array):
-            points = self(domain)
-        else:
-            low, high = self(domain.low), self(domain.high)
-
-            def points(env: Env) -> Array:
-                first, last = np.min(low(env)), np.max(high(env))
-                if not last - first < LONGEST:
-                    raise ModelError(f"a {kind} over {index} has more than {LONGEST} terms")
-                return np.arange(first, last + 1)
-
-        table = points({}) if known else None
-        self.extents.append(len(table) if known else 10)
-        inner = replace(self, bound=(*self.bound, (index.name, table)))(body)
-        block, join, empty = op.REDUCTIONS.get(kind, (None, None, 0.0))
-
-        def run(env: Env) -> Array:
-            at, load = table if known else points(env), env.get(LOAD, 1)
-            step = max(BLOCK // load if block else len(at), 1)
-            env = env | {LOAD: load * max(min(step, len(at)), 1)}
-            result = np.asarray(empty)
-            for start in range(0, max(len(at), 1), step):
-                env[index.name, "window"] = window = slice(start, start + step)
-                env[index.name] = here = op.widened(at[window], depth + 1)
-                values = np.asarray(inner(env))
-                if not known and isinstance(domain, t.Range):
-                    inside = (here >= low(env)) & (here <= high(env))
-                    values = np.where(op.widened(inside, width), values, empty)
-                full = np.broadcast_shapes(values.shape, here.shape + (1,) * width)
-                values = np.broadcast_to(values, full)
-                if not (block and join):
-                    return np.moveaxis(values, 0, -1 - width)
-                if len(at):
-                    result = join(result, block(values))
-            return result
-
-        return run

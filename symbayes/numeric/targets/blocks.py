@@ -9,11 +9,11 @@ from math import prod
 import numpy as np
 
 from symbayes.errors import ModelError
-from symbayes.numeric import operations, ranges
-from symbayes.numeric.compiler import Closure, Compiler, Env
-from symbayes.numeric.factors import closed, loops_of
-from symbayes.numeric.special import Array
-from symbayes.numeric.target import Unknown
+from symbayes.numeric.arrays import operations, ranges
+from symbayes.numeric.arrays.special import Array
+from symbayes.numeric.compiled.compiler import Closure, Compiler, Env
+from symbayes.numeric.targets.factors import closed, loops_of
+from symbayes.numeric.targets.target import Unknown
 from symbayes.terms import tree as t
 from symbayes.terms.family import Variable
 

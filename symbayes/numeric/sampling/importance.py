@@ -9,13 +9,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from symbayes.numeric import ranges
-from symbayes.numeric.forward import Prior
-from symbayes.numeric.mixture import Mixture, effective, fit
-from symbayes.numeric.pooling import Pooling
-from symbayes.numeric.space import Space, in_chunks
-from symbayes.numeric.special import Array
-from symbayes.numeric.validity import Needs
+from symbayes.numeric.arrays import ranges
+from symbayes.numeric.arrays.special import Array
+from symbayes.numeric.sampling.forward import Prior
+from symbayes.numeric.sampling.mixture import Mixture, effective, fit
+from symbayes.numeric.sampling.pooling import Pooling
+from symbayes.numeric.targets.space import Space, in_chunks
+from symbayes.numeric.targets.validity import Needs
 
 ROUNDS = 120
 MOST_UNKNOWNS = 100
@@ -24,11 +24,11 @@ WORK = 2e9  # the most that a run may cost, in the units of `Space.cost`
 
 
 class Cloud(NamedTuple):
-    """Draws with weights that sum to 1. `count` includes those of no weight, which are dropped."""
+    """Draws with weights that sum to 1. `drawn` includes those of no weight, which are dropped."""
 
     u: Array
     weights: Array
-    count: int
+    drawn: int
     log_mass: float  # without the space's constant
 
 

@@ -6,10 +6,11 @@ from functools import reduce
 import numpy as np
 
 from symbayes.errors import ModelError
-from symbayes.numeric.compiler import Closure, Env, rank
-from symbayes.numeric.factors import Loops, closed, conditions, loops_of
-from symbayes.numeric.space import Space
-from symbayes.numeric.special import Array
+from symbayes.numeric.arrays.special import Array
+from symbayes.numeric.compiled.compiler import Closure, Env
+from symbayes.numeric.compiled.reductions import rank
+from symbayes.numeric.targets.factors import Loops, closed, conditions, loops_of
+from symbayes.numeric.targets.space import Space
 from symbayes.terms import tree as t
 from symbayes.terms.family import Variable
 from symbayes.terms.functions import absolute, either, identity, integer, negation, posdef

@@ -7,17 +7,17 @@ from functools import cached_property
 import numpy as np
 
 from symbayes.errors import ModelError
-from symbayes.numeric.compiler import rank
-from symbayes.numeric.forward import draw
-from symbayes.numeric.importance import Cloud, Sampler, check_laws
-from symbayes.numeric.mixture import effective
-from symbayes.numeric.ranges import DEPTH, FAR
-from symbayes.numeric.space import Space, in_chunks, rows
-from symbayes.numeric.special import Array
-from symbayes.numeric.target import Target
-from symbayes.numeric.validity import Needs
+from symbayes.numeric.arrays.ranges import DEPTH, FAR
+from symbayes.numeric.arrays.special import Array
+from symbayes.numeric.compiled.reductions import rank, rows
+from symbayes.numeric.sampling.forward import draw
+from symbayes.numeric.sampling.importance import Cloud, Sampler, check_laws
+from symbayes.numeric.sampling.mixture import effective
+from symbayes.numeric.targets.space import Space, in_chunks
+from symbayes.numeric.targets.target import Target
+from symbayes.numeric.targets.validity import Needs
 from symbayes.terms.substitution import randoms, substitute
-from symbayes.terms.tree import Term
+from symbayes.terms.tree import Law, Term
 
 DRAWS = 20_000
 FEWEST = 100  # effective draws that can be trusted
@@ -70,7 +70,7 @@ class Run:
         if self.sampler.prior.spreads:
             doubt += " (is the posterior improper?)"
         if self.effective < FEWEST or cloud.weights.max() > 0.03:
-            cause = f"{doubt}: its {cloud.count} draws are worth only {self.effective:.0f}"
+            cause = f"{doubt}: its {cloud.drawn} draws are worth only {self.effective:.0f}"
             raise self.target.declaration.error(cause)
         for block, columns in zip(self.space.blocks, self.space.columns, strict=True):
             edge = 0.8 * DEPTH if block.reach(self.env) == DEPTH else FAR**0.8
@@ -100,6 +100,7 @@ class Run:
                 continue
             self.target.require(variable.factor)
             law = substitute(variable.law, self.target.solved)
+            assert isinstance(law, Law)
             self._expect(law.free & present)
             self._check(Needs(self.space, self.env).of_laws([variable]))
             # Its own stream, so that an answer does not depend on the questions before it.
@@ -113,7 +114,7 @@ class Run:
                     replace(variable, law=law),
                     self.env,
                     len(self.weights),
-                )  # type: ignore[arg-type]
+                )
             except NotImplementedError:
                 raise Lacking(variable.name) from None
             self.env[variable.name] = values
@@ -121,7 +122,7 @@ class Run:
     def _check(self, needs: Needs) -> None:
         if needs.tests:
             needs.check(
-                rows(self.env, np.flatnonzero(self.weights > 0.01 / self.cloud.count)[:2000])
+                rows(self.env, np.flatnonzero(self.weights > 0.01 / self.cloud.drawn)[:2000])
             )
 
     def _expect(self, names: Iterable[str]) -> None:
@@ -137,12 +138,9 @@ class Run:
         self._expect(written.free)
         self._check(Needs(self.space, self.env).of_term(written))
         closure = self.space.compiler(written)
-        needed = {
-            k: v for k, v in self.env.items() if (k if isinstance(k, str) else k[0]) in written.free
-        }
 
         def chunk(window: slice) -> tuple[Array]:
-            found = np.asarray(closure(rows(needed, window)))
+            found = np.asarray(closure(rows(self.env, window, written.free)))
             member = found.shape[found.ndim - rank(written) :]
             return (np.broadcast_to(found, (len(range(count)[window]), *member)),)
 

@@ -7,13 +7,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from symbayes.numeric import ranges
-from symbayes.numeric.blocks import Block, Whole, block, each_point
-from symbayes.numeric.compiler import LOAD, Closure, Compiler, Env
-from symbayes.numeric.factors import Factor, closed, density
-from symbayes.numeric.logs import logarithm, pushed
-from symbayes.numeric.special import EPSILON, Array
-from symbayes.numeric.target import Target
+from symbayes.numeric.arrays import ranges
+from symbayes.numeric.arrays.special import EPSILON, Array
+from symbayes.numeric.compiled.compiler import Closure, Compiler, Env
+from symbayes.numeric.compiled.logs import logarithm, pushed
+from symbayes.numeric.compiled.reductions import LOAD
+from symbayes.numeric.targets.blocks import Block, Whole, block, each_point
+from symbayes.numeric.targets.factors import Factor, closed, density
+from symbayes.numeric.targets.target import Target
 from symbayes.terms.evaluate import Summary
 from symbayes.terms.scope import Insufficient
 from symbayes.terms.tree import Call, Term
@@ -78,11 +79,12 @@ class Space:
         smooth: bool,
         blocks: int | None = None,
     ) -> tuple[Env, list[Array]]:
-        """The values and Jacobians, where each block's coordinates are chosen given those before."""
+        """The values and Jacobians, with each block's coordinates chosen given those before."""
         env: Env = {LOAD: max(len(held), 1), **dict(zip(self.target.held, held.T, strict=False))}
         slopes = []
         for b, columns in zip(self.blocks[:blocks], self.columns, strict=False):
-            u, slope = choose(b, columns, env).reshape(len(held), *b.shape), 0.0
+            u = choose(b, columns, env).reshape(len(held), *b.shape)
+            slope: Array = 0.0
             if smooth:
                 slope = np.where(np.abs(u) <= b.reach(env), 0.0, -np.inf)
                 if isinstance(b, Whole):
@@ -122,9 +124,3 @@ def in_chunks(
     """The arrays that a function gives for windows of the points, joined."""
     found = [function(slice(start, start + size)) for start in range(0, max(count, 1), size)]
     return [np.concatenate(parts) for parts in zip(*found, strict=True)]
-
-
-def rows(env: Env, which: Array) -> Env:
-    """Some of the points of an environment."""
-    chosen = {key: value[which] for key, value in env.items() if key != LOAD}
-    return chosen | {LOAD: max(map(len, chosen.values()), default=1) or 1}

@@ -1,11 +1,12 @@
 """Zeros and maxima of functions that are costly, and known only to within an error."""
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 from numpy.polynomial import Chebyshev, chebyshev
 
-from symbayes.numeric.special import EPSILON, Array
+from symbayes.numeric.arrays.special import EPSILON, Array
 
 Measured = tuple[float, float]  # a value and its error
 
@@ -40,7 +41,7 @@ def summit(f: Callable[[Array], tuple[Array, Array]], low: float, high: float) -
         values, errors = f(x)
         top, noise = int(np.argmax(values)), np.max(errors, where=np.isfinite(values), initial=0)
         if np.isfinite(values).all():
-            fitted = Chebyshev.fit(x, values - values[top], 16, domain=[low, high])
+            fitted: Any = Chebyshev.fit(x, values - values[top], 16, domain=[low, high])
             roughness = np.abs(fitted.coef[-3:]).max()
             zeros = [z.real for z in fitted.deriv().roots() if not z.imag and low < z.real < high]
             if zeros and roughness < 2 * noise + 1e-15:

@@ -9,12 +9,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from symbayes.numeric import ranges
-from symbayes.numeric.blocks import Block, each_point, tabulated
-from symbayes.numeric.compiler import Closure, Env
-from symbayes.numeric.logs import logarithm
-from symbayes.numeric.space import Space
-from symbayes.numeric.special import Array
+from symbayes.numeric.arrays import ranges
+from symbayes.numeric.arrays.special import Array
+from symbayes.numeric.compiled.compiler import Closure, Env
+from symbayes.numeric.compiled.logs import logarithm
+from symbayes.numeric.targets.blocks import Block, each_point, tabulated
+from symbayes.numeric.targets.space import Space
 from symbayes.terms import tree as t
 from symbayes.terms.functions import exp, function, log
 from symbayes.terms.tree import INF, ONE, ZERO, Term

@@ -1,14 +1,16 @@
 """Integrals over a whole coordinate, tails included, and sums over a range of integers."""
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
-from symbayes.numeric.panels import Budget, Integrand, Mass, integrate, merged
-from symbayes.numeric.ranges import DEPTH
-from symbayes.numeric.special import Array
+from symbayes.numeric.arrays.panels import Budget, Integrand, Mass, hidden_peaks, integrate, merged
+from symbayes.numeric.arrays.ranges import DEPTH
+from symbayes.numeric.arrays.special import Array
 
 CORE = 2.5  # the first panels: this far around the centre, in asinh of its scale, and two tails
+GLANCE = np.array([-np.inf, -7, -4.5, -3.2, -2.4, -1.7, -1, 0, 1, 1.7, 2.4, 3.2, 4.5, 7, np.inf])
 
 
 def over_integers(
@@ -20,19 +22,24 @@ def over_integers(
     return integrate(f, edges, floor, tolerance, True, budget)
 
 
-def over_line(
-    f: Integrand,
-    reach: float,
-    floor: Array,
-    tolerance: float,
-    budget: Budget,
-    centre: Array = 0.0,
-    scale: float = 1.0,
-    breaks: Array = None,
-) -> Mass:
-    """The integrals of f over the line. `breaks` has a row of jumps and kinks for each, or NaN."""
-    count = len(floor)
-    centre = np.broadcast_to(np.clip(centre, -reach / 2, reach / 2), (count,))
+class Line(NamedTuple):
+    """A coordinate from -reach to reach, and for each integral where its mass is expected.
+
+    `breaks` has a row of jumps and kinks for each, or NaN. If the expectation can be `trusted`,
+    a glance at a few points tells which stretch counts.
+    """
+
+    reach: float
+    centre: Array = 0.0
+    scale: float = 1.0
+    breaks: Array = None
+    trusted: bool = False
+
+
+def over_line(f: Integrand, line: Line, floor: Array, tolerance: float, budget: Budget) -> Mass:
+    """The integrals of f over the line, done in the asinh of the distance from the centre."""
+    count, reach, scale = len(floor), line.reach, line.scale
+    centre = np.broadcast_to(np.clip(line.centre, -reach / 2, reach / 2), (count,))
 
     def stretched(owner: Array, at: Array, floor: Array) -> Mass:
         slope = np.log(scale * np.cosh(at))
@@ -40,25 +47,53 @@ def over_line(
         return found._replace(log=found.log + slope)
 
     ends = np.arcsinh((np.array([-reach, reach]) - centre[:, None]) / scale)
-    inner = np.broadcast_to([-CORE, CORE], (count, 2))
-    if breaks is not None:
-        inner = np.hstack(
-            [inner, np.nan_to_num(np.arcsinh((breaks - centre[:, None]) / scale), nan=CORE)]
-        )
-    edges = np.sort(np.hstack([ends, np.clip(inner, ends[:, :1], ends[:, 1:])]), axis=1)
+    inner, outer, every = np.broadcast_to([-CORE, CORE], (count, 2)), ends, np.arange(count)
+    parts = []
+    if line.trusted:
+        outer, rest = _glance(stretched, ends, floor, tolerance)
+        inner = np.clip(outer, -4, 4) @ np.array([[2, 1], [1, 2]]) / 3
+        parts.append((every, rest))
+    if line.breaks is not None:
+        breaks = np.arcsinh((line.breaks - centre[:, None]) / scale)
+        inner = np.hstack([inner, np.where(np.isnan(breaks), inner[:, :1], breaks)])
+    edges = np.sort(np.hstack([outer, np.clip(inner, outer[:, :1], outer[:, 1:])]), axis=1)
     body = integrate(stretched, edges, floor, tolerance, False, budget)
-    tails, endless = _tails(f, reach, np.maximum(floor, body.log))
-    parts = Mass(*(np.concatenate([a, b.ravel()]) for a, b in zip(body, tails, strict=True)))
-    total = merged(np.r_[np.arange(count), np.repeat(np.arange(count), 2)], count, parts)
+    parts.append((every, body))
+    endless = np.zeros(count)
+    if len(far := np.flatnonzero((outer == ends).any(axis=1))):
+        tails, endless[far] = _tails(f, far, reach, np.maximum(floor, body.log))
+        parts.append((np.repeat(far, 2), tails))
+    owners, masses = zip(*parts, strict=True)
+    total = merged(
+        np.concatenate(owners), count, Mass(*map(np.concatenate, zip(*masses, strict=True)))
+    )
     return total._replace(endless=np.maximum(total.endless, endless))
 
 
-def _tails(f: Integrand, reach: float, level: Array) -> tuple[Mass, Array]:
+def _glance(f: Integrand, ends: Array, floor: Array, tolerance: float) -> tuple[Array, Mass]:
+    """The stretch that counts, and a rough size for what lies outside it."""
+    count, size = len(ends), len(GLANCE)
+    at, owner = np.clip(GLANCE, ends[:, :1], ends[:, 1:]), np.repeat(np.arange(count), size)
+    # Only the order of magnitude is wanted here.
+    logs = f(owner, at.ravel(), floor[owner] + 6).log.reshape(count, size)
+    counts = logs > (matters := floor[:, None] + np.log(tolerance) - 2)
+    counts[:, 1:-1] |= hidden_peaks(logs) > matters
+    counts |= np.isinf(logs[:, 3:-3]).any(axis=1, keepdims=True)
+    first = np.maximum(counts.argmax(axis=1) - 1, 0)
+    last = np.minimum(size - counts[:, ::-1].argmax(axis=1), size - 1)
+    stretch = (
+        np.take_along_axis(at, np.column_stack([first, last]), 1) * counts.any(axis=1)[:, None]
+    )
+    rest = np.where(counts, -np.inf, logs).max(axis=1)
+    return stretch, Mass(rest, np.zeros(count), np.ones(count), np.zeros(count))
+
+
+def _tails(f: Integrand, owners: Array, reach: float, level: Array) -> tuple[Mass, Array]:
     """What lies beyond the reach, where f is a power of the distance; and whether it is endless."""
-    count = len(level)
+    count = len(owners)
     depths = (DEPTH if reach == DEPTH else np.log(reach)) - np.array([0.0, 40.0, 80.0])
     u, slope = (depths, 0.0) if reach == DEPTH else (np.exp(depths), depths)
-    owner = np.repeat(np.arange(count), 6)
+    owner = np.repeat(owners, 6)
     # A level stretch counts however low it is, so these are looked at more closely.
     found = f(owner, np.tile(np.r_[-u, u], count), level[owner] - 100 - np.max(slope))
     logs, share, error, _ = (np.broadcast_to(v, owner.shape).reshape(count, 2, 3) for v in found)
@@ -71,7 +106,7 @@ def _tails(f: Integrand, reach: float, level: Array) -> tuple[Mass, Array]:
     doubt = np.where(falling, 4 * np.abs(inner - outer) / rate * (1 + 1 / (40 * rate)), 1e3)
     log = np.where(there, logs[..., 0] - np.log(rate), -np.inf)
     tails = Mass(log, share[..., 0], np.where(there, doubt + error[..., 0], 0), np.zeros(log.shape))
-    return tails, endless.any(axis=1)
+    return Mass(*(part.ravel() for part in tails)), endless.any(axis=1)
 
 
 def sign_changes(h: Callable[[Array, Array], Array], grid: Array) -> Array:

@@ -4,8 +4,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from symbayes.numeric.operations import log_sum
-from symbayes.numeric.special import Array, lgamma
+from symbayes.numeric.arrays.operations import log_sum
+from symbayes.numeric.arrays.special import Array, lgamma
 
 MOST = 8  # components
 BROAD = 0.05  # the share of one more, with Cauchy tails, that covers what the others miss

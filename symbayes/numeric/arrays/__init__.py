@@ -1,0 +1,1 @@
+"""Numerical functions of plain arrays: special functions, transforms, quadrature rules, roots."""

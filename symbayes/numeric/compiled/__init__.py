@@ -1,0 +1,1 @@
+"""Terms as vectorised NumPy closures, for their values and their logarithms."""

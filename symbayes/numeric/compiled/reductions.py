@@ -1,0 +1,120 @@
+"""Sums, products and the like over a finite range, computed in blocks that fit the cache."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from symbayes.errors import ModelError
+from symbayes.numeric.arrays import operations as op
+from symbayes.numeric.arrays.special import Array
+from symbayes.numeric.compiled.logs import logarithm
+from symbayes.terms import tree as t
+from symbayes.terms.shapes import shape
+from symbayes.terms.tree import Bind, Call, Term
+
+if TYPE_CHECKING:
+    from symbayes.numeric.compiled.compiler import Closure, Compiler, Env
+
+BLOCK = 2**15  # entries in a temporary array: enough to hide Python, few enough for the cache
+LONGEST = 10**7  # the most terms of a sum whose range is written out
+LOAD = "entries at work"  # the key under which an environment counts them
+GROUP, SAFE = 16, 1e18  # so many numbers within this factor of 1 can be multiplied
+
+
+def rank(term: Term) -> int:
+    match term:
+        case Bind("function", _, _, body):
+            return 1 + rank(body)
+        case t.Index(base, indices):
+            return rank(base) - len(indices)
+    return len(shape(term))
+
+
+def rows(env: Env, which: Array, names: Collection[str] | None = None) -> Env:
+    """Some of the points of an environment, for the named unknowns or for all."""
+    chosen = {
+        key: value[which]
+        for key, value in env.items()
+        if key != LOAD and (names is None or (key if isinstance(key, str) else key[0]) in names)
+    }
+    return chosen | {LOAD: max(map(len, chosen.values()), default=1) or 1}
+
+
+def reduction(compiler: Compiler, kind: str, index: t.Sym, domain: Term, body: Term) -> Closure:
+    """`body` reduced over a range or a list; or with "function", its table."""
+    if not isinstance(domain, t.Range | t.Array):
+        raise ModelError(f"a {kind} over {domain} cannot be computed numerically")
+    depth, width = len(compiler.bound), rank(body)
+    known = compiler.fixed(domain) and not any(name in domain.free for name, _ in compiler.bound)
+    ends = [compiler(end) for end in domain.children()] if isinstance(domain, t.Range) else []
+
+    def span(env: Env) -> Array:
+        first, last = np.min(ends[0](env)), np.max(ends[1](env))
+        if not last - first < LONGEST:
+            raise ModelError(f"a {kind} over {index} has more than {LONGEST} terms")
+        return np.arange(first, last + 1)
+
+    points = span if ends else compiler(domain)
+    table: Array = points({}) if known else None
+    compiler.extents.append(len(table) if known else 10)
+    within = replace(compiler, bound=(*compiler.bound, (index.name, table)))
+    inner = within(body)
+    block, join, empty = op.REDUCTIONS.get(kind, (None, None, 0.0))
+
+    def values(env: Env) -> Array:
+        found, here = np.asarray(inner(env)), env[index.name]
+        if ends and not known:
+            inside = (here >= ends[0](env)) & (here <= ends[1](env))
+            found = np.where(op.widened(inside, width), found, empty)
+        return np.broadcast_to(found, np.broadcast_shapes(found.shape, here.shape + (1,) * width))
+
+    quick = None
+    match body:
+        case Call("log sum", terms) if kind == "sum" and known and not depth:
+            varies = index.name in body.free and not within.fixed(body)
+            quick = _log_of_products(within, terms, values) if varies else None
+
+    def run(env: Env) -> Array:
+        at, load = table if known else points(env), env.get(LOAD, 1)
+        step = max(BLOCK // load if block else len(at), 1)
+        env = env | {LOAD: load * max(min(step, len(at)), 1)}
+        result = np.asarray(empty)
+        for start in range(0, len(at) if block else 1, step):
+            env[index.name, "window"] = window = slice(start, start + step)
+            env[index.name] = op.widened(at[window], depth + 1)
+            if not (block and join):
+                return np.moveaxis(values(env), 0, -1 - width)
+            result = join(result, quick(env) if quick else block(values(env)))
+        return result
+
+    return run
+
+
+def _log_of_products(compiler: Compiler, terms: tuple[Term, ...], logs: Closure) -> Closure:
+    """The log-likelihood of a mixture, with one logarithm for many data where that is safe."""
+
+    def direct(factor: Term) -> Term:
+        density = isinstance(factor, t.Density)
+        return Call("exp or tiny", (t.add(*logarithm(factor)),)) if density else factor
+
+    mixture = t.Add(tuple(t.mul(*map(direct, t.factors(term))) for term in terms))
+    densities = compiler(mixture)
+    unknowns = mixture.free - {compiler.bound[0][0]}
+
+    def total(env: Env) -> Array:
+        found = densities(env)
+        whole = len(found) - len(found) % GROUP
+        result = np.log(found[whole:].prod(axis=0))
+        result += np.log(
+            found[:whole].reshape(GROUP, whole // GROUP, len(result)).prod(axis=0)
+        ).sum(axis=0)
+        safe = (found.min(axis=0) > 1 / SAFE) & (found.max(axis=0) < SAFE)
+        if not safe.all():
+            result[~safe] = logs(env | rows(env, ~safe, unknowns)).sum(axis=0)
+        return result
+
+    return total

@@ -1,0 +1,1 @@
+"""Adaptive importance sampling, and estimates from its draws."""

@@ -1,0 +1,1 @@
+"""A model under conditions, as a log-density of free coordinates."""
