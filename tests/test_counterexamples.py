@@ -153,6 +153,7 @@ UNCHECKED = [
     (anywhere(x), "=", x**2 / 2),
     (anywhere(g(x + 1)), "=", anywhere(g(x))),
     (f.log(1 + x), "≈", x),
+    (x, "=", 1000 * x * (written("0.25") - F(1, 4))),
     (Div(term(2), term(3)), "≈", written("0.66")),
     (term(9) ** term(9) ** term(9) ** 9, "=", 1),
     (f.total(i, 1, 10**12, x / i), "=", x),

@@ -1,3 +1,4 @@
+import random
 from fractions import Fraction as F
 
 import mpmath
@@ -5,7 +6,17 @@ import numpy as np
 import pytest
 
 from symbayes.families.built import TRUNCATED
-from symbayes.families.continuous import BETA, NORMAL_SD, STUDENT_T, UNIFORM
+from symbayes.families.continuous import (
+    BETA,
+    GAMMA,
+    INVERSE_GAMMA,
+    LAPLACE,
+    LOG_NORMAL_SD,
+    NORMAL_SD,
+    STUDENT_T,
+    UNIFORM,
+    WEIBULL,
+)
 from symbayes.families.discrete import POISSON
 from symbayes.numeric.precise import Diverges, decimal, root
 from symbayes.terms import functions as f
@@ -48,6 +59,17 @@ CASES = {
     "heavy tail": (half((1 + x) ** F(-101, 100)), 100),
     "cauchy": (line(law(STUDENT_T, 1, 500, 0.01)), 1),
     "hidden spike": (line(law(NORMAL_SD, 0, 1) + law(NORMAL_SD, 2.7, 1e-5) / 1000), "1.001"),
+    "beside a far spike": (line(law(NORMAL_SD, -0.017, 0.021) + law(NORMAL_SD, 160, 0.0005)), 2),
+    "two posteriors": (
+        line((law(NORMAL_SD, -3, 0.01) + law(NORMAL_SD, 17, 0.01)) * law(NORMAL_SD, 7, 0.01)),
+        2 * mp.npdf(10, 0, mp.sqrt(2) / 100),
+    ),
+    "twin peaks": (
+        half(f.exp(-(10**4) * (f.log(x) ** 2 - 9) ** 2) / x),
+        3 * mp.pi / 2 * mp.exp(-405000) * (mp.besseli(-0.25, 405000) + mp.besseli(0.25, 405000)),
+    ),
+    "far bump": (endless(law(POISSON, 1.2, at=k) + law(POISSON, 2200, at=k), 0), 2),
+    "telescope": (endless(1 / k - 1 / (k + 1)), 1),
     "beta spike": (unit(1 + law(BETA, 3e6, 7e6)), 2),
     "narrow support": (line(law(UNIFORM, 1000, 1000.001)), 1),
     "kink": (line(f.exp(-f.absolute(x - PI))), 2),
@@ -147,3 +169,29 @@ def test_roots(function, low, high, want):
 def test_no_root():
     with pytest.raises(Undefined):
         root(f.exp(x), x, -INF, INF, {}, 15)
+
+
+def random_law(rng):
+    def size(low=-2, high=4):
+        return term(F(f"{10 ** rng.uniform(low, high):.2g}"))
+
+    centre = rng.choice([-1, 1]) * size()
+    return rng.choice(
+        [
+            NORMAL_SD(centre, size(-4, 2)),
+            STUDENT_T(size(-0.5, 2), centre, size(-3, 2)),
+            LAPLACE(centre, size(-3, 2)),
+            BETA(size(-1.5), size(-1.5)),
+            GAMMA(size(-1.5), size()),
+            INVERSE_GAMMA(size(-1.5), size()),
+            LOG_NORMAL_SD(size(-1, 1), size(-3, 0.5)),
+            WEIBULL(size(-1, 1.5), size()),
+        ]
+    )
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_any_mixture_has_its_mass(seed):
+    rng = random.Random(seed)
+    mixture = Density(random_law(rng), x) + Density(random_law(rng), x) / 1000
+    assert abs(mp.mpf(decimal(line(mixture), {}, 12)) - mp.mpf("1.001")) < 1e-11

@@ -1,68 +1,39 @@
 """Testing a claim at many admissible points, and reporting the simplest one at which it fails."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from fractions import Fraction
 from random import Random
 from typing import Any
 
-from flint import arb, ctx
+from flint import ctx
 
 from symbayes.numeric import moods
-from symbayes.numeric.calculus import Calculus, needs_calculus
+from symbayes.numeric.calculus import needs_calculus
 from symbayes.numeric.hypotheses import Atom, atoms, names, nodes
 from symbayes.numeric.points import Point, Points, witness
-from symbayes.numeric.readings import Limits, blurred, is_literal
-from symbayes.numeric.trials import Outcome, Trial, trial
+from symbayes.numeric.readings import Limits, Rounding
+from symbayes.numeric.reports import Counterexample, reported
+from symbayes.numeric.trials import COARSE, FINE, Outcome, Trial, trial
 from symbayes.terms import numbers
 from symbayes.terms import tree as t
 from symbayes.terms.claim import Claim, Verdict
-from symbayes.terms.matrices import entrywise, is_array
-from symbayes.terms.numbers import TooLarge, Undefined
-from symbayes.terms.scope import Budget, Scope
+from symbayes.terms.numbers import TooLarge
+from symbayes.terms.scope import Budget
 from symbayes.terms.substitution import substitute
 from symbayes.terms.tree import Term
 
-FINE, COARSE = 176, 36  # bits: integrals are done finely at the first point only
+__all__ = ["Comparison", "Counterexample", "compare"]
+
 STEPS = 500_000
 ENOUGH, ENOUGH_INTEGRALS = 12, 5
 EVIDENCE = (Outcome.AGREES, Outcome.VANISHES)
 
 
 @dataclass(frozen=True)
-class Counterexample:
-    """Values are Fractions, mpfs, strings or lists; a side that diverges is None.
-
-    A ratio that is not constant shows it between this point and the `other`.
-    """
-
-    point: Mapping[str, Any]
-    left: Any
-    right: Any
-    other: "Counterexample | None" = None
-
-    def __str__(self) -> str:
-        where = ", ".join(f"{name} = {_shown(value)}" for name, value in self.point.items())
-        said = f"the left side {_is(self.left)} and the right side {_is(self.right)}"
-        said = f"at {where}, {said}" if where else said
-        return f"{said}; {self.other}" if self.other else said
-
-
-def _is(value: Any) -> str:
-    return "diverges" if value is None else f"is {_shown(value)}"
-
-
-def _shown(value: Any) -> str:
-    if isinstance(value, list):
-        return f"[{', '.join(map(_shown, value))}]"
-    return f'"{value}"' if isinstance(value, str) else str(value)
-
-
-@dataclass(frozen=True)
 class Comparison:
-    """`partial`: the hypotheses also allow points where a side is undefined, and are passed over."""
+    """`partial`: the hypotheses also allow points at which a side is undefined."""
 
     verdict: Verdict
     counterexample: Counterexample | None = None
@@ -277,95 +248,16 @@ class _Search:
             yield from options[: 2 if self.hard else None]
 
     def _rounding(self, failure: Trial) -> Comparison | None:
-        """The verdict, if rounding may account for the difference."""
-        left, right, loose = self.claim.left, self.claim.right, self.claim.relation == "≈"
         points = [failure.points[0]]
         with suppress(TooLarge):
             more = (self.points.draw(self.rng, mood) for mood in moods.USUAL * 3 * bool(self.used))
             points += filter(None, more)
-        if is_literal(left) and (not is_literal(right) or self._covers(right, left, points)):
-            left, right = right, left
-        if (
-            self._covers(left, right, points)
-            or not _rounded(right)
-            and self._covers(right, left, points)
-        ):
-            return Comparison(Verdict.NUMERIC, reason="the sides agree to the digits shown")
-        if self._covers(left, right, points, Fraction(1), both=True):
-            return _unchecked("the sides differ by what rounding on the way may explain")
-        if loose and (self.used or not (is_literal(right) or _rounded(right))):
-            return _unchecked("it is an approximation of no stated accuracy")
-        return None
-
-    def _covers(
-        self,
-        exact: Term,
-        rounded: Term,
-        points: list[Point],
-        units: Fraction = Fraction(1, 2),
-        both: bool = False,
-    ) -> bool:
-        balls: dict[str, Any] = {}
-        rounded = blurred(rounded, balls, units, self.claim.relation == "≈")
-        exact = blurred(exact, balls, units / 2) if both and not is_literal(exact) else exact
-        results = []
-        for point in points if balls else ():
-            with suppress(Undefined, TooLarge):
-                scope = Scope(point | balls, self.budget, Calculus(COARSE))
-                results.append(arb(scope.number(exact) - scope.number(rounded)).contains(0))
-        return all(results) and 2 * len(results) > len(points) // 2
+        excuse = Rounding(self.claim, points, self.budget).excuse(bool(self.used))
+        return Comparison(excuse[0], reason=excuse[1]) if excuse else None
 
     def _counterexample(self, found: Trial) -> Counterexample:
-        example = None
-        shown = [*self.used, *sorted(self.claim.left.free | self.claim.right.free)]
-        pairs = list(zip(found.points, found.sides, strict=True))
-        if "constant" not in found.cause:
-            pairs = [max(pairs, key=lambda pair: _at_odds(*pair[1]))]
-        for point, (left, right) in reversed(pairs):
-            scope = Scope(point, Budget(STEPS), Calculus(COARSE))
-            values = {n: point[n] if n.endswith("()") else scope(t.Sym(n)) for n in shown}
-            digits = _digits(left, right)
-            example = Counterexample(
-                {name: _plain(value, 10) for name, value in values.items()},
-                _plain(left, digits),
-                _plain(right, digits),
-                example,
-            )
-        assert example
-        return example
-
-
-def _at_odds(left: Any, right: Any) -> bool:
-    with suppress(Undefined, TooLarge):
-        return numbers.sign(numbers.real(left)) != numbers.sign(numbers.real(right))
-    return True
+        return reported(found, [*self.used, *sorted(self.claim.left.free | self.claim.right.free)])
 
 
 def _settled(point: Point) -> Point:
     return {name: value for name, value in point.items() if not isinstance(value, Term)}
-
-
-def _rounded(term: Term) -> bool:
-    return any(isinstance(node, t.Num) and node.digits for node in term.walk())
-
-
-def _digits(left: Any, right: Any) -> int:
-    """Enough to show that they differ."""
-    with suppress(Undefined), ctx.workprec(4 * FINE):
-        gap, digits = abs(numbers.real(left) - numbers.real(right)), 6
-        while digits < 160 and gap > 0 and gap * 10 ** (digits - 2) < abs(left):
-            digits += 2
-        return digits
-    return 6
-
-
-def _plain(value: Any, digits: int) -> Any:
-    def entry(x: Any) -> Any:
-        if numbers.exact(x) and x.height_bits() < 40:
-            return numbers.fraction(x)
-        if isinstance(x, arb):
-            return numbers.rounded(arb(0) if x.contains(0) else x, digits)
-        return numbers.rounded(x, digits) if numbers.exact(x) else x
-
-    plain = entrywise(entry, value)
-    return plain.tolist() if is_array(plain) else plain

@@ -161,7 +161,7 @@ def linear(term: Term, name: str) -> Linear | None:
 
 
 def one_cell(term: Term, name: str) -> tuple[Term, tuple[Term, ...]]:
-    """The term with `CELL` for the symbol or for its first entry in sight, and that one's indices."""
+    """With `CELL` for the symbol, or for its first entry in sight; and that entry's indices."""
     for node, binders in nodes(term):
         base = node.base if isinstance(node, t.Index) else node
         if isinstance(base, Sym) and base.name == name and not binders and not shape(node):

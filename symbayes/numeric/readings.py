@@ -1,5 +1,6 @@
 """What a claim means where it is written loosely: rounded decimals, and limits left unstated."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from decimal import Decimal
 from fractions import Fraction
@@ -7,9 +8,13 @@ from typing import Any
 
 from flint import arb
 
+from symbayes.numeric.calculus import Calculus
+from symbayes.numeric.trials import COARSE
 from symbayes.terms import tree as t
+from symbayes.terms.claim import Claim, Verdict
 from symbayes.terms.functions import ARITY
-from symbayes.terms.scope import internal
+from symbayes.terms.numbers import TooLarge, Undefined
+from symbayes.terms.scope import Budget, Scope, internal
 from symbayes.terms.substitution import rewrite
 from symbayes.terms.tree import Bind, Term
 
@@ -58,6 +63,49 @@ def blurred(term: Term, balls: dict[str, Any], units: Fraction, integers: bool =
         return t.Sym(name)
 
     return rewrite(term, blur)
+
+
+def _has_decimals(term: Term) -> bool:
+    return any(isinstance(node, t.Num) and node.digits for node in term.walk())
+
+
+@dataclass(frozen=True)
+class Rounding:
+    """A claim of `=` or `≈` that is not exactly true, and some points to look at it in."""
+
+    claim: Claim
+    points: list[dict[str, Any]]
+    budget: Budget
+
+    def excuse(self, symbolic: bool) -> tuple[Verdict, str] | None:
+        """The verdict and its reason, if the difference is no ground to refute it."""
+        left, right = self.claim.left, self.claim.right
+        if is_literal(left) and (not is_literal(right) or self._covers(right, left)):
+            left, right = right, left
+        if self._covers(left, right) or not _has_decimals(right) and self._covers(right, left):
+            return Verdict.NUMERIC, "the sides agree to the digits shown"
+        if self._covers(left, right, generously=True):
+            return Verdict.UNCHECKED, "the sides differ by what rounding on the way may explain"
+        stated = is_literal(right) or _has_decimals(right)
+        if self.claim.relation == "≈" and (symbolic or not stated):
+            return Verdict.UNCHECKED, "it is an approximation of no stated accuracy"
+        return None
+
+    def _covers(self, exact: Term, rounded: Term, generously: bool = False) -> bool:
+        """Whether one side is the other rounded; `generously`, cut off, from rounded inputs."""
+        balls: dict[str, Any] = {}
+        half, alone = Fraction(1, 2), is_literal(rounded)
+        rounded = blurred(rounded, balls, half * (1 + generously), self.claim.relation == "≈")
+        exact = blurred(exact, balls, half) if generously and not is_literal(exact) else exact
+        overlaps, telling = [], generously or alone
+        for point in self.points if balls else ():
+            with suppress(Undefined, TooLarge):
+                scope = Scope(point | balls, self.budget, Calculus(COARSE))
+                ball = arb(scope.number(rounded))
+                overlaps.append((ball - scope.number(exact)).contains(0))
+                # A formula can magnify its rounding until anything agrees with it.
+                telling |= 8 * ball.rad() < abs(ball.mid())
+        return all(overlaps) and telling and 4 * len(overlaps) > len(self.points)
 
 
 @dataclass

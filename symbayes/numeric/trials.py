@@ -15,6 +15,8 @@ from symbayes.terms.matrices import pairs
 from symbayes.terms.numbers import Imprecise, TooLarge, Undefined
 from symbayes.terms.scope import Budget, Scope, related
 
+FINE, COARSE = 176, 36  # bits: integrals are done finely at one point only
+
 
 class Outcome(Enum):
     AGREES = auto()

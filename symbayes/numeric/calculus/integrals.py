@@ -30,7 +30,15 @@ def integral(body: Term, var: Sym, ends: Range, scope: Scope, bits: int) -> Numb
         return -integral(body, var, Range(ends.high, ends.low), scope, bits)
     f = along(body, var, scope)
     cuts = stretches(landmarks(body, var, low, high, scope, bits))
-    pieces = [_Piece(f, stretch, waves(body, var)) for stretch in cuts]
+    pieces: list[_Piece] = []
+    spare = 0 if waves(body, var) else 12
+    while cuts:
+        piece = _Piece(f, cuts.pop(), waves(body, var))
+        if spare and (valley := piece.valley(bits)) is not None:
+            cuts += stretches([piece.stretch.low, valley, piece.stretch.high])
+            spare -= 1
+        else:
+            pieces.append(piece)
     tolerance = tiny(bits) * max(piece.mass.mid() for piece in pieces)
     return sum((piece.integral(tolerance, bits) for piece in pieces), arb(0))
 
@@ -64,6 +72,18 @@ class _Piece:
     def g(self, u: float | arb) -> arb:
         value, _, slope = self.stretch.at(self.f, u)
         return slope * value
+
+    def valley(self, bits: int) -> Number | None:
+        """A place between the peak and a second narrow one, if the grid shows one that counts."""
+        places = list(self.grid)
+        for near in zip(places, places[1:], places[2:], strict=False):
+            before, here, after = (abs(self.grid[u]) for u in near)
+            if here > before and here > after and not near[0] < self.centre < near[2]:
+                top, width, height = summit(self.g, {u: self.grid[u] for u in near})
+                if width < 1 and height * width > tiny(bits) * self.mass:
+                    between = near[0] if top > self.centre else near[2]
+                    return self.stretch.at(arb, between)[1].mid().fmpq()
+        return None
 
     def _reach(self, side: int, tolerance: arb) -> tuple[float, float, arb]:
         """How far on one side there is known to be mass, where it is known to have ended, and

@@ -1,18 +1,19 @@
 """Where a formula jumps, bends, has a pole or hides a narrow peak: the places to cut a range."""
 
+import math
 from collections.abc import Iterator
 from contextlib import suppress
-from itertools import combinations
+from itertools import combinations, product
 from typing import Any
 
 from flint import arb, fmpq
 
-from symbayes.numeric.calculus.stretch import Function, Stretch, stretches, summit
+from symbayes.numeric.calculus.stretch import Function, Stretch, endless, stretches, summit
 from symbayes.terms import binders, numbers
 from symbayes.terms import tree as t
 from symbayes.terms.family import written
 from symbayes.terms.numbers import Imprecise, Number, TooLarge, Undefined
-from symbayes.terms.samples import polynomial
+from symbayes.terms.samples import Polynomial, polynomial
 from symbayes.terms.scope import Scope, related
 from symbayes.terms.shapes import shape
 from symbayes.terms.tree import Sym, Term
@@ -24,8 +25,13 @@ Inner = tuple[tuple[str, Any], ...]  # the values of the indices of inner binder
 
 def landmarks(body: Term, var: Sym, low: Any, high: Any, scope: Scope, bits: int) -> list[Any]:
     """`low`, the landmarks in order, and `high`."""
-    points = [low, high]
-    for kind, term, inner in dict.fromkeys(_features(body, var.name, scope, ())):
+    points = [low, fmpq(0), high] if endless(low) and endless(high) else [low, high]
+    features = list(dict.fromkeys(_features(body, var.name, scope, ())))
+    if len(parts := components(body, var)) > 1:
+        features += [("peak", part, ()) for part in parts]
+    # Seen from a new cut far away, a peak that was broad is narrow: so they are sought twice.
+    features += [feature for feature in features if feature[0] == "peak"]
+    for kind, term, inner in features:
         within = _within(scope, inner)
         with suppress(Undefined, Imprecise):
             for point in list(_located(kind, term, var, within, stretches(points), bits)):
@@ -33,6 +39,32 @@ def landmarks(body: Term, var: Sym, low: Any, high: Any, scope: Scope, bits: int
         if len(points) > MOST:
             raise TooLarge(f"the formula changes its form at more than {MOST} places")
     return points
+
+
+def components(term: Term, var: Sym) -> list[Term]:
+    """Terms that add up to it, one for each component of a mixture among its factors."""
+    match term:
+        case _ if var.name not in term.free:
+            pass
+        case t.Density():
+            return components(written(term), var)
+        case t.Bracket(inner):
+            return components(inner, var)
+        case t.Neg(inner):
+            return [t.Neg(part) for part in components(inner, var)]
+        case t.Div(top, bottom):
+            return [t.Div(part, bottom) for part in components(top, var)]
+        case t.Add(terms) if not _plain(polynomial(term, var.name), var):
+            return [part for inner in terms for part in components(inner, var)]
+        case t.Mul(factors) if not any(map(shape, factors)):
+            choices = [components(factor, var) for factor in factors]
+            if math.prod(map(len, choices)) <= 16:
+                return [t.Mul(choice) for choice in product(*choices)]
+    return [term]
+
+
+def _plain(parts: Polynomial, var: Sym) -> bool:
+    return all(factor == var for key in parts for factor in key)
 
 
 def _within(scope: Scope, inner: Inner) -> Scope:
@@ -125,7 +157,7 @@ def _located(
         return fmpq(-1 if value == 0 else 1) if kind == "off" else numbers.real(value)
 
     parts = polynomial(term, var.name)
-    plain = all(factor == var for key in parts for factor in key)
+    plain = _plain(parts, var)
     if plain and kind == "peak":
         return
     if plain and max(map(len, parts)) <= 2:

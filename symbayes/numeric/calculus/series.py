@@ -1,15 +1,16 @@
 """Endless sums: term by term where the tail can be bounded, else by Levin's extrapolation."""
 
 import math
+from contextlib import suppress
 from itertools import count, pairwise
 
 from flint import arb, ctx, fmpq
 
 from symbayes.numeric.calculus.integrals import never_falls, waves
-from symbayes.numeric.calculus.landmarks import landmarks
+from symbayes.numeric.calculus.landmarks import components, landmarks
 from symbayes.numeric.calculus.stretch import Diverges, Function, along, endless, tiny
 from symbayes.terms import numbers
-from symbayes.terms.numbers import Imprecise, Number, TooLarge
+from symbayes.terms.numbers import Imprecise, Number, TooLarge, Undefined
 from symbayes.terms.scope import Scope
 from symbayes.terms.substitution import substitute
 from symbayes.terms.tree import INF, ONE, ZERO, Range, Sym, Term
@@ -20,6 +21,14 @@ TERMS = 200_000
 
 
 def series(body: Term, var: Sym, ends: Range, scope: Scope, bits: int) -> Number:
+    """A mixture is summed component by component, so that none hides in the tail of another."""
+    if len(parts := components(body, var)) > 1:
+        with suppress(Undefined, TooLarge):  # the parts may diverge where the whole does not
+            return sum((_series(part, var, ends, scope, bits) for part in parts), arb(0))
+    return _series(body, var, ends, scope, bits)
+
+
+def _series(body: Term, var: Sym, ends: Range, scope: Scope, bits: int) -> Number:
     if endless(scope(ends.low)):
         top = endless(scope(ends.high))
         mirrored = substitute(body, {var.name: -var})
@@ -34,11 +43,12 @@ def series(body: Term, var: Sym, ends: Range, scope: Scope, bits: int) -> Number
     probes = _probes(term)
     _check_convergence(term, probes, waves(body, var))
     marks = landmarks(body, var, start - 1, math.inf, scope, 24)[1:-1]
-    rises = [k for j, k in pairwise(probes) if abs(probes[k]) > abs(probes[j])]
+    # After a rise, the top may be anywhere up to the next probe.
+    rises = [2 * k for j, k in pairwise(probes) if abs(probes[k]) > abs(probes[j])]
     settled = max([12, *rises, *(int(numbers.floor(arb(m - start).upper())) + 2 for m in marks)])
     if waves(body, var):
         settled = max(
-            [12, *(k for k in rises if abs(probes[k]) > tiny(2 * bits) * abs(probes[12]))]
+            [12, *(k for k in rises if abs(probes[k // 2]) > tiny(2 * bits) * abs(probes[12]))]
         )
     if settled > TERMS:
         raise TooLarge(f"the sum needs more than {TERMS} terms")
