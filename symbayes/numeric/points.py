@@ -107,8 +107,13 @@ class Points:
             for kind, part in own_features(node):
                 if kind != "peak":
                     self._add_clues("hint", part, Atom(part, above))
-        # False once a point owes an equality of real numbers to luck: such points are special.
-        self.fair = True
+        self._unsolved: set[Atom] = set()  # equations of reals that held without being solved
+        self._failed: set[Atom] = set()
+
+    @property
+    def fair(self) -> bool:
+        """False once a point owes an equation to luck, as such points are special."""
+        return self._unsolved.isdisjoint(self._failed)
 
     def _study(self, atom: Atom) -> None:
         involved = [self.unknowns[name] for name in sorted(names(atom.closed))]
@@ -175,7 +180,7 @@ class Points:
                 point[unknown.name] = value
                 fits = attempt > 0 or np.shape(value) == sizes
                 if fits and all(atom in solved or self._holds(atom, point) for atom in due):
-                    self.fair &= attempt == 0 or not self._lucky(unknown, due, solved)
+                    self._unsolved |= self._equations(unknown, due) - solved if attempt else set()
                     break
                 del point[unknown.name]
                 if strictly and attempt == 0:
@@ -184,15 +189,11 @@ class Points:
                 return None
         return point | self.definitions
 
-    def _lucky(self, unknown: Unknown, due: list[Atom], solved: set[Atom]) -> bool:
-        if (
-            any(clue.kind == "integer" for clue in unknown.clues)
-            or unknown.name in self.usage.words
-        ):
-            return False
-        tests = (atom.test for atom in due if atom not in solved)
-        equalities = [test for test in tests if isinstance(test, t.Rel) and test.op == "=="]
-        return unknown.leaning != "symmetric" and bool(equalities)
+    def _equations(self, unknown: Unknown, due: list[Atom]) -> set[Atom]:
+        countable = any(clue.kind == "integer" for clue in unknown.clues)
+        if countable or unknown.name in self.usage.words:
+            return set()
+        return {atom for atom in due if isinstance(atom.test, t.Rel) and atom.test.op == "=="}
 
     def _order(self, rng: Random, keep: Mapping[str, Any], strictly: bool) -> list[Unknown]:
         """Sizes before their arrays; what is kept comes first, or now and then last."""
@@ -208,11 +209,12 @@ class Points:
         return order
 
     def _holds(self, atom: Atom, point: Point) -> bool:
-        try:
-            return self.scope(point).truth(atom.closed)
-        except (Undefined, TooLarge):
-            self.budget.spend(0)
-            return False
+        with suppress(Undefined, TooLarge):
+            if self.scope(point).truth(atom.closed):
+                return True
+        self.budget.spend(0)  # raises, if it was the budget that ran out
+        self._failed.add(atom)
+        return False
 
     def _sizes(self, unknown: Unknown, point: Point) -> tuple[int, ...]:
         sizes = [self.scope(point)(size) for size in unknown.sizes]
