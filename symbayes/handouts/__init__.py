@@ -1,0 +1,1 @@
+"""Templates and models to pages: LaTeX, PDF, Markdown and HTML."""

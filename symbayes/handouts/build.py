@@ -1,0 +1,151 @@
+"""From a source to its files."""
+
+import csv
+import re
+import shutil
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from symbayes.errors import ModelError, suggestion
+from symbayes.handouts import drawing, formats, pdf
+from symbayes.handouts.draws import Rejected
+from symbayes.handouts.options import Options
+from symbayes.handouts.output import staged
+from symbayes.handouts.page import Page
+from symbayes.handouts.shipped import HANDOUTS, LAYOUTS
+from symbayes.handouts.template import Template
+from symbayes.proofs.proof import Proof
+
+NATIVE = {".tex.j2": "latex", ".md.j2": "markdown", ".qmd.j2": "quarto", ".bayes": "latex"}
+ATTEMPTS = 300  # at one sheet
+
+
+@dataclass
+class Built:
+    files: list[Path] = field(default_factory=list)  # all but the figures
+    warnings: list[str] = field(default_factory=list)
+
+
+def build(
+    source: str | Path,
+    folder: Path,
+    options: Options = Options(),  # noqa: B008
+    read: set[Path] | None = None,
+    proofs: Mapping[str, Proof] | None = None,
+) -> Built:
+    """Writes all the files or none. The sources go to `read`, even if the build fails.
+
+    `proofs` are given to the template by name, for `derivation`.
+    """
+    path, ending = _found(source)
+    options = _settled(options, NATIVE[ending])
+    name = re.sub(r"[^\w.-]+", "-", path.name.removesuffix(ending))
+    words = dict(proofs or {})
+    template = Template(path, options, set() if read is None else read, words)
+    if ending == ".bayes":
+        template = template.within(LAYOUTS / "model.tex.j2")
+    built = Built()
+    with staged(folder) as scratch:
+        pages = list(_pages(template, name, options))
+        if options.variants:
+            pages.append(template.answers(f"{name}-answers", pages[::2]))
+            built.files.append(_key(pages[:-1:2], scratch / f"{name}-answers.csv"))
+        for page in pages:
+            _write(page, scratch, path.parent, built)
+    return replace(built, files=[folder / file.relative_to(scratch) for file in built.files])
+
+
+def _found(source: str | Path) -> tuple[Path, str]:
+    path = Path(source)
+    path = path if path.is_file() else HANDOUTS.get(str(source), path)
+    ending = next((ending for ending in NATIVE if path.name.endswith(ending)), None)
+    if not path.is_file():
+        hint = suggestion(str(source), HANDOUTS) or f" ({', '.join(HANDOUTS)})"
+        raise ModelError(f"{source} is neither a file nor a shipped handout{hint}")
+    if ending is None:
+        raise ModelError(f"the name of a source must end in {', '.join(NATIVE)}", file=str(path))
+    return path, ending
+
+
+def _settled(options: Options, native: str) -> Options:
+    format, engine = options.format or native, options.engine
+    if options.fragment and (options.pdf or format == "html"):
+        raise ModelError(
+            "a fragment is LaTeX or Markdown for another document: it has no PDF or HTML"
+        )
+    if engine == "tex" and not shutil.which("pdflatex"):
+        raise ModelError("pdflatex is not installed; --engine typst needs no TeX")
+    if engine == "auto":
+        engine = "tex" if shutil.which("pdflatex") else "typst"
+    return replace(options, format=format, engine=engine)
+
+
+def _pages(template: Template, name: str, options: Options) -> Iterator[Page]:
+    """One page; or, for each variant, its solutions and then its sheet."""
+    count, seen = options.variants or 1, set[tuple[str, ...]]()
+    for variant in range(1, count + 1):
+        stem = f"{name}-{variant:0{len(str(count))}}" if options.variants else name
+        worked = f"{stem}-solutions" if options.variants else name
+        for attempt in range(ATTEMPTS):
+            page = template.page(worked, variant, f"{options.seed}/{variant}/{attempt}", True)
+            try:
+                template.fill(page)
+            except Rejected as error:
+                if not page.draws.made:
+                    raise
+                why = ModelError(f"{error.cause}, in {ATTEMPTS} draws", error.line, error.file)
+                continue
+            if tuple(page.draws.made) not in seen:
+                break
+            cause = f"it has room for only {len(seen)} different sheet(s); widen what it draws from"
+            why = ModelError(cause, file=str(template.path))
+            if not page.draws.made:
+                raise why
+        else:
+            raise why
+        seen.add(tuple(page.draws.made))
+        yield page
+        if options.variants:
+            sheet = template.page(stem, variant, f"{options.seed}/{variant}/{attempt}", False)
+            template.fill(sheet)
+            if sheet.draws.made != page.draws.made:
+                cause = "the sheet and its solutions draw different numbers: draw outside 'if solutions'"
+                raise ModelError(cause, file=str(template.path))
+            yield sheet
+
+
+def _key(pages: list[Page], file: Path) -> Path:
+    """The answers for a spreadsheet."""
+    labels = list(dict.fromkeys(label for page in pages for label in page.key))
+    with file.open("w", newline="", encoding="utf-8") as stream:
+        writer = csv.writer(stream)
+        writer.writerow(["variant", *labels])
+        for variant, page in enumerate(pages, 1):
+            writer.writerow([variant, *(page.key.get(label, "") for label in labels)])
+    return file
+
+
+def _write(page: Page, scratch: Path, inputs: Path, built: Built) -> None:
+    options = page.options
+    tex = options.format == "latex" or options.pdf and options.engine == "tex"
+    svg = options.format != "latex" or options.pdf and options.engine == "typst"
+    for path, panels, columns in page.figures:
+        files = [scratch / (path + end) for end, wanted in ((".pdf", tex), (".svg", svg)) if wanted]
+        drawing.save(panels, columns, files, page.notation.decimal_comma)
+    writers = {
+        ".tex": (tex, lambda: formats.latex(page)),
+        ".md": (options.format == "markdown", lambda: formats.markdown(page)),
+        ".qmd": (options.format == "quarto", lambda: formats.markdown(page)),
+        ".html": (options.format == "html", lambda: formats.html(page, scratch, inputs)),
+    }
+    for suffix, (wanted, written) in writers.items():
+        if wanted:
+            built.files.append(scratch / (page.name + suffix))
+            built.files[-1].write_text(written(), "utf-8", newline="\n")
+    if options.pdf:
+        built.files.append(scratch / f"{page.name}.pdf")
+        if options.engine == "tex":
+            built.warnings += pdf.by_tex(scratch / f"{page.name}.tex", inputs)
+        else:
+            pdf.by_typst(lambda root: formats.typst(page, root, scratch, inputs), built.files[-1])

@@ -1,0 +1,200 @@
+"""The words of a template that write maths."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from symbayes.errors import ModelError, suggestion
+from symbayes.handouts import chains, statements
+from symbayes.handouts.markup import Raw
+from symbayes.handouts.numbers import as_fraction, rounded
+from symbayes.handouts.page import Page, Shown
+from symbayes.handouts.subjects import Answer, Distribution, Model
+from symbayes.language.queries import expression
+from symbayes.proofs import display
+from symbayes.proofs.display import Line
+from symbayes.proofs.proof import Proof
+from symbayes.terms.latex import RELATIONS, Printer
+from symbayes.terms.tree import Term
+
+
+@dataclass
+class Formulas:
+    page: Page
+
+    def math(self, formula: str, model: Model | None = None) -> Raw:
+        """An expression of the model language, in the page's notation."""
+        term = expression(formula, model._declaration if model else None)
+        return self.page.inline(self.page.printer([term], model, small=True).box(term).tex)
+
+    def values(self, model: Model, *names: str) -> Raw:
+        """a = 2, b = 2, ...; all that were given, or those named."""
+        declaration, printer = model._declaration, self.page.printer((), model, small=True)
+        for name in set(names) - declaration.values.keys():
+            raise ModelError(f"{name} has no value{suggestion(name, declaration.values)}")
+        wanted = names or [name for name in declaration.values if name in declaration.lines]
+        stated = [
+            printer.box(s).tex for name in wanted for s in statements.value(name, declaration)
+        ]
+        between = "; " if any("{,}" in tex for tex in stated) else ", "
+        return Raw(between.join(map(self.page.inline, stated)))
+
+    def statement(self, model: Model, name: str) -> Raw:
+        """One variable and its law, within the line."""
+        variables = model._declaration.joint.variables
+        if name not in variables:
+            raise ModelError(f"{name} is not a random variable{suggestion(name, variables)}")
+        printer = self.page.printer([variables[name].law], model, small=True)
+        sides = (printer.box(side).tex for side in (variables[name].entry, variables[name].law))
+        return self.page.inline(r" \sim ".join(sides))
+
+    def number(self, value: Any, digits: int = 4, exact: bool = False) -> Raw:
+        """A value alone, to so many significant digits; with `exact`, as a fraction."""
+        if isinstance(value, Answer):
+            self.page.rely(value)
+            value = value._value(digits)
+        if not isinstance(value, Term):
+            value = as_fraction(value) if exact else rounded(value, digits)
+        return self.page.inline(Printer(self.page.notation, small=True).box(value).tex)
+
+    def answer(
+        self, result: Answer | Distribution, digits: int = 4, label: str = "", alone: bool = False
+    ) -> Raw:
+        """A result with the values put in: E[x | y] = 3/5 = 0.6, or x | y ~ Beta(9, 6)."""
+        self.page.rely(_result(result))
+        if isinstance(result, Answer) and not result._has_value:
+            return self.formula(result, alone)
+        links = result._links(digits)
+        if label:
+            self.page.key[label] = links[-1][1]
+        return self._inline(result, links[-1:] if alone else links, alone)
+
+    def formula(
+        self, result: Answer | Distribution, alone: bool = False, where: bool = False
+    ) -> Raw:
+        """A result in symbols. `alone` leaves out its left side; `where` adds its definitions."""
+        self.page.rely(_result(result))
+        line = result._conclusion
+        names = display.needed(display.definitions(result._proof), [line.right]) * where
+        printer = self.page.printer(names, result._of, small=True)
+        defined = (self.page.inline(printer.box(name).tex) for name in names)
+        return Raw(
+            ", ".join([self._inline(result, [(line.relation, line.right)], alone), *defined])
+        )
+
+    def _inline(
+        self, result: Answer | Distribution, links: Sequence[tuple[str, Term]], alone: bool
+    ) -> Raw:
+        left = result._subject
+        printer = self.page.printer([left, *(side for _, side in links)], result._of, small=True)
+        parts = [printer.left(left, links[0][0]).tex]
+        for relation, side in links:
+            parts += [RELATIONS[relation], printer.box(side).tex]
+        return self.page.inline(" ".join(parts[2:] if alone else parts))
+
+    def show(
+        self,
+        *items: Model | Answer | Distribution,
+        values: bool = False,
+        digits: int = 4,
+        exact: bool = False,
+    ) -> Raw:
+        """A model's statements, or results in symbols and then, with `values`, in numbers."""
+        if len(items) == 1 and isinstance(model := items[0], Model):
+            declaration = model._declaration
+            laws = [variable.law for variable in declaration.joint.variables.values()]
+            rows = statements.rows(declaration, self.page.printer(laws, model), self.page.room)
+            return self._block(rows, model)
+        results, lines = list(map(_result, items)), []
+        if not results:
+            raise ModelError("show needs a model, or some results")
+        for result in results:
+            self.page.rely(result)
+            links = result._links(digits, exact) if values else []
+            line = result._conclusion
+            if links and (exact or not line.right.free or line.right == line.left):
+                line = Line(line.left, *links.pop(0))
+            lines += [line, *(Line(None, *link) for link in links)]
+        proofs = [result._proof for result in results]
+        return self._display(lines, proofs, results[0]._of, values)
+
+    def derivation(self, result: Answer | Distribution | Proof, brief: bool = False) -> Raw:
+        """The steps to a result, each with its reason."""
+        if isinstance(result, Proof):
+            return self._proof(result, None, brief)
+        self.page.rely(_result(result))
+        return self._display(display.lines(result._proof, brief), [result._proof], result._of)
+
+    def chain(
+        self,
+        start: str,
+        *steps: chains.Link,
+        model: Model | None = None,
+        assume: str = "",
+        about: str = "",
+    ) -> Raw:
+        """Steps written by hand, each of them checked."""
+        declaration = model._declaration if model else None
+        return self._proof(chains.written(start, steps, declaration, assume, about), model)
+
+    def claims(self, model: Model, *numbers: int) -> Raw:
+        """The `claim` lines of a model, checked; all, or those with these numbers, from 1."""
+        stated = dict(enumerate(model._declaration.claims, 1))
+        if missing := set(numbers or [1]) - stated.keys():
+            raise ModelError(f"the model has no claim number {min(missing)}")
+        proofs = [
+            chains.claimed(stated[n].condition, model._declaration) for n in numbers or stated
+        ]
+        for proof in proofs:
+            self.page.record(Shown(proof.steps[0].claim.left, proof, model))
+        return self._display([line for p in proofs for line in display.lines(p)], proofs, model)
+
+    def _proof(self, proof: Proof, model: Model | None, brief: bool = False) -> Raw:
+        self.page.record(Shown(proof.steps[0].claim.left, proof, model))
+        return self._display(display.lines(proof, brief), [proof], model)
+
+    def _display(
+        self,
+        lines: Sequence[Line],
+        proofs: Sequence[Proof],
+        model: Model | None,
+        values: bool = False,
+    ) -> Raw:
+        sides = [side for line in lines for side in (line.left, line.right) if side]
+        named = dict.fromkeys(d for proof in proofs for d in display.definitions(proof))
+        needed = display.needed(named, sides)
+        printer = self.page.printer([*sides, *needed], model)
+        assumed = dict.fromkeys(h for proof in proofs for h in display.hypotheses(proof))
+        rows = display.aligned(lines, printer, self.page.room)
+        block = self._block(rows, model, [*needed, *assumed], values)
+        if not needed:
+            return block
+        rows = display.aligned(
+            [Line(d.left, "=", d.right) for d in needed], printer, self.page.room
+        )
+        where = self.page.markup.display(display.alignment(rows))
+        self.page.generated[where] = ""
+        return Raw(f"{block}\n{self.page.translate('where')}\n{where}")
+
+    def _block(
+        self,
+        rows: list[str],
+        model: Model | None,
+        assumed: Sequence[Term] = (),
+        values: bool = False,
+    ) -> Raw:
+        """With the comments that let `symbayes check` read it back."""
+        markup = self.page.markup
+        stated = model and statements.in_one_line(model._declaration, values)
+        context = markup.comment(f"symbayes: model {stated or 'none'}")
+        comments = "".join(markup.comment(f"symbayes: assume {h}") for h in assumed)
+        block = context + comments + markup.display(display.alignment(rows))
+        self.page.generated[block] = "" if values else context
+        return Raw(block)
+
+
+def _result(result: Any) -> Answer | Distribution:
+    if not isinstance(result, Answer | Distribution):
+        wanted = 'a result, such as m.ask("E[x]") or m.posterior("x")'
+        raise ModelError(f"this needs {wanted}; not {type(result).__name__.lower()}")
+    return result

@@ -1,0 +1,77 @@
+"""A model's statements: as rows for the page, and as a comment for `symbayes check`."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from symbayes.handouts.numbers import exactly
+from symbayes.language.model import Declaration
+from symbayes.terms import tree as t
+from symbayes.terms.evaluate import Summary
+from symbayes.terms.functions import total
+from symbayes.terms.latex import Printer, around
+from symbayes.terms.lines import broken, width
+from symbayes.terms.substitution import realised
+from symbayes.terms.tree import Term
+
+Loops = list[tuple[t.Sym, Term]]
+LISTED = 12  # the most entries of an array that are written
+DOTS = t.Const("dots")
+
+
+def _statements(model: Declaration) -> Iterator[tuple[Term, str, Term, Loops]]:
+    for variable in model.joint.variables.values():
+        loops: Loops = [(index, t.Range(t.ONE, size)) for index, size in variable.plates]
+        yield variable.entry, "~", variable.law, loops
+    for name, term in model.definitions.items():
+        loops = []
+        while isinstance(term, t.Bind) and term.kind == "function":
+            loops, term = [*loops, (term.var, term.domain)], term.body
+        yield model.symbols[name].at(*(index for index, _ in loops)), "=", term, loops
+
+
+def value(name: str, model: Declaration) -> list[Term]:
+    """What is known of a name: its value, cut short if it is long, or its summaries."""
+    symbol, known = model.symbols[name], model.values[name]
+    if isinstance(known, Summary):
+        i, size = t.Sym("i"), symbol.shape[0]
+        sums = ((1, known.total), (2, known.squares))
+        stated = (
+            t.equal(total(i, 1, size, symbol.at(i) ** power), exactly(amount))
+            for power, amount in sums
+            if amount is not None
+        )
+        return [t.equal(size, known.n), *stated]
+    if np.size(known) > LISTED:
+        ends = np.ravel(known)
+        return [t.equal(symbol, t.Array((*map(exactly, ends[:3]), DOTS, exactly(ends[-1]))))]
+    return [t.equal(symbol, exactly(known))]
+
+
+def in_one_line(model: Declaration, values: bool) -> str:
+    """Derivations are in symbols, and are read back without the `values`."""
+    if not model.joint.variables:
+        return ""
+    lines = []
+    for left, sign, right, loops in _statements(model):
+        lines.append(f"{left} {sign} {right}" + "".join(f" for {i} in {r}" for i, r in loops))
+    lines += [f"observe {seen}" for seen in (*model.observed, *map(realised, model.censored))]
+    lines += [f"assume {stated.condition}" for stated in model.assumptions if stated.line]
+    for name in model.lines if values else ():
+        if not isinstance(known := model.values[name], Summary) and np.size(known) <= 10 * LISTED:
+            lines.append(f"{name} = {exactly(known)}")
+    return "; ".join(lines)
+
+
+def rows(model: Declaration, printer: Printer, room: float) -> list[str]:
+    found = []
+    for left, sign, right, loops in _statements(model):
+        start = printer.box(left).tex
+        parents = [v.symbol for v in model.joint.variables.values() if v.name in right.free]
+        if sign == "~" and parents:
+            start += rf" \mid {printer.all(parents).tex}"
+        runs = "".join(rf", \quad {printer.runs(index, ends)}" for index, ends in loops)
+        first, *rest = broken(around("", printer.box(right), runs), room - width(start) - 5)
+        relation = r"\sim" if sign == "~" else "="
+        found += [f"{start} &{relation} {first}", *(f"&{row}" for row in rest)]
+    return found

@@ -1,0 +1,202 @@
+"""Models and their results, as a template holds them."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from fractions import Fraction
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from symbayes import api
+from symbayes.errors import ModelError
+from symbayes.handouts.draws import Rejected
+from symbayes.handouts.numbers import fraction, links, readable
+from symbayes.handouts.sandbox import Public
+from symbayes.language.model import Declaration
+from symbayes.proofs.display import Line, conclusion
+from symbayes.proofs.proof import Proof
+from symbayes.terms import tree as t
+from symbayes.terms.claim import Verdict
+from symbayes.terms.evaluate import fold
+from symbayes.terms.substitution import realised, rewrite
+from symbayes.terms.tree import Term
+
+
+class Refuted(ModelError):
+    """Something false was about to be printed."""
+
+
+def plain(value: Any) -> Any:
+    """A value that a template can compute with."""
+    if isinstance(value, np.ndarray | list | tuple):
+        return [plain(item) for item in value]
+    if isinstance(value, str):
+        return str(value)
+    number = fraction(value)
+    return int(number) if number.denominator == 1 else number
+
+
+@dataclass(frozen=True, eq=False)
+class Model(Public):
+    _model: api.Model
+    name: str
+
+    @property
+    def _declaration(self) -> Declaration:
+        return self._model.declaration
+
+    @cached_property
+    def _key(self) -> tuple[Any, ...]:
+        """The same for the same model with the same values."""
+        values = self._declaration.values.items()
+        written = sorted((name, str(np.asarray(value).tolist())) for name, value in values)
+        return id(self._declaration.joint), *written
+
+    def given(self, **values: Any) -> Model:
+        try:
+            return Model(self._model.given(**values), self.name)
+        except ModelError as error:
+            # The line of the template says more than that of the model, whose text is fine.
+            raise Rejected(error.cause) from None
+
+    def ask(self, query: str) -> Answer:
+        return Answer(self, self._model.ask(query))
+
+    def posterior(self, name: str) -> Distribution:
+        return Distribution(self, self._model.posterior(name), prior=False)
+
+    def prior(self, name: str) -> Distribution:
+        return Distribution(self, self._model.prior(name), prior=True)
+
+    def exists(self, query: str) -> bool:
+        """Whether a query has an answer: a mean may be infinite, a mode not single."""
+        try:
+            answer = self._model.ask(query)
+            return bool(self.complete and answer.decimal(4) is not None or answer.term)
+        except ModelError:
+            return False
+
+    @property
+    def complete(self) -> bool:
+        """Whether every constant and observation has its value."""
+        return not self._declaration.missing
+
+    @property
+    def observed(self) -> bool:
+        return bool(self._declaration.data)
+
+    @property
+    def values(self) -> dict[str, Any]:
+        known = self._declaration.values.items()
+        return {n: plain(v) for n, v in known if isinstance(v, Fraction | str | np.ndarray)}
+
+    @property
+    def parameters(self) -> list[str]:
+        """The unknowns on which the data depend; all of them if there are no data."""
+        declaration = self._declaration
+        seen = {name for datum in declaration.data for name in realised(datum).free}
+        causes = declaration.joint.ancestors(seen) if seen else declaration.unknowns
+        return [variable.name for variable in declaration.unknowns if variable in causes]
+
+    @property
+    def predictions(self) -> list[str]:
+        return [v.name for v in self._declaration.unknowns if v.name not in self.parameters]
+
+    def scalar(self, name: str) -> bool:
+        return not self._declaration.symbols[name].shape
+
+
+@dataclass(frozen=True, eq=False)
+class Answer(Public):
+    _of: Model
+    _answer: api.Answer
+
+    @property
+    def _subject(self) -> Term:
+        query = self._answer.query
+        return query.args[0] if isinstance(query, t.Call) and query.name == "prior" else query
+
+    @property
+    def _proof(self) -> Proof:
+        return self._answer.proof
+
+    @property
+    def _has_value(self) -> bool:
+        """Not so for a formula in an unknown, an identity, or while values are missing."""
+        return self._of.complete and self._subject.free <= self._of._declaration.values.keys()
+
+    @property
+    def _conclusion(self) -> Line:
+        line, term = conclusion(self._proof), self._answer.term
+        return line if term is None or line.left != self._subject else Line(line.left, "=", term)
+
+    def _value(self, digits: int) -> Any:
+        """Exact where it is rational. Spare digits, where they cost little, avoid rounding twice."""
+        exact = self._answer.rational
+        spare = 20 if self._answer.verdict == Verdict.PROVED else 0
+        return self._answer.decimal(digits + spare) if exact is None else exact
+
+    def _links(self, digits: int, exact: bool = False) -> list[tuple[str, Term]]:
+        return links(self._value(digits), digits, exact)
+
+    @cached_property
+    def value(self) -> Any:
+        return plain(self._value(6))
+
+    @property
+    def verdict(self) -> str:
+        return str(self._answer.verdict)
+
+
+@dataclass(frozen=True, eq=False)
+class Distribution(Public):
+    _of: Model
+    _distribution: api.Distribution
+    prior: bool
+
+    @property
+    def name(self) -> str:
+        return self._distribution.name
+
+    @property
+    def _subject(self) -> t.Prob:
+        declaration = self._of._declaration
+        slot = t.slot(declaration.symbols[self.name])
+        return t.Prob((slot,), () if self.prior else declaration.data)
+
+    @property
+    def _proof(self) -> Proof:
+        return self._distribution.proof
+
+    @property
+    def _conclusion(self) -> Line:
+        law = self._distribution.law
+        return Line(self._subject, "~", law) if law else conclusion(self._proof)
+
+    def _links(self, digits: int, exact: bool = False) -> list[tuple[str, Term]]:
+        if self._distribution.law is None:
+            instead = "probabilities" if self.discrete else "derivation"
+            raise ModelError(f"the law of {self.name} has no name; show it with {instead}(...)")
+        law = fold(self._distribution.law, self._of._declaration.values)
+        return [("~", rewrite(law, readable))]
+
+    @property
+    def family(self) -> str | None:
+        law = self._distribution.law
+        return law.family.name if law else None
+
+    @property
+    def discrete(self) -> bool:
+        return self._distribution.discrete
+
+    @cached_property
+    def table(self) -> dict[Any, Any]:
+        return {plain(value): plain(mass) for value, mass in self._distribution.table().items()}
+
+    @property
+    def likeliest(self) -> list[Any]:
+        """The values that have the greatest probability."""
+        most = max(self.table.values())
+        return [value for value, mass in self.table.items() if mass == most]
