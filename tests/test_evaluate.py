@@ -199,3 +199,23 @@ def test_fold():
     assert evaluate(fold(f.total(i, 1, b, i * x), {"x": i}), {"i": 5, "b": 2}) == 15
     with pytest.raises(Undefined):
         fold(x / (n - 2) + f.log(a - 1), values)
+
+
+def test_long_samples_of_vectors_agree_with_plain_loops():
+    rng, d = np.random.default_rng(2), Sym("d")
+    rows, m, S = Sym("x", (n, d)), Sym("m", (d,)), Sym("S", (d, d))
+    values = {"x": rng.normal(size=(70, 3)), "y": rng.normal(size=70), "n": 70, "d": 3}
+    values |= {"m": rng.integers(9, size=3), "S": rng.integers(9, size=(3, 3))}
+    gap, T = rows.at(i) - m, f.transpose
+    for body in (
+        gap * T(gap) / 2 - S,
+        T(gap) * S * gap,
+        (y.at(i) - T(rows.at(i)) * m) ** 2,
+        y.at(i) * T(S * rows.at(i)),
+        f.indicator(y.at(i) > 0) * rows.at(i),
+        rows.at(i, 2) ** 3,
+    ):
+        want = sum(evaluate(body, values | {"i": k}) for k in range(1, 71))
+        assert np.array_equal(evaluate(over(body), values), want)
+    whole = evaluate(T(rows) * rows, values)
+    assert np.array_equal(whole, evaluate(over(rows.at(i) * T(rows.at(i))), values))

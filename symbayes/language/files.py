@@ -60,7 +60,7 @@ class _Table:
     file: Path
     delimiter: str
     header: list[str]
-    rows: list[list[str]]
+    rows: list[tuple[str, ...]]
     lines: list[int]
 
     @property
@@ -153,7 +153,7 @@ def _table(file: Path, wanted: str) -> _Table:
     try:
         for row in reader:
             if row and (row[0].strip() or "".join(row).strip()) and not COMMENT.match(row[0]):
-                rows.append(row)
+                rows.append(tuple(row))  # a million lists would keep the collector busy
                 lines.append(reader.line_num)
     except csv.Error as error:
         raise ModelError(f"the file is not a table: {error}", reader.line_num, str(file)) from None
@@ -173,7 +173,7 @@ def _table(file: Path, wanted: str) -> _Table:
     return table
 
 
-def _first_row(rows: list[list[str]], lines: list[int], wanted: str, file: Path) -> int:
+def _first_row(rows: list[tuple[str, ...]], lines: list[int], wanted: str, file: Path) -> int:
     """Where the data start. Above them is the header, and above that a title."""
     for place, row in enumerate(rows[:50]):
         if _plain(wanted) in map(_plain, row):
@@ -210,7 +210,7 @@ def _squared(table: _Table) -> None:
             if not table.header:
                 cause = f'"{joined[0]}" may be two columns or a decimal comma: add a header'
                 raise table.error(cause, 0)
-            table.rows = rows = [[cell] for cell in joined]
+            table.rows = rows = [(cell,) for cell in joined]
     for place, row in enumerate(rows):
         if len(row) > width and "".join(row[width:]).strip():
             raise table.error(f"this row has {len(row)} values, where others have {width}", place)
@@ -221,4 +221,4 @@ def _squared(table: _Table) -> None:
     ]
     if len(used) < width:
         table.header = [table.header[k] for k in used] if table.header else []
-        table.rows = [[row[k] if k < len(row) else "" for k in used] for row in rows]
+        table.rows = [tuple(row[k] if k < len(row) else "" for k in used) for row in rows]

@@ -13,7 +13,17 @@ from symbayes.terms import tree as t
 from symbayes.terms.matrices import is_array
 from symbayes.terms.numbers import Number, Undefined
 from symbayes.terms.samples import Summary
-from symbayes.terms.scope import Scope, decided, extreme, insufficient, internal, related, stacked
+from symbayes.terms.scope import (
+    Missing,
+    Scope,
+    decided,
+    extreme,
+    insufficient,
+    internal,
+    related,
+    stacked,
+)
+from symbayes.terms.shapes import shape
 from symbayes.terms.tree import Bind, Term
 
 LONG = 64  # a shorter range is not worth looking into
@@ -73,6 +83,12 @@ def _loop(term: Bind, scope: Scope, cases: Iterable[tuple[Any, int]]) -> Any:
 
 def _long(term: Bind, scope: Scope, places: range) -> Any:
     kind, var, body = term.kind, term.var, term.body
+    if kind == "sum" and (table := _by_entry(term, scope)) is not None:
+        if shape(body):
+            sums = matrices.entrywise(lambda part: scope(Bind(kind, var, term.domain, part)), table)
+            return matrices.fitted(sums, len(shape(body)))
+        if table.item() != body:
+            return scope(Bind(kind, var, term.domain, table.item()))
     if kind == "sum" and (parts := samples.spread(term)):
         return scope(parts)
     if names := summarised(term, scope):
@@ -100,6 +116,13 @@ def _long(term: Bind, scope: Scope, places: range) -> Any:
     return _loop(term, scope, cases(term, scope, places))
 
 
+def _by_entry(term: Bind, scope: Scope) -> Any:
+    try:
+        return samples.by_entry(term.body, term.var.name, scope)
+    except Missing:  # a dimension
+        return None
+
+
 def cases(term: Bind, scope: Scope, places: range) -> Iterable[tuple[Number, int]]:
     """Values of the index, one for all the rows of the data that are alike, and their counts."""
     found = samples.entries(term.body, term.var) or ()
@@ -111,13 +134,24 @@ def cases(term: Bind, scope: Scope, places: range) -> Iterable[tuple[Number, int
 
 
 def _data(entry: Term, var: t.Sym, scope: Scope, places: range) -> Any:
-    """The array of integers or floats whose entries `entry` is, if it is y[i]."""
-    data = scope.given(samples.sample_of(entry, var))
-    usable = is_array(data) and data.ndim == 1 and data.dtype.kind in "iuf"
-    if not (usable and places.start >= 1 and places.stop <= len(data) + 1):
+    """The integers or floats that `entry` runs through, if it is y[i] or, say, y[i, 2]."""
+    if not isinstance(entry, t.Index) or entry.indices[0] != var:
+        return None
+    data = scope.given(samples.sample_of(entry.base.at(var), var))
+    if not (is_array(data) and data.ndim == len(entry.indices) and data.dtype.kind in "iuf"):
+        return None
+    for index in entry.indices[1:]:
+        if not (isinstance(index, t.Num) and index.value in range(1, data.shape[1] + 1)):
+            return None
+        data = data[:, int(index.value) - 1]
+    if places.start < 1 or places.stop > len(data) + 1:
         return None
     scope.budget.spend(len(places) >> 4)
     return data[places.start - 1 : places.stop - 1]
+
+
+def _name(entry: Term) -> str:
+    return next(node.name for node in entry.walk() if isinstance(node, t.Sym))
 
 
 def _column(term: Term, var: t.Sym, scope: Scope, places: range) -> Column | None:
@@ -129,7 +163,7 @@ def _column(term: Term, var: t.Sym, scope: Scope, places: range) -> Column | Non
             return None
         tops, bottom = [] if c.p == 1 and data else [int(c.p)], int(c.q)
         for entry, floats in zip(entries, data, strict=True):
-            known = scope.owner(samples.sample_of(entry, var)).known
+            known = scope.owner(_name(entry)).known
             if (key := (entry, places)) not in known:
                 known[key] = samples.scaled(floats)
             tops, bottom = [*tops, known[key][0]], bottom * known[key][1]

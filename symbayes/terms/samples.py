@@ -1,15 +1,17 @@
 """Long samples: their entries as exact numbers, and sums over them as sums of monomials."""
 
 from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass
 from decimal import Decimal
 from fractions import Fraction
+from functools import reduce
 from typing import Any
 
 import numpy as np
 
 from symbayes.terms import tree as t
-from symbayes.terms.shapes import shape
+from symbayes.terms.shapes import shape, sides
 from symbayes.terms.tree import ONE, Bind, Term
 
 DEGREE = 4
@@ -61,7 +63,7 @@ def _product(factors: tuple[Term, ...], index: str) -> Polynomial | None:
     for factor in factors:
         other = polynomial(factor, index).items()
         result = _collected((j + k, _times(b, c)) for j, b in result.items() for k, c in other)
-        if len(result) > 64 or max(map(len, result)) > DEGREE:
+        if len(result) > 256 or max(map(len, result)) > DEGREE:
             return None
     return result
 
@@ -90,6 +92,48 @@ def spread(total: Bind) -> Term | None:
 
 def _whole(factor: Term) -> Term:
     return t.Bracket(factor) if isinstance(factor, t.Mul) else factor
+
+
+def by_entry(term: Term, index: str, size: Callable[[Term], Any]) -> Any:
+    """A table of scalar terms for its entries, with sums and products of rows written out.
+
+    None where something else varies with the index, or the table would be large.
+    """
+    rows, columns = (int(size(side)) for side in sides(shape(term)))
+    parts = list(term.children())
+    opened = isinstance(term, t.Add | t.Neg | t.Bracket | t.Div | t.Mul | t.Pow)
+    opened |= isinstance(term, t.Call) and term.name == "transpose"
+    if not 0 < rows * columns <= 100 or len(shape(term)) > 2:
+        return None
+    if index not in term.free or not opened or any(map(guard, parts)):
+        if index in term.free and shape(term) and not isinstance(term, t.Index):
+            return None
+        places = np.ndindex(rows, columns)
+        cells = [term.at(*(k + 1 for k in p[: len(shape(term))])) for p in places]
+        return np.array(cells, object).reshape(rows, columns)
+    tables = [by_entry(part, index, size) for part in parts]
+    if any(table is None for table in tables):
+        return None
+    if all(table.size == 1 for table in tables) and not isinstance(term, t.Call):
+        entries = dict(zip(parts, (table.item() for table in tables), strict=True))
+        return np.array([[term.map(entries.__getitem__)]], object)
+    try:
+        result = _combined(term, tables)
+    except ValueError:  # the shapes do not fit
+        return None
+    return result if result is not None and result.shape == (rows, columns) else None
+
+
+def _combined(term: Term, tables: list[Any]) -> Any:
+    first = tables[0]
+    match term:
+        case t.Add() if len({table.shape for table in tables} - {(1, 1)}) == 1:
+            return reduce(np.add, tables)
+        case t.Mul():
+            return reduce(lambda a, b: a * b if 1 in (a.size, b.size) else a @ b, tables)
+        case t.Div() if tables[1].size == 1:
+            return first / tables[1]
+    return {t.Neg: -first, t.Bracket: first, t.Call: first.T}.get(type(term))
 
 
 def sample_of(entry: Term, index: t.Sym) -> str:

@@ -9,14 +9,14 @@ from functools import lru_cache, reduce
 from typing import Any
 
 import numpy as np
-from flint import arb, fmpq
+from flint import arb, fmpq, fmpz
 
 from symbayes.terms import matrices, numbers
 from symbayes.terms import tree as t
 from symbayes.terms.family import written
 from symbayes.terms.matrices import entrywise, is_array
 from symbayes.terms.numbers import Imprecise, Number, TooLarge, Undefined, real
-from symbayes.terms.samples import Summary, guard
+from symbayes.terms.samples import Summary, guard, scaled
 from symbayes.terms.shapes import shape
 from symbayes.terms.tree import Term
 
@@ -58,6 +58,9 @@ def internal(value: Any) -> Any:
         value = Fraction(repr(value))
     if isinstance(value, int | Fraction):
         return fmpq(value.numerator, value.denominator)
+    if is_array(value) and value.dtype.kind in "if" and value.size > 64:
+        tops, below = scaled(value.ravel())
+        return entrywise(fmpq, tops, fmpz(below)).reshape(value.shape)
     if isinstance(value, np.ndarray | list | tuple):
         return entrywise(internal, np.asarray(value, object))
     return arb(value) if hasattr(value, "_mpf_") else value
@@ -92,12 +95,7 @@ class Scope:
         value = self.known.get(term)
         if value is None:
             value = self.known[term] = NODES.get(type(term), _no_value)(self, *term.fields)
-            if type(value) is fmpq:
-                self.budget.spend(1 + (value.height_bits() >> 8))
-            else:
-                self.budget.spend(
-                    1 + (value.size * math.isqrt(value.size) >> 3 if is_array(value) else 0)
-                )
+            self.budget.spend(_cost(value))
         return value
 
     def owner(self, name: str) -> Scope:
@@ -123,6 +121,14 @@ class Scope:
         return self.calculus(term, self)
 
 
+def _cost(value: Any) -> int:
+    if type(value) is fmpq:
+        return 1 + (value.height_bits() >> 8)
+    if is_array(value):
+        return 1 + (value.size * (min(value.shape) if value.ndim == 2 else 1) >> 3)
+    return 1
+
+
 def _no_value(scope: Scope, *fields: Any) -> Any:
     raise Missing("a law, a random variable or a probability has no value without its model")
 
@@ -143,6 +149,8 @@ def _symbol(scope: Scope, name: str, sizes: Any) -> Any:
 
 
 def _entered(scope: Scope, value: Any) -> Any:
+    if is_array(value) and value.dtype != object:
+        return internal(value)
     if is_array(value := internal(value)):
         return entrywise(lambda entry: _entered(scope, entry), value)
     return scope(value) if isinstance(value, Term) else value
