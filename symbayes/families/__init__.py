@@ -3,12 +3,14 @@
 from symbayes.families import continuous, discrete, multivariate
 from symbayes.families.declaration import Declared
 
-DECLARED = tuple(dict.fromkeys(
-    family
-    for module in (discrete, continuous, multivariate)
-    for family in vars(module).values()
-    if isinstance(family, Declared)
-))
+DECLARED = tuple(
+    dict.fromkeys(
+        family
+        for module in (discrete, continuous, multivariate)
+        for family in vars(module).values()
+        if isinstance(family, Declared)
+    )
+)
 
 
 def named(name: str) -> list[Declared]:

@@ -35,7 +35,7 @@ class Kernel(Protocol):
         """The coefficients, from the constant up, and the exponent of its one such factor."""
 
     def gammas(self, slope: int, exponent: int) -> list[Term]:
-        """Each c of a factor Gamma(c + slope x)^exponent, other than x! below the bar."""
+        """Each c of a factor Gamma(c + slope x)^exponent."""
 
     def quadratic(self) -> tuple[Term, Term]:
         """(A, b) of exp(-x'Ax/2 + b'x), for a vector x."""

@@ -28,6 +28,26 @@ def _success(kernel: Kernel) -> Term:
     return odds / (1 + odds)
 
 
+def _binomial(kernel: Kernel) -> tuple[Term, Term]:
+    (_,), (trials,) = kernel.gammas(1, -1), kernel.gammas(-1, -1)
+    return trials - 1, _success(kernel)
+
+
+def _poisson(kernel: Kernel) -> tuple[Term]:
+    (_,) = kernel.gammas(1, -1)
+    return (exp(kernel.coefficient(x)),)
+
+
+def _negative_binomial(kernel: Kernel) -> tuple[Term, Term]:
+    _, (r,) = kernel.gammas(1, -1), kernel.gammas(1, 1)
+    return r, 1 - exp(kernel.coefficient(x))
+
+
+def _beta_binomial(kernel: Kernel) -> tuple[Term, Term, Term]:
+    _, _, (a,), (b,) = (kernel.gammas(s, power) for power in (-1, 1) for s in (1, -1))
+    return kernel.high, a, b - kernel.high
+
+
 BERNOULLI = Declared(
     "Bernoulli",
     (p,),
@@ -51,7 +71,7 @@ BINOMIAL = Declared(
     means=moments(n * p, n * p * (1 - p)),
     distribution=choose(x < n, betainc(n - x, x + 1, 1 - p), 1),
     peak=(Fact(floor((n + 1) * p), (negation(integer((n + 1) * p)),)),),
-    recognise=lambda k: (k.gammas(-1, -1)[0] - 1, _success(k)),
+    recognise=_binomial,
 )
 
 POISSON = Declared(
@@ -65,7 +85,7 @@ POISSON = Declared(
     means=moments(rate, rate),
     distribution=1 - gammainc(x + 1, rate),
     peak=(Fact(floor(rate), (negation(integer(rate)),)),),
-    recognise=lambda k: (exp(k.coefficient(x)),),
+    recognise=_poisson,
 )
 
 GEOMETRIC = Declared(
@@ -94,7 +114,7 @@ NEGATIVE_BINOMIAL = Declared(
     means=moments(r * (1 - p) / p, r * (1 - p) / p**2),
     distribution=betainc(r, x + 1, p),
     peak=(Fact(floor(_crest), (r > 1, negation(integer(_crest)))), Fact(ZERO, (r <= 1,))),
-    recognise=lambda k: (k.gammas(1, 1)[0], 1 - exp(k.coefficient(x))),
+    recognise=_negative_binomial,
 )
 
 _share = marked / population
@@ -127,7 +147,7 @@ BETA_BINOMIAL = Declared(
     formula=binomial(n, x) * (beta(x + a, n - x + b) / beta(a, b)),
     sampler=lambda rng, n, a, b, size: rng.binomial(n.astype(int), rng.beta(a, b, size)),
     means=moments(n * a / (a + b), n * a * b * (a + b + n) / ((a + b) ** 2 * (a + b + 1))),
-    recognise=lambda k: (k.high, k.gammas(1, 1)[0], k.gammas(-1, 1)[0] - k.high),
+    recognise=_beta_binomial,
 )
 
 DISCRETE_UNIFORM = Declared(

@@ -18,7 +18,7 @@ NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d{1,3})?", re.ASCII)
 NUMBERLIKE = re.compile(r"[\W]*\d[\d\W]*( \w+)?")
 THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
 MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "none", "nd", "-", "--", ".", "?"}
-COMMENT = re.compile(r"#(?![A-Z/0]+[!?]?$)")  # but #N/A is a spreadsheet's value
+COMMENT = re.compile(r"sep=.?$|#(?![A-Z/0]+[!?]?$)")  # but #N/A is a spreadsheet's value
 TOTAL = re.compile(r"(grand |sub)?(total|sum|suma|mean|average|media|promedio)e?s?:?", re.I)
 BROKEN = re.compile(r"na|n/a|nan|null|none|[-+]?inf(inity)?|#.+|[-.?]+", re.I)
 TRUTH = {"true": "1", "false": "0"}

@@ -99,7 +99,9 @@ class Sizes:
             case Call("@", parts):
                 return self._chained(parts, wanted, loops)
             case Call("transpose", (inner,)):
-                found = self.visit(inner, wanted and from_sides(*sides(wanted)[::-1]), loops)
+                found = self.visit(
+                    inner, wanted and from_sides(*map(self.root, sides(wanted)[::-1])), loops
+                )
                 return found and from_sides(*sides(found)[::-1])
             case Call("det" | "trace" | "posdef", (inner,)):
                 self.visit(inner, (self.size(term),) * 2, loops)
@@ -179,6 +181,13 @@ class Sizes:
         if wanted is None and None in found and not guess:
             return None
         links = [self.size((parts, place)) for place in range(len(parts) + 1)]
+        if (
+            wanted == ()
+            and not found[0]
+            and isinstance(parts[0], Call)
+            and parts[0].name == "transpose"
+        ):
+            found[0] = (ONE, links[1])
         ranks = [len(s) if s else 2 for s in found]
         for end, rank_if_known in ((0, wanted and 2), (-1, wanted and len(wanted))):
             if not found[end]:
@@ -186,11 +195,11 @@ class Sizes:
                 ranks[end] = guessed if wanted is None else rank_if_known or 1
         for place, part in enumerate(parts):
             rows, columns = links[place : place + 2]
-            if ranks[place] == 2:
-                self.visit(part, (rows, columns), loops)
-            elif place == 0 and isinstance(part, Call) and part.name == "transpose":
+            if place == 0 and found[0] and found[0][0] == ONE and ranks[0] == 2:
                 self.visit(part, (ONE, columns), loops)
                 self.agree(part, (rows,), (ONE,))
+            elif ranks[place] == 2:
+                self.visit(part, (rows, columns), loops)
             elif place == 0 and not (found[1] and found[1][0] == ONE and len(found[1]) == 2):
                 self.visit(part, (columns,), loops)
                 self.agree(part, (rows,), (ONE,))

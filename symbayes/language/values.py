@@ -12,6 +12,7 @@ from symbayes.language import data
 from symbayes.language.model import Declaration
 from symbayes.language.reading import Reader
 from symbayes.language.sizes import KINDS
+from symbayes.language.syntax import formula
 from symbayes.terms import tree as t
 from symbayes.terms.evaluate import Summary, TooLarge, Undefined, evaluate, fold, holds
 from symbayes.terms.family import Variable
@@ -30,6 +31,15 @@ def constant(term: Term) -> Any:
     if isinstance(value, np.ndarray):
         return data.value(value.tolist())
     return value if isinstance(value, Fraction | str) else term
+
+
+def setting(text: str) -> tuple[str, Any]:
+    """The name and the value of `a=2`, `y=[3, 0, 2]` or `typed="farra"`."""
+    name, sign, written = text.partition("=")
+    value = constant(Reader().value(formula(written))) if sign else None
+    if value is None:
+        raise ModelError(f"{text!r} should be a name and a value, as in a=2 or word='\"perro\"'")
+    return name.strip(), value
 
 
 def summary(keywords: tuple[Term, ...], reader: Reader) -> Summary:

@@ -51,7 +51,7 @@ def integrated(scope: Scope, inner: Scope, bind: Bind, integrand: Form) -> Form 
         trial = scope.trial()
 
         def find(trial: Scope = trial, law: Law = law, shift: Term = shift) -> Form:
-            return _by_law(trial, bind, integrand, law, shift)
+            return _by_law(trial, inner, bind, integrand, law, shift)
 
         if (found := attempt(scope, trial, find, scope.theory.doubts)) is not None:
             return found
@@ -85,7 +85,7 @@ def elementary(scope: Scope, bind: Bind, integrand: Form) -> Form | None:
     return scope.form((upper - lower) / rise)
 
 
-def _by_law(scope: Scope, bind: Bind, integrand: Form, law: Law, shift: Term) -> Form:
+def _by_law(scope: Scope, inner: Scope, bind: Bind, integrand: Form, law: Law, shift: Term) -> Form:
     """The integrand must be the law's density times a sum of statistics whose means it declares."""
     family, args, x = law.family, law.args, bind.var
     if x.name in law.free | shift.free or not family.normalised or family.shape(args) != x.shape:
@@ -101,9 +101,10 @@ def _by_law(scope: Scope, bind: Bind, integrand: Form, law: Law, shift: Term) ->
     # they might ask for more, and so must be proved.
     if scope.conditions and (not whole or bind.kind == "sum"):
         raise Unknown("the law's conditions are not known to hold")
-    inner, _ = scope.entered(Bind(bind.kind, x, domain, t.ONE))
-    y = scope.fresh(x)
-    kernel = inner.form(substitute(written(integrand), {x.name: y + shift if not x.shape else y}))
+    y, kernel = x, integrand
+    if scope.conditions or shift != t.ZERO:
+        inner, y = scope.entered(Bind(bind.kind, x, domain, t.ONE))[0], scope.fresh(x)
+        kernel = inner.form(substitute(written(integrand), {x.name: y + shift}))
     density = inner.form(t.Density(law, y))
     if guards(density) != guards(kernel) or not density or guards(density) and not whole:
         raise Unknown("the supports differ")

@@ -108,7 +108,11 @@ def _closed(scope: Scope, inner: Scope, bind: Bind, summand: Form) -> Form | Non
     )
     if is_finite and summand == ONE and isinstance(domain, Range):
         return _count(scope, domain)
-    if not sample and (found := axioms.integrated(scope, inner, bind, summand)) is not None:
+    cased = any(is_call(node, "indicator") for node in written(summand).walk())
+    if (
+        not (sample or is_finite and cased)
+        and (found := axioms.integrated(scope, inner, bind, summand)) is not None
+    ):
         return found
     terms = [_split(term, name) for term in expanded(summand, name)]
     if len(terms) > 1 or terms[0][1] != summand:
@@ -184,8 +188,14 @@ def _swapped(scope: Scope, bind: Bind, summand: Form) -> Form | None:
     """sum_k f(k) sum_i 1[y_i = k] g(i), in the other order, loses its sum over k."""
     for base, exponent in summand.powers.items():
         if isinstance(base, Bind) and base.kind == "sum" and exponent == ONE:
-            tests = [g.args[0] for g in t.factors(base.body) if isinstance(g, Call) and g.name == "indicator"]
-            picks = any(isinstance(c, Rel) and c.op == "==" and bind.var in c.children() for c in tests)
+            tests = [
+                g.args[0]
+                for g in t.factors(base.body)
+                if isinstance(g, Call) and g.name == "indicator"
+            ]
+            picks = any(
+                isinstance(c, Rel) and c.op == "==" and bind.var in c.children() for c in tests
+            )
             if picks and bind.var.name not in base.domain.free and t.INF not in base.domain.walk():
                 var = Sym("#swapped")
                 body = substitute(base.body, {base.var.name: var}) * written(

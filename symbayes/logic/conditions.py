@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from fractions import Fraction
 from typing import TYPE_CHECKING
+
+from flint import fmpq
 
 from symbayes.logic import matrices, signs
 from symbayes.logic.form import (
@@ -61,6 +62,7 @@ def assume(scope: Scope, condition: Term) -> None:
             case Bind("all", var, domain, body):
                 scope.universals.append(part)
                 scope.met.clear()
+                scope.forget()
                 for value in values_of(scope, domain) or ():
                     assume(scope, substitute(body, {var.name: value}))
             case Call("integer", (value,)):
@@ -107,7 +109,7 @@ def essence(scope: Scope, form: Form, allowed: int) -> tuple[Form, int]:
             kept[base] = number(2 - exponent.whole % 2)
         else:
             kept[base] = exponent
-    return Form(Fraction(1), kept), allowed
+    return Form(fmpq(1), kept), allowed
 
 
 def learn(scope: Scope, form: Form, allowed: int, quietly: bool = False) -> None:
@@ -122,7 +124,7 @@ def learn(scope: Scope, form: Form, allowed: int, quietly: bool = False) -> None
                     assume(scope, guards(power_of(base))[0])
     if quietly and len(form.powers) == 1:
         allowed = flipped(allowed) if form.coefficient < 0 else allowed
-        form = Form(Fraction(1), form.powers)
+        form = form.unit
     else:
         form, allowed = essence(scope, form, allowed)
     if len(form.powers) == 1 and ONE in form.powers.values():
@@ -248,7 +250,7 @@ def stated(scope: Scope, condition: Term) -> Form:
     for outer in scope.chain:
         if condition in outer.truths or contrary in outer.truths:
             return ONE if condition in outer.truths else ZERO
-    return Form(Fraction(1), {indicator(condition): ONE})
+    return Form(fmpq(1), {indicator(condition): ONE})
 
 
 def _either(scope: Scope, parts: tuple[Term, ...]) -> Form:
@@ -286,7 +288,7 @@ def _compared(scope: Scope, left: Term, right: Term, allowed: int) -> Form:
         return truth(scope, written(form - ONE) >= 0)
     for term in expanded(form) if allowed != NULL else ():
         # x >= max(a, b) is two conditions.
-        extreme = Form(Fraction(1), term.powers).atom
+        extreme = term.unit.atom
         if is_call(extreme, "min" if term.coefficient > 0 else "max") and isinstance(extreme, Call):
             each = (form - term + number(term.coefficient) * scope.form(a) for a in extreme.args)
             return truth(scope, both(*(Rel(OPERATORS[allowed], written(f), t.ZERO) for f in each)))

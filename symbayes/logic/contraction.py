@@ -8,8 +8,9 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import replace
-from fractions import Fraction
 from typing import TYPE_CHECKING
+
+from flint import fmpq
 
 from symbayes.logic import binders, conditions, matrices
 from symbayes.logic.form import ONE, ZERO, Form, expanded, is_call, power_of, written
@@ -157,8 +158,8 @@ def _over_rows(scope: Scope, inner: Scope, bind: Bind, word: Word, scale: Form) 
         for b in bases
         if isinstance(b, t.Bracket) or isinstance(b, t.Index) and not isinstance(b.base, Sym)
     }
-    weight = scale / Form(Fraction(1), products)
-    scalars = strands(inner, Form(Fraction(1), products), i)
+    weight = scale / Form(fmpq(1), products)
+    scalars = strands(inner, Form(fmpq(1), products), i)
     if scalars is None or any(isinstance(node, t.Bracket) for node in written(weight).walk()):
         return None
     return _averaged(

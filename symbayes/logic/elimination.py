@@ -9,9 +9,8 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from symbayes.logic import conditions
-from symbayes.logic.axioms import attempt
-from symbayes.logic.form import ONE, Form, Unknown, add, expanded, free, power_of, written
+from symbayes.logic import axioms, conditions
+from symbayes.logic.form import ONE, Form, Unknown, add, expanded, free, number, power_of, written
 from symbayes.logic.guards import guards
 from symbayes.logic.signs import NEGATIVE, POSITIVE, of_power
 from symbayes.terms import functions as f
@@ -61,6 +60,9 @@ def integrate(scope: Scope, hidden: list[Variable], factors: list[Term], weight:
     )
     found = []
     for part in parts:
+        if (linear := _term_by_term(scope, hidden, factors, part)) is not None:
+            found.append(linear)
+            continue
         signed = [
             power_of(base, exponent)
             for base, exponent in part.powers.items()
@@ -73,7 +75,7 @@ def integrate(scope: Scope, hidden: list[Variable], factors: list[Term], weight:
         result = None
         if len(last) == 1 and len(hidden) > 1:
             trial = scope.trial()
-            result = attempt(
+            result = axioms.attempt(
                 scope,
                 trial,
                 lambda s=trial, w=weighted, v=last: _eliminate(s, hidden, w, names, v),  # type: ignore[misc]
@@ -91,6 +93,21 @@ def integrate(scope: Scope, hidden: list[Variable], factors: list[Term], weight:
     return add(found)
 
 
+def _term_by_term(
+    scope: Scope, hidden: list[Variable], factors: list[Term], weight: Form
+) -> Form | None:
+    """The integral of a finite sum over a sample is the sum of the integrals."""
+    names = {variable.name for variable in hidden}
+    for base, exponent in weight.powers.items():
+        if isinstance(base, Bind) and base.kind == "sum" and (exponent.whole or 0) > 0:
+            sample = any(variable.plates and variable.name in base.free for variable in hidden)
+            if sample and not base.domain.free & names and INF not in base.domain.walk():
+                inner, body = scope.entered(base)
+                each = integrate(inner, hidden, factors, written(weight / power_of(base)) * body)
+                return scope.form(Bind("sum", scope.fresh(base.var), base.domain, written(each)))
+    return None
+
+
 def _product(forms: list[Form]) -> Form:
     return forms[0] * _product(forms[1:]) if forms else ONE
 
@@ -100,7 +117,7 @@ def _flat(monomial: Form) -> Term:
     if guards(monomial):
         return t.Mul((written(monomial),))
     parts = (written(power_of(base, exponent)) for base, exponent in monomial.powers.items())
-    return t.Mul((t.term(monomial.coefficient), *sorted(parts, key=str)))
+    return t.Mul((written(number(monomial.coefficient)), *sorted(parts, key=str)))
 
 
 def _eliminate(
@@ -117,7 +134,7 @@ def _eliminate(
             )
     ready = [variable for variable in hidden if variable.name not in last] or hidden
     ready = sorted(ready, key=lambda variable: (variable.discrete, -hidden.index(variable)))
-    for variable in ready:
+    for variable in ready if len(hidden) > 1 else ():
         if variable.discrete and not variable.plates and any(not v.discrete for v in hidden):
             # Its few values are taken one by one: in each case the integrals may be known.
             domain = hull(variable, names)
@@ -187,7 +204,7 @@ def _step(
     def find() -> Form:
         return enter(trial, [other for other in others if other.name in needed], gone).form(whole)
 
-    found = attempt(scope, trial, find, scope.theory.doubts, sure=not closed)
+    found = axioms.attempt(scope, trial, find, scope.theory.doubts, sure=not closed)
     if found is None:
         return None
     result = whole if variable.plates and any(other.plates for other in others) else written(found)

@@ -6,13 +6,16 @@ base under a power that may not be whole is not negative.
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from fractions import Fraction
-from functools import cached_property
-from math import comb, floor, gcd, lcm, prod
+from functools import lru_cache
+from math import comb, gcd, lcm, prod
+from typing import Any, ClassVar, Generic, TypeVar
+from weakref import WeakValueDictionary
 
 import flint
+from flint import fmpq
 
 from symbayes.terms import tree as t
 from symbayes.terms.functions import absolute, exp
@@ -21,6 +24,22 @@ from symbayes.terms.tree import Term
 MAX_MONOMIALS = 20_000
 MAX_POWER = 64  # a sum to a higher power is not multiplied out
 MAX_BITS = 1_000_000
+
+
+UNIT = fmpq(1)
+Value = TypeVar("Value")
+# The algebra is pure, and a derivation asks it the same things again and again.
+recent = lru_cache(maxsize=20_000)
+
+
+class remembered(Generic[Value]):  # noqa: N801
+    """`cached_property` without the lock that makes it slow before Python 3.12."""
+
+    def __init__(self, find: Callable[[Any], Value]) -> None:
+        self.find = find
+
+    def __get__(self, owner: Any, kind: type | None = None) -> Value:
+        return owner.__dict__.setdefault(self.find.__name__, self.find(owner))
 
 
 class Unknown(Exception):
@@ -33,19 +52,24 @@ class Polynomial:
 
     terms: frozenset[Form]
 
-    @cached_property
+    @remembered
     def linear(self) -> bool:
         return all(map(_is_linear, self.terms))
 
-    @cached_property
+    @remembered
+    def cased(self) -> bool:
+        """Whether it is a sum of cases, which are neither multiplied out nor factored."""
+        return len(set(map(_kind, self.terms))) > 1
+
+    @remembered
     def free(self) -> frozenset[str]:
         return frozenset().union(*(term.free for term in self.terms))
 
-    @cached_property
+    @remembered
     def ordered(self) -> list[Form]:
         return sorted(self.terms, key=lambda term: term.order)
 
-    @cached_property
+    @remembered
     def order(self) -> str:
         return "~" + "+".join(term.order for term in self.ordered)
 
@@ -68,46 +92,42 @@ Base = Term | int | Polynomial | Magnitude
 
 
 class Form:
-    __slots__ = ("coefficient", "powers", "rational", "whole", "_monomial", "_free", "_order")
+    """Equal forms are one object."""
 
-    def __init__(self, coefficient: Fraction, powers: Mapping[Base, Form]) -> None:
-        self.coefficient, self.powers = coefficient, powers
-        self.rational = None if powers else coefficient
-        self.whole = None if powers or coefficient.denominator != 1 else coefficient.numerator
-        self._monomial: frozenset[tuple[Base, Form]] | None = None
-        self._free: frozenset[str] | None = None
-        self._order: str | None = None
+    coefficient: fmpq
+    powers: Mapping[Base, Form]
+    monomial: frozenset[tuple[Base, Form]]
+    rational: fmpq | None
+    whole: int | None
+    _forms: ClassVar[WeakValueDictionary[object, Form]] = WeakValueDictionary()
 
-    @property
-    def monomial(self) -> frozenset[tuple[Base, Form]]:
-        if self._monomial is None:
-            self._monomial = frozenset(self.powers.items())
-        return self._monomial
+    def __new__(cls, coefficient: fmpq, powers: Mapping[Base, Form]) -> Form:
+        monomial = frozenset(powers.items())
+        key = (int(coefficient.p), int(coefficient.q), monomial)
+        form = cls._forms.get(key)
+        if form is None:
+            form = cls._forms[key] = super().__new__(cls)
+            form.coefficient, form.monomial = coefficient, monomial
+            form.powers = {base: powers[base] for base in sorted(powers, key=order)}
+            form.rational = None if powers else coefficient
+            form.whole = None if powers or key[1] != 1 else key[0]
+        return form
 
-    @property
+    @remembered
     def free(self) -> frozenset[str]:
-        if self._free is None:
-            self._free = frozenset().union(*(free(b) | e.free for b, e in self.powers.items()))
-        return self._free
+        return frozenset().union(*(free(b) | e.free for b, e in self.powers.items()))
 
-    @property
+    @remembered
     def order(self) -> str:
         """A key that sorts forms the same way in every run."""
-        if self._order is None:
-            parts = sorted(f"{order(base)}^{power.order}" for base, power in self.powers.items())
-            self._order = f"({' '.join(parts)} {hex(abs(self.coefficient.numerator))}"
-            self._order += f"/{hex(self.coefficient.denominator)}{'-' * (self.coefficient < 0)})"
-        return self._order
+        parts = sorted(f"{order(base)}^{power.order}" for base, power in self.powers.items())
+        top, bottom = int(self.coefficient.p), int(self.coefficient.q)
+        return f"({' '.join(parts)} {abs(top):x}/{bottom:x}{'-' * (top < 0)})"
 
-    def __hash__(self) -> int:
-        return hash((self.coefficient.numerator, self.monomial))
-
-    def __eq__(self, other: object) -> bool:
-        return self is other or (
-            isinstance(other, Form)
-            and self.coefficient == other.coefficient
-            and self.powers == other.powers
-        )
+    @remembered
+    def unit(self) -> Form:
+        """Without its coefficient."""
+        return Form(UNIT, self.powers)
 
     def __bool__(self) -> bool:
         return bool(self.coefficient)
@@ -126,6 +146,7 @@ class Form:
     def __sub__(self, other: Form) -> Form:
         return self + -other
 
+    @recent
     def __mul__(self, other: Form) -> Form:
         coefficient = self.coefficient * other.coefficient
         if coefficient and not (self.powers and other.powers):
@@ -135,16 +156,18 @@ class Form:
     def __truediv__(self, other: Form) -> Form:
         return self * other**-1
 
+    @recent
     def __pow__(self, power: int) -> Form:
         scale = number(power)
         pairs = ((base, exponent * scale) for base, exponent in self.powers.items())
         return product(_raised(self.coefficient, power), pairs)
 
+    @recent
     def apart(self, name: str) -> tuple[Form, Form]:
         """The factor that is free of a symbol, and the rest; an exponent is not split."""
         with_it = {b: e for b, e in self.powers.items() if name in free(b) or name in e.free}
         without = {b: e for b, e in self.powers.items() if b not in with_it}
-        return Form(self.coefficient, without), Form(Fraction(1), with_it)
+        return Form(self.coefficient, without), Form(UNIT, with_it)
 
     @property
     def atom(self) -> Term | None:
@@ -156,15 +179,13 @@ class Form:
         return None
 
 
-def number(value: Fraction | int) -> Form:
-    return Form(value if isinstance(value, Fraction) else Fraction(value), {})
+def number(value: Fraction | fmpq | int) -> Form:
+    return Form(fmpq(value.numerator, value.denominator), {})
 
 
-ZERO, ONE = number(0), number(1)
-
-
-def power_of(base: Base, exponent: Form = ONE) -> Form:
-    return product(Fraction(1), [(base, exponent)])
+@recent
+def power_of(base: Base, exponent: Form | None = None) -> Form:
+    return product(UNIT, [(base, ONE if exponent is None else exponent)])
 
 
 def free(base: Base) -> frozenset[str]:
@@ -185,17 +206,20 @@ def order(base: Base) -> str:
     return base.__dict__["_order"]
 
 
+ZERO, ONE = number(0), number(1)
+
+
 def is_call(base: object, name: str) -> bool:
     return isinstance(base, t.Call) and base.name == name
 
 
-def _raised(value: Fraction, power: int) -> Fraction:
-    if abs(power) * (max(abs(value.numerator), value.denominator).bit_length() - 1) > MAX_BITS:
+def _raised(value: fmpq, power: int) -> fmpq:
+    if abs(power) * (max(abs(value.p), value.q).bit_length() - 1) > MAX_BITS:
         raise Unknown("a number is too large")
     return value**power
 
 
-def product(coefficient: Fraction, pairs: Iterable[tuple[Base, Form]]) -> Form:
+def product(coefficient: fmpq, pairs: Iterable[tuple[Base, Form]]) -> Form:
     if not coefficient:
         return ZERO
     powers: dict[Base, Form] = {}
@@ -203,9 +227,9 @@ def product(coefficient: Fraction, pairs: Iterable[tuple[Base, Form]]) -> Form:
         powers[base] = powers[base] + exponent if base in powers else exponent
     for base in list(powers):
         if isinstance(base, int):
-            whole = floor(_parts(powers[base]).get(ONE, 0))
+            whole = int(constant_term(powers[base]).floor())
             if whole:
-                coefficient *= _raised(Fraction(base), whole)
+                coefficient *= _raised(fmpq(base), whole)
                 powers[base] -= number(whole)
         elif isinstance(base, Magnitude):
             # Whole powers go to the base itself, and otherwise come from it.
@@ -226,7 +250,7 @@ def product(coefficient: Fraction, pairs: Iterable[tuple[Base, Form]]) -> Form:
 
 def multiply(forms: Iterable[Form]) -> Form:
     forms = list(forms)
-    coefficient = prod((form.coefficient for form in forms), start=Fraction(1))
+    coefficient = prod((form.coefficient for form in forms), start=UNIT)
     return product(coefficient, (pair for form in forms for pair in form.powers.items()))
 
 
@@ -239,14 +263,23 @@ def _collected(forms: Iterable[Form]) -> list[Form]:
     return [form for form in like.values() if form]
 
 
+@recent
 def expanded(form: Form, name: str | None = None) -> list[Form]:
     """Terms that add up to `form`: its sums (those with the symbol `name`) multiplied out."""
-    sums = {
+    sums = _sums(form)
+    return _multiplied_out(form, {b: n for b, n in sums.items() if name is None or name in b.free})
+
+
+@recent
+def _sums(form: Form) -> dict[Polynomial, int]:
+    return {
         base: exponent.whole or 0
         for base, exponent in form.powers.items()
         if isinstance(base, Polynomial) and 0 < (exponent.whole or 0) <= MAX_POWER
-        if name is None or name in free(base)
     }
+
+
+def _multiplied_out(form: Form, sums: dict[Polynomial, int]) -> list[Form]:
     if not sums:
         return [form] if form else []
     if len(form.powers) == 1 and sum(sums.values()) == 1:
@@ -260,6 +293,7 @@ def expanded(form: Form, name: str | None = None) -> list[Form]:
     return sorted(terms, key=lambda term: term.order)
 
 
+@recent
 def coefficients(form: Form, atom: Term) -> dict[int, Form] | None:
     """By degree, if `form` is a polynomial in the atom."""
     by_degree: dict[int, list[Form]] = {}
@@ -272,7 +306,8 @@ def coefficients(form: Form, atom: Term) -> dict[int, Form] | None:
     return {degree: add(terms) for degree, terms in by_degree.items()}
 
 
-def _parts(exponent: Form) -> dict[Form, Fraction]:
+@recent
+def _parts(exponent: Form) -> dict[Form, fmpq]:
     """An exponent as rational multiples of units; the unit of its constant term is 1."""
     if not exponent.powers:
         return {ONE: exponent.coefficient}
@@ -280,35 +315,97 @@ def _parts(exponent: Form) -> dict[Form, Fraction]:
         isinstance(b, Polynomial) and (e.whole or 0) < 0 for b, e in exponent.powers.items()
     )
     terms = [exponent] if fraction else expanded(exponent)
-    return {Form(Fraction(1), term.powers): term.coefficient for term in terms}
+    return {term.unit: term.coefficient for term in terms}
 
 
-def constant_term(form: Form) -> Fraction:
-    return _parts(form).get(ONE, Fraction(0))
+def constant_term(form: Form) -> fmpq:
+    return _parts(form).get(ONE, fmpq(0))
 
 
 Generator = tuple[Base, Form | None]  # base^unit; None for the whole powers of a sum
 
 
-def _generators(form: Form) -> tuple[Fraction, dict[Generator, Fraction]]:
-    coefficient, found = form.coefficient, dict[Generator, Fraction]()
+@recent
+def _generators(form: Form) -> tuple[fmpq, dict[Generator, fmpq]]:
+    coefficient, found = form.coefficient, dict[Generator, fmpq]()
     for base, exponent in form.powers.items():
-        parts = _parts(exponent)
+        parts = dict(_parts(exponent))
         if isinstance(base, Polynomial | Magnitude):
             period, plain = (base.period, base.base) if isinstance(base, Magnitude) else (1, base)
-            whole = floor(parts.get(ONE, 0) / period) * period
-            parts[ONE] = parts.get(ONE, Fraction(0)) - whole
+            whole = int((parts.get(ONE, fmpq(0)) / period).floor()) * period
+            parts[ONE] = parts.get(ONE, fmpq(0)) - whole
             coefficient *= (-1) ** (whole % 2 * isinstance(base, Magnitude))
             key = (plain, None if isinstance(plain, Polynomial) else ONE)
-            found[key] = found.get(key, Fraction(0)) + whole
+            found[key] = found.get(key, fmpq(0)) + whole
         for unit, times in parts.items():
-            found[base, unit] = found.get((base, unit), Fraction(0)) + times
+            found[base, unit] = found.get((base, unit), fmpq(0)) + times
     return coefficient, {generator: times for generator, times in found.items() if times}
 
 
 def add(forms: Iterable[Form]) -> Form:
-    """The sum, factored."""
-    terms, outside = _collected(forms), ONE
+    """The sum, factored. Terms of different kinds stay apart as cases: a common denominator
+    would be huge, and under different guards it might not be defined."""
+    return _add(tuple(forms))
+
+
+@recent
+def _add(forms: tuple[Form, ...]) -> Form:
+    terms = _collected(forms)
+    if len(terms) <= 1 or len(set(map(_kind, terms))) == 1 and not any(map(_has_cases, terms)):
+        return _factored(terms)
+    groups: dict[object, list[Form]] = {}
+    for term in terms:
+        for part in cases(term):
+            groups.setdefault(_kind(part), []).append(part)
+    found = [total for parts in groups.values() if (total := _factored(_collected(parts)))]
+    if len(found) <= 1:
+        return found[0] if found else ZERO
+    shared = frozenset.intersection(*(case.monomial for case in found))
+    guards = [[base for base in case.powers if is_call(base, "indicator")] for case in found]
+    if all(guards):
+        tested = frozenset().union(*(free(guard) for each in guards for guard in each))
+        shared = frozenset(
+            (b, e) for b, e in shared if is_call(b, "indicator") or not (free(b) | e.free) & tested
+        )
+    rests = [Form(case.coefficient, dict(case.monomial - shared)) for case in found]
+    return Form(UNIT, dict(shared)) * _irreducible(rests)
+
+
+@recent
+def _kind(form: Form) -> frozenset[object]:
+    """Its guards, Gamma functions and symbolic powers of sums."""
+    found: list[object] = []
+    for base, exponent in form.powers.items():
+        if isinstance(base, t.Call) and base.name in ("indicator", "gamma"):
+            found.append((base, exponent))
+        elif exponent.powers and isinstance(base, Polynomial | Magnitude):
+            found += ((base, *part) for part in _parts(exponent).items() if part[0] != ONE)
+    return frozenset(found)
+
+
+@recent
+def _has_cases(form: Form) -> dict[Polynomial, int]:
+    return {base: times for base, times in _sums(form).items() if base.cased}
+
+
+def cases(form: Form) -> list[Form]:
+    return _multiplied_out(form, _has_cases(form))
+
+
+def is_zero(form: Form) -> bool:
+    """Also where that takes common denominators across cases."""
+    if not form:
+        return True
+    terms = cases(form)
+    for term in terms:
+        for base, exponent in term.powers.items():
+            if isinstance(base, Polynomial) and base.cased and (exponent.whole or 0) < 0:
+                return is_zero(add(other * power_of(base) for other in terms))
+    return False
+
+
+def _factored(terms: list[Form]) -> Form:
+    outside = ONE
     for _ in range(20):
         if len(terms) <= 1:
             return outside * terms[0] if terms else ZERO
@@ -322,12 +419,15 @@ def add(forms: Iterable[Form]) -> Form:
     raise Unknown("a sum does not settle")
 
 
+@recent
 def _is_linear(form: Form) -> bool:
     """Such sums are most of all sums, and need no factoring."""
     if len(form.powers) != 1:
         return not form.powers
     ((base, exponent),) = form.powers.items()
-    linear = isinstance(base, Term) or isinstance(base, Polynomial) and base.linear
+    linear = (
+        isinstance(base, Term) or isinstance(base, Polynomial) and base.linear and not base.cased
+    )
     return linear and exponent.whole == 1
 
 
@@ -337,14 +437,14 @@ class _Ring:
     def __init__(self, terms: list[Form]) -> None:
         rows = [_generators(term) for term in terms]
         keys = {generator for _, row in rows for generator in row}
-        least = {key: min(row.get(key, Fraction(0)) for _, row in rows) for key in keys}
-        self.common = self._form(Fraction(1), least.items())
+        least = {key: min(row.get(key, fmpq(0)) for _, row in rows) for key in keys}
+        self.common = self._form(UNIT, least.items())
         rows = [(c, {k: n for k in keys if (n := row.get(k, 0) - least[k])}) for c, row in rows]
         sums = {
             key: [_generators(term) for term in key[0].terms]
             for _, row in rows
             for key, times in row.items()
-            if isinstance(key[0], Polynomial) and key[1] is None and times <= MAX_POWER
+            if isinstance(key[0], Polynomial) and key[1] is None and not key[0].cased
         }
         # A sum that is too high a power in one term stays whole in all.
         sums = {k: v for k, v in sums.items() if all(row.get(k, 0) <= MAX_POWER for _, row in rows)}
@@ -352,7 +452,7 @@ class _Ring:
         self.steps: dict[Generator, int] = {}  # a variable is a generator to the power 1/step
         for row in (*({k: n for k, n in row.items() if k not in sums} for _, row in rows), *inner):
             for key, times in row.items():
-                self.steps[key] = lcm(self.steps.get(key, 1), times.denominator)
+                self.steps[key] = lcm(self.steps.get(key, 1), int(times.q))
         plain = all(unit == ONE and step == 1 for (_, unit), step in self.steps.items())
         special = any(isinstance(b, Magnitude) or is_call(b, "indicator") for b, _ in self.steps)
         # Otherwise products of the variables may meet again, as in sqrt(2) sqrt(2) = 2.
@@ -361,7 +461,7 @@ class _Ring:
         polynomials = {key: self._sum(parts) for key, parts in sums.items()}
         self.total = self._sum([])
         for coefficient, row in rows:
-            times_out = {key: int(row.pop(key)) for key in sums if key in row}
+            times_out = {key: int(row.pop(key).p) for key in sums if key in row}
             if (
                 prod(comb(len(sums[k]) + n - 1, n) for k, n in times_out.items())
                 > 50 * MAX_MONOMIALS
@@ -372,18 +472,19 @@ class _Ring:
         if len(self.total) > MAX_MONOMIALS:
             raise Unknown("an expansion is too large")
 
-    def _sum(self, rows: list[tuple[Fraction, dict[Generator, Fraction]]]) -> flint.fmpq_mpoly:
+    def _sum(self, rows: list[tuple[fmpq, dict[Generator, fmpq]]]) -> flint.fmpq_mpoly:
         total = self.context.from_dict({})
         for coefficient, row in rows:
-            degrees = tuple(int(row.get(key, 0) * step) for key, step in self.steps.items()) or (0,)
+            degrees = tuple(
+                int((row.get(key, fmpq(0)) * step).p) for key, step in self.steps.items()
+            ) or (0,)
             if min(degrees) < 0:
                 raise Unknown("a sum has no common denominator")
-            value = flint.fmpq(coefficient.numerator, coefficient.denominator)
-            total += self.context.from_dict({degrees: value})
+            total += self.context.from_dict({degrees: coefficient})
         return total
 
     @staticmethod
-    def _form(coefficient: Fraction, row: Iterable[tuple[Generator, Fraction]]) -> Form:
+    def _form(coefficient: fmpq, row: Iterable[tuple[Generator, fmpq]]) -> Form:
         pairs = ((base, number(times) * (unit or ONE)) for (base, unit), times in row if times)
         return product(coefficient, pairs)
 
@@ -391,8 +492,8 @@ class _Ring:
         steps = self.steps.items()
         return [
             self._form(
-                Fraction(int(value.p), int(value.q)),
-                ((k, Fraction(int(n), s)) for (k, s), n in zip(steps, degrees, strict=False) if n),
+                value,
+                ((k, fmpq(n, s)) for (k, s), n in zip(steps, degrees, strict=False) if n),
             )
             for degrees, value in polynomial.terms()
         ]
@@ -404,7 +505,7 @@ class _Ring:
             return _irreducible(self.monomials(self.total))
         content, factors = self.total.factor()
         parts = (_irreducible(self.monomials(factor)) ** int(times) for factor, times in factors)
-        return multiply((number(Fraction(int(content.p), int(content.q))), *parts))
+        return multiply((number(content), *parts))
 
 
 def _irreducible(terms: list[Form]) -> Form:
@@ -412,7 +513,7 @@ def _irreducible(terms: list[Form]) -> Form:
         return terms[0] if terms else ZERO
     first = min(terms, key=lambda term: term.order).coefficient
     values = [term.coefficient for term in terms]
-    scale = Fraction(lcm(*(c.denominator for c in values)), gcd(*(c.numerator for c in values)))
+    scale = fmpq(lcm(*(int(c.q) for c in values)), gcd(*(int(c.p) for c in values)))
     scale = scale if first > 0 else -scale
     if scale != 1:
         terms = [Form(term.coefficient * scale, term.powers) for term in terms]
@@ -420,12 +521,12 @@ def _irreducible(terms: list[Form]) -> Form:
     return Form(1 / scale, {base: ONE})
 
 
+@recent
 def written(form: Form) -> Term:
     """The canonical term of a form. Its indicators come first, and guard the rest."""
     guards: list[Term] = []
-    above, below = [t.term(abs(form.coefficient.numerator))], [t.term(form.coefficient.denominator)]
-    for base in sorted(form.powers, key=order):
-        exponent = form.powers[base]
+    above, below = [t.term(abs(int(form.coefficient.p)))], [t.term(int(form.coefficient.q))]
+    for base, exponent in form.powers.items():
         under = (exponent.rational or 0) < 0
         side = guards if is_call(base, "indicator") else below if under else above
         power = written(-exponent if under else exponent)

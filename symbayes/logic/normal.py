@@ -5,10 +5,11 @@ from __future__ import annotations
 from bisect import bisect_left
 from contextlib import suppress
 from fractions import Fraction
-from math import factorial, floor
+from math import factorial
 from typing import TYPE_CHECKING
 
 import flint
+from flint import fmpq
 
 from symbayes.logic import binders, conditions, derivatives, matrices, probability
 from symbayes.logic.form import (
@@ -43,7 +44,7 @@ if TYPE_CHECKING:
 
 MAX_SHIFT = 40  # of the argument of a Gamma function that has symbols
 MAX_FACTORIAL = 5000
-HALF = number(Fraction(1, 2))
+HALF = number(fmpq(1, 2))
 
 
 def is_probabilistic(term: Term) -> bool:
@@ -114,6 +115,10 @@ def _power(scope: Scope, base: Term, exponent: Term) -> Form:
     value, power = scope.form(base), scope.form(exponent)
     if base == t.E:
         return exponential(scope, power)
+    if (power.whole or 0) > 0:
+        return value ** (power.whole or 0)
+    if scope.sign(base) == POSITIVE and not guards(value):
+        return value**power.whole if power.whole is not None else raised(scope, value, power)
     falling = scope.sign(exponent) & NEGATIVE
     if not value:
         scope.require(exponent >= 0)
@@ -136,8 +141,8 @@ def magnitude(scope: Scope, base: Base) -> Base:
     return Magnitude(base, within(signs, flipped(NONNEGATIVE)))
 
 
-def _primes(value: Fraction) -> list[tuple[Base, Form]]:
-    pairs = ((abs(value.numerator), 1), (value.denominator, -1))
+def _primes(value: fmpq) -> list[tuple[Base, Form]]:
+    pairs = ((abs(value.p), 1), (value.q, -1))
     found = ((flint.fmpz(n).factor(trial_limit=1000), side) for n, side in pairs)
     return [(int(p), number(side * int(times))) for primes, side in found for p, times in primes]
 
@@ -201,7 +206,7 @@ def _gamma(scope: Scope, argument: Term) -> Form:
     """Moved by Gamma(x + 1) = x Gamma(x) to the least argument that is known to be positive."""
     scope.require(argument > 0)
     x = scope.form(argument)
-    shift = floor(constant_term(x))
+    shift = int(constant_term(x).floor())
     if x.rational is not None and shift <= MAX_FACTORIAL:
         if x.whole is not None:
             return number(factorial(x.whole - 1))
@@ -280,6 +285,8 @@ def _call(scope: Scope, name: str, args: tuple[Term, ...]) -> Form:
             return _angle(scope, expanded(scope.form(x)))[name == "sin"]
         case (("det" | "trace"), (matrix,)):
             return (matrices.determinant if name == "det" else matrices.trace)(scope, matrix)
+        case "delta", (function, value):  # kept as written, which is how it is best inverted
+            return scope.atom(Call(name, (function, written(scope.form(value)))))
         case "transpose", (x,):
             return scope.form(x)
         case "mode", (t.Law() as law,):

@@ -6,8 +6,9 @@ integrated out. Without one it is an atom, and what is proved holds for every jo
 
 from __future__ import annotations
 
-from fractions import Fraction
 from typing import TYPE_CHECKING
+
+from flint import fmpq
 
 from symbayes.logic import conditions, elimination
 from symbayes.logic.form import ONE, Form, Unknown, add, expanded, order, power_of, written
@@ -102,6 +103,19 @@ def is_discrete(joint: Joint, quantity: Term) -> bool:
 
 def marginal(scope: Scope, joint: Joint, stated: Conditions, weight: Term, also: list[str]) -> Form:
     """The joint density at the slots' values, times the weight, over all other variables."""
+    key, theory = (frozenset(stated), weight, *also), scope.theory
+    scope = next((outer for outer in scope.shared if key in outer.marginals), scope)
+    if key not in scope.marginals:
+        before = theory.doubts
+        scope.marginals[key] = _marginal(scope, joint, stated, weight, also), theory.doubts > before
+    found, doubtful = scope.marginals[key]
+    theory.doubts += doubtful
+    return found
+
+
+def _marginal(
+    scope: Scope, joint: Joint, stated: Conditions, weight: Term, also: list[str]
+) -> Form:
     mentioned = randoms(t.Array((*stated, weight)))
     if unknown := mentioned - joint.variables.keys() - joint.derived.keys():
         raise Unknown(f"the model has no variable {min(unknown)}")
@@ -176,7 +190,7 @@ def _abstract(scope: Scope, stated: Conditions) -> Form:
                 return add(
                     _abstract(scope, c) * (-ONE if n == 2 else ONE) for n, c in enumerate(parts)
                 )
-    slots = {_canonical(scope, condition) for condition in conditions}
+    slots = {_canonical(scope, condition) for condition in stated}
     return scope.atom(Prob(tuple(sorted(slots, key=order)))) if slots else ONE
 
 
@@ -201,15 +215,15 @@ def _linear(scope: Scope, x: Term, given: Conditions) -> Form:
     """An expectation is linear, and constants come out of it."""
     trial = scope.trial()
     terms = expanded(trial.form(x))
-    if any(_is_random(condition) for condition in trial.stated):
+    if any(_is_random(condition) for condition in trial.conditions):
         raise Unknown("the quantity is not defined for every value of its variables")
-    scope.require(f.both(*trial.stated))
+    scope.require(f.both(*trial.conditions))
     found = []
     known = tuple(sorted({_canonical(scope, condition) for condition in given}, key=order))
     for term in terms:
         random = {b: e for b, e in term.powers.items() if _is_random(written(power_of(b, e)))}
         constant = Form(term.coefficient, {b: e for b, e in term.powers.items() if b not in random})
-        mean = Moment("E", (written(Form(Fraction(1), random)),), known)
+        mean = Moment("E", (written(Form(fmpq(1), random)),), known)
         found.append(constant * scope.atom(mean) if random else constant)
     return add(found)
 

@@ -20,7 +20,7 @@ from symbayes.terms.substitution import substitute
 from symbayes.terms.tree import Sym, Term
 
 WORK = 60_000  # steps for one claim
-SEARCH_DEPTH, SEARCH_STEPS = 4, 40  # of the sign prover, beyond linear arithmetic
+SEARCH_DEPTH, SEARCH_STEPS = 4, 24  # of the sign prover, beyond linear arithmetic
 
 
 class Search(Protocol):
@@ -77,23 +77,27 @@ class Scope:
 
     @staticmethod
     def of(theory: Theory, hypotheses: Iterable[Term]) -> Scope:
-        scope = Scope(theory)
+        return Scope(theory).assuming(hypotheses)
+
+    def assuming(self, hypotheses: Iterable[Term]) -> Scope:
         parts = (part for hypothesis in hypotheses for part in conjuncts(hypothesis))
         for hypothesis in sorted(parts, key=conditions.urgency):
-            scope.assume(hypothesis)
-        for name in list(scope.meanings):
+            self.assume(hypothesis)
+        for name in list(self.meanings):
             # What a definition's writing shows of its sign is learnt before it is needed.
             if len(shape(name)) == 2 and len(set(shape(name))) == 1:
-                matrices.is_definite(scope, name)
+                matrices.is_definite(self, name)
             elif not shape(name):
-                scope.sign(name)
-        return scope
+                self.sign(name)
+        return self
 
     def forget(self) -> None:
         """What was found stays true as more is assumed, but may no longer be the simplest."""
         self.forms: dict[Term, tuple[Form, bool]] = {}
         self.matrices: dict[Term, matrices.Matrix] = {}
         self._signs: dict[object, tuple[int, tuple[int, int]]] = {}
+        self._about: dict[Form, tuple[int, list[signs.Inequality]]] = {}
+        self.marginals: dict[object, tuple[Form, bool]] = {}
         self._children: dict[object, Scope] = {}
 
     def spend(self) -> None:
@@ -103,9 +107,14 @@ class Scope:
 
     # Normal forms
 
-    def home(self, term: Term) -> Scope:
+    def home(self, term: Term | Form) -> Scope:
         """The scope that is best asked about a term."""
         return self
+
+    @property
+    def shared(self) -> tuple[Scope, ...]:
+        """The scopes whose results are as good as this one's own."""
+        return (self,)
 
     def form(self, term: Term) -> Form:
         home, theory = self.home(term), self.theory
@@ -134,6 +143,16 @@ class Scope:
         return signs.of_form(self, form)
 
     def signs_of_base(self, base: Base) -> int:
+        return self.home(power_of(base))._signs_of_base(base)
+
+    def signs_of_binder(self, bind: t.Bind) -> int:
+        home = self.home(bind)
+        with home._remembering((bind, "body")) as memory:
+            if not memory:
+                memory.append(signs.of_binder(home, bind))
+        return memory[0]
+
+    def _signs_of_base(self, base: Base) -> int:
         known = ANY
         for scope in self.chain:
             known &= scope.known.get(base, ANY)
@@ -188,6 +207,14 @@ class Scope:
         finally:
             self.theory.depth -= 1
 
+    def about(self, monomial: Form) -> list[signs.Inequality]:
+        home = self.home(monomial)
+        stamp = sum(scope.stamp for scope in home.chain)
+        if home._about.get(monomial, (-1,))[0] != stamp:
+            home._about[monomial] = (stamp, [])  # asked again meanwhile, nothing is known
+            home._about[monomial] = (stamp, list(signs.about(home, monomial)))
+        return home._about[monomial][1]
+
     def inequalities(self, monomial: Form) -> list[signs.Inequality]:
         return [row for scope in self.chain for row in scope.facts.get(monomial, ())]
 
@@ -233,7 +260,7 @@ class Scope:
 
     def trial(self) -> Scope:
         """A scope whose conditions bind nobody until they are required outside."""
-        return Scope(self.theory, self)
+        return Trial(self.theory, self)
 
     def given(self, *guards: Term) -> Scope:
         scope = self
@@ -282,6 +309,17 @@ class Scope:
         return Near(self, var, point)
 
 
+class Trial(Scope):
+    @property
+    def shared(self) -> tuple[Scope, ...]:
+        return (self, *self.chain[1].shared)
+
+    def home(self, term: Term | Form) -> Scope:
+        """Until it supposes something, what its parent has found already will do."""
+        outer = self.chain[1].home(term)
+        return outer if not self.stamp and (term in outer.forms or isinstance(term, Form)) else self
+
+
 class Guarded(Scope):
     """Where a condition holds."""
 
@@ -305,7 +343,7 @@ class Bound(Scope):
         self.parent, self.var, self.domain, self.discrete = parent, var, domain, discrete
         self.assume(both(*inside(var, domain, discrete)))
 
-    def home(self, term: Term) -> Scope:
+    def home(self, term: Term | Form) -> Scope:
         return self if self.var.name in term.free else self.parent.home(term)
 
     def suppose(self, condition: Term) -> None:
@@ -319,11 +357,11 @@ class Near(Scope):
         super().__init__(parent.theory, parent)
         self.parent, self.var, self.point = parent, var, point
 
-    def home(self, term: Term) -> Scope:
+    def home(self, term: Term | Form) -> Scope:
         return self if self.var.name in term.free else self.parent.home(term)
 
-    def signs_of_base(self, base: Base) -> int:
-        found, term = super().signs_of_base(base), written(power_of(base))
+    def _signs_of_base(self, base: Base) -> int:
+        found, term = super()._signs_of_base(base), written(power_of(base))
         if found.bit_count() > 1 and self.var.name in term.free and self._smooth(term):
             there = self.parent.sign(substitute(term, {self.var.name: self.point}))
             return found if there & NULL else found & there

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterator
 from fractions import Fraction
 from functools import reduce
 from operator import or_
 from typing import TYPE_CHECKING
+
+from flint import fmpq
 
 from symbayes.logic.form import (
     ONE,
@@ -26,7 +29,7 @@ from symbayes.logic.form import (
 )
 from symbayes.terms import tree as t
 from symbayes.terms.evaluate import TooLarge, Undefined, holds
-from symbayes.terms.functions import function
+from symbayes.terms.functions import function, log
 from symbayes.terms.shapes import shape
 from symbayes.terms.tree import Term
 
@@ -38,8 +41,9 @@ NEGATIVE, NULL, POSITIVE = 1, 2, 4
 ANY, NONZERO, NONNEGATIVE = 7, NEGATIVE | POSITIVE, NULL | POSITIVE
 RELATIONS = {"<": 1, "==": 2, "<=": 3, ">": 4, "!=": 5, ">=": 6}
 MAX_INEQUALITIES = 120
+EXTREMES = ("max", "min")
 
-Linear = dict[Form, Fraction]  # by monomial; the monomial 1 holds the constant
+Linear = dict[Form, fmpq]  # by monomial; the monomial 1 holds the constant
 Inequality = tuple[Linear, bool]  # is at least 0, and whether strictly
 
 
@@ -61,7 +65,7 @@ def plus(one: int, other: int) -> int:
     return ANY if opposed else (one | other) & NONZERO | one & other & NULL
 
 
-def of_number(value: Fraction) -> int:
+def of_number(value: fmpq) -> int:
     return POSITIVE if value > 0 else NEGATIVE if value < 0 else NULL
 
 
@@ -115,11 +119,11 @@ def of_term(scope: Scope, term: Term) -> int:
         case t.Pow(inner, exponent):
             return of_power(scope, scope.sign(inner), scope.form(exponent))
         case t.Bind("sum" | "integral" | "product" | "max" | "min"):
-            return _of_binder(scope, term)
+            return scope.signs_of_binder(term)
     return ANY
 
 
-def _of_binder(scope: Scope, term: t.Bind) -> int:
+def of_binder(scope: Scope, term: t.Bind) -> int:
     inner, body = scope.entered(term)
     signs, width = inner.sign(body), scope.width(term)
     if term.kind == "product":
@@ -133,7 +137,7 @@ def _of_binder(scope: Scope, term: t.Bind) -> int:
 
 def of_base(scope: Scope, base: Base) -> int:
     if isinstance(base, int):
-        return of_number(Fraction(base))
+        return of_number(fmpq(base))
     if isinstance(base, Magnitude):
         return scope.signs_of_base(base.base) & NULL | POSITIVE
     form = power_of(base)
@@ -145,15 +149,13 @@ def of_base(scope: Scope, base: Base) -> int:
         except (Undefined, TooLarge):
             pass
     signs = _by_elimination(scope, form)
-    if isinstance(base, Polynomial) and signs & NULL and signs != NULL:
-        for direction, turned in ((form, False), (-form, True)):
-            if signs & (NEGATIVE if turned else POSITIVE) and (found := _beyond(scope, direction)):
-                return signs & (flipped(found) if turned else found)
+    if isinstance(base, Polynomial) and signs.bit_count() > 1 and not base.cased:
+        signs &= _beyond(scope, form)
     return signs
 
 
 def linear(form: Form) -> Linear:
-    return {Form(Fraction(1), term.powers): term.coefficient for term in expanded(form)}
+    return {term.unit: term.coefficient for term in expanded(form)}
 
 
 def inequalities(form: Form, signs: int) -> Iterator[Inequality]:
@@ -165,20 +167,24 @@ def inequalities(form: Form, signs: int) -> Iterator[Inequality]:
 def _by_elimination(scope: Scope, goal: Form) -> int:
     """Fourier-Motzkin, on the facts that share monomials with the goal."""
     target = linear(goal)
+    if len(target) > 1:
+        each = (times(of_number(c), scope.signs(monomial)) for monomial, c in target.items())
+        if (found := reduce(plus, each)).bit_count() == 1:
+            return found
     rows: list[Inequality] = []
     seen, waiting = {ONE}, list(target)
     for monomial in waiting:
         if monomial not in seen and len(rows) < MAX_INEQUALITIES:
             seen.add(monomial)
-            new = [*_about(scope, monomial, seen), *scope.inequalities(monomial)]
+            new = [*scope.about(monomial), *scope.inequalities(monomial)]
             rows += (row for row in new if row not in rows)
             waiting += (other for row, _ in new for other in row)
     # ZERO stands for the goal's value.
-    rows += [(target | {ZERO: Fraction(-1)}, False)]
-    rows += [({m: -c for m, c in target.items()} | {ZERO: Fraction(1)}, False)]
-    while unknowns := [m for row, _ in rows for m in row if m.powers]:
-        scope.spend()
-        chosen = min(unknowns, key=unknowns.count)
+    rows += [(target | {ZERO: fmpq(-1)}, False)]
+    rows += [({m: -c for m, c in target.items()} | {ZERO: fmpq(1)}, False)]
+    scope.spend()
+    while unknowns := Counter(m for row, _ in rows for m in row if m.powers):
+        chosen = min(unknowns, key=unknowns.__getitem__)
         above, below = ([r for r in rows if r[0].get(chosen, 0) * s > 0] for s in (1, -1))
         rows = [row for row in rows if chosen not in row[0]]
         for (one, strict), (other, also) in ((a, b) for a in above for b in below):
@@ -195,7 +201,7 @@ def _by_elimination(scope: Scope, goal: Form) -> int:
     return signs
 
 
-def _about(scope: Scope, monomial: Form, seen: set[Form]) -> Iterator[Inequality]:
+def about(scope: Scope, monomial: Form) -> Iterator[Inequality]:
     """What holds of a monomial by its nature."""
     atom = monomial.atom
     if atom is None:
@@ -204,12 +210,30 @@ def _about(scope: Scope, monomial: Form, seen: set[Form]) -> Iterator[Inequality
     scope.meet(atom)
     for form, signs in _nature(scope, atom, monomial):
         yield from inequalities(form, signs)
-    if isinstance(atom, t.Call) and atom.name == "log":
-        for other in sorted(seen, key=lambda form: form.order):
-            if isinstance(other.atom, t.Call) and other.atom.name == "log" and other != monomial:
-                yield from inequalities(
-                    monomial - other, scope.sign(atom.args[0] - other.atom.args[0])
-                )
+    match atom:
+        case t.Call("log", (inner,)):
+            x = scope.form(inner)
+            for bound, signs in _bounds(scope, x):
+                if scope.signs(bound) == POSITIVE and bound.unit.atom and bound != ONE:
+                    yield from inequalities(scope.form(atom - log(written(bound))), signs)
+        case t.Bind("sum", _, t.Range() as ends) if t.INF not in ends.walk():
+            # What holds of every term can be summed.
+            inner, body = scope.entered(atom)
+            x, var = inner.form(body), scope.fresh(atom.var)
+            for bound, signs in _bounds(inner, x.unit) if x.coefficient == 1 else ():
+                if bound:
+                    gap = monomial - scope.form(t.Bind("sum", var, ends, written(bound)))
+                    yield from inequalities(gap, signs | NULL * (scope.width(atom) != POSITIVE))
+
+
+def _bounds(scope: Scope, x: Form) -> list[tuple[Form, int]]:
+    """Each known bound of a monomial, with the signs of the monomial minus it."""
+    found = []
+    for row, strict in (*scope.about(x), *scope.inequalities(x)):
+        if x in row:
+            bound = add(number(-c / row[x]) * m for m, c in row.items() if m != x)
+            found.append((bound, of_number(row[x]) | NULL * (not strict)))
+    return found
 
 
 def _nature(scope: Scope, atom: Term, x: Form) -> list[tuple[Form, int]]:
@@ -219,7 +243,7 @@ def _nature(scope: Scope, atom: Term, x: Form) -> list[tuple[Form, int]]:
     match atom:
         case t.Const("PI" | "E" as name):
             low = number(Fraction("3.14159" if name == "PI" else "2.71828"))
-            return between(low, low + number(Fraction(1, 10**5)), POSITIVE)
+            return between(low, low + number(fmpq(1, 10**5)), POSITIVE)
         case t.Call("gamma" | "trigamma" | "multigamma") | t.Call("besseli", (t.Num(0), _)):
             return [(x, POSITIVE)]
         case t.Call("Phi"):
@@ -235,7 +259,7 @@ def _nature(scope: Scope, atom: Term, x: Form) -> list[tuple[Form, int]]:
         case t.Call("log", (inner,)):
             return [(x, scope.sign(inner - 1))]
         case t.Call("atan", (inner,)):
-            quarter = power_of(t.PI) * number(Fraction(1, 2))
+            quarter = power_of(t.PI) * number(fmpq(1, 2))
             return [(x, scope.sign(inner)), *between(-quarter, quarter, POSITIVE)]
         case t.Call("floor", (inner,)):
             return [(scope.form(inner) - x, NONNEGATIVE), (x + ONE - scope.form(inner), POSITIVE)]
@@ -247,36 +271,36 @@ def _nature(scope: Scope, atom: Term, x: Form) -> list[tuple[Form, int]]:
         case t.Call("length") | t.Prob():
             return [(x, NONNEGATIVE)]
         case t.Bind():
-            return [(x, _of_binder(scope, atom))]
+            return [(x, scope.signs_of_binder(atom))]
     return [(x, scope.matrix_sign(atom))]
 
 
 def _beyond(scope: Scope, form: Form) -> int:
-    """POSITIVE or NONNEGATIVE if a polynomial can be shown so; otherwise 0."""
+    """Of a polynomial that linear arithmetic does not settle."""
     terms = expanded(form)
     atoms = sorted({b for term in terms for b in term.powers if isinstance(b, Term)}, key=order)
-    straight = all(Form(Fraction(1), term.powers).atom or not term.powers for term in terms)
-    best = 0
-    for atom in atoms:
-        opens = isinstance(atom, t.Bind) or is_call(atom, "max") or is_call(atom, "min")
-        if (opens or not straight) and scope.may_search():
+    if all(term.unit.atom or not term.powers for term in terms):
+        atoms = [a for a in atoms if isinstance(a, t.Call | t.Bind) and a.fields[0] in EXTREMES]
+    samples = [a for a in atoms if isinstance(a, t.Bind) and a.kind == "sum"]
+    signs = ANY
+    for atom in (*samples[:1], *(atom for atom in atoms if atom not in samples[:1])):
+        if scope.may_search():
             with scope.searching():
-                for signs in _through(scope, form, atom):
-                    if signs == POSITIVE:
-                        return POSITIVE
-                    best = NONNEGATIVE if within(signs, NONNEGATIVE) else best
-    return best
+                for found in _through(scope, form, atom, atom in samples[:1]):
+                    if (signs := signs & found).bit_count() <= 1:
+                        return signs
+    return signs
 
 
-def _through(scope: Scope, form: Form, atom: Term) -> Iterator[int]:
+def _through(scope: Scope, form: Form, atom: Term, open_sums: bool) -> Iterator[int]:
     """Signs of a polynomial that follow from its extremes in one atom."""
     parts = coefficients(form, atom)
     if parts is None or max(parts) > 2:
         return
     constant, slope = parts.get(0, ZERO), parts.get(1, ZERO)
     if 2 in parts:
-        if scope.signs(parts[2]) == POSITIVE:
-            yield scope.signs(constant - slope**2 / (number(4) * parts[2])) | POSITIVE
+        if (bend := scope.signs(parts[2])) in (POSITIVE, NEGATIVE):
+            yield plus(scope.signs(constant - slope**2 / (number(4) * parts[2])), bend | NULL)
         return
     match atom:
         case t.Call("max" | "min", options):
@@ -284,24 +308,23 @@ def _through(scope: Scope, form: Form, atom: Term) -> Iterator[int]:
         case t.Bind("max" | "min"):
             inner, body = scope.entered(atom)
             yield inner.signs(constant + slope * inner.form(body))
-        case t.Bind("sum", _, t.Range(low, high) as ends) if scope.width(atom) == POSITIVE:
-            if t.INF not in ends.walk():
+        case t.Bind("sum", _, t.Range(low, high) as ends) if open_sums:
+            if t.INF not in ends.walk() and scope.width(atom) == POSITIVE:
                 yield _term_by_term(scope, form, atom, scope.form(high - low + 1))
-    lows, highs = [], []
-    x = power_of(atom)
-    for row, strict in [*_about(scope, x, set()), *scope.inequalities(x)]:
-        bound = add(number(-c / row[x]) * m for m, c in row.items() if m != x) if x in row else x
-        if atom not in written(bound).walk():
-            (lows if row[x] > 0 else highs).append((constant + slope * bound, strict))
-    rising = scope.signs(slope) if lows or highs else ANY
-    for ends_found, signs in ((lows, rising), (highs, flipped(rising))):
-        for value, strict in ends_found if within(signs, NONNEGATIVE) else ():
-            yield plus(scope.signs(value), signs if strict else NONNEGATIVE)
-    if within(NONZERO, rising):
-        for (one, strict), (other, also) in ((a, b) for a in lows for b in highs):
-            if within(first := scope.signs(one), NONNEGATIVE):
-                second = scope.signs(other)
-                yield plus(first, second) if strict and also else first | second
+    bounds = [
+        (b, gap) for b, gap in _bounds(scope, power_of(atom)) if atom not in written(b).walk()
+    ]
+    rising = scope.signs(slope) if bounds else ANY
+    if not within(NONZERO, rising):
+        for bound, gap in bounds:
+            yield plus(scope.signs(constant + slope * bound), times(gap, rising))
+        return
+    for (low, above), (high, below) in ((a, b) for a in bounds for b in bounds):
+        if above & POSITIVE and below & NEGATIVE:
+            if not within(NONZERO, first := scope.signs(constant + slope * low)):
+                second = scope.signs(constant + slope * high)
+                mixed = plus(first, second)
+                yield mixed | first | second if (above | below) & NULL else mixed
 
 
 def _term_by_term(scope: Scope, form: Form, sample: t.Bind, count: Form) -> int:
@@ -320,7 +343,7 @@ def _term_by_term(scope: Scope, form: Form, sample: t.Bind, count: Form) -> int:
         else:
             shares.append(term / count)
     signs = inner.signs(add(shares))
-    return ANY if signs & NEGATIVE else signs
+    return ANY if within(NONZERO, signs) else signs
 
 
 def is_integer(scope: Scope, form: Form) -> bool:

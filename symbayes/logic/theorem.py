@@ -2,16 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from copy import copy
 from dataclasses import InitVar, dataclass
+from typing import Any
 
 from symbayes.logic import conditions, elimination, matrices, probability
+from symbayes.logic.finite import Summation
 from symbayes.logic.form import (
     Form,
     Magnitude,
     Polynomial,
     Unknown,
+    cases,
     is_call,
+    is_zero,
     order,
     power_of,
     written,
@@ -21,6 +26,7 @@ from symbayes.logic.scope import Scope, Search, Theory
 from symbayes.terms import functions as f
 from symbayes.terms import tree as t
 from symbayes.terms.claim import Claim
+from symbayes.terms.evaluate import fold, holds
 from symbayes.terms.family import Joint, inside
 from symbayes.terms.shapes import shape
 from symbayes.terms.substitution import randoms
@@ -65,7 +71,15 @@ class Checker:
 
     @property
     def conditions(self) -> tuple[Term, ...]:
-        return tuple(self.scope.conditions)
+        return tuple(c for scope in reversed(self.scope.chain) for c in scope.conditions)
+
+    def assuming(self, hypotheses: Iterable[Term]) -> Checker:
+        """A checker that starts from this one's work, and keeps what it supposes to itself."""
+        added = tuple(c for h in hypotheses for c in conjuncts(h) if c not in self.hypotheses)
+        other = copy(self)
+        other.hypotheses, other.scope = self.hypotheses + added, self.scope.trial().assuming(added)
+        other._witnessed = -1 if added else self._witnessed
+        return other
 
     def explicit(self, term: Term) -> Term:
         """A term with its probabilities worked out, as far as they can be."""
@@ -81,24 +95,24 @@ class Checker:
         scope.theory.work = 0
         supposed, doubts = len(scope.conditions), scope.theory.doubts
         try:
-            holds = _holds(scope, claim, CASES)
+            follows = _holds(scope, claim, CASES)
         except Unknown:
             if len(scope.conditions) == supposed:
                 raise
-            holds = False
-        if not holds and len(scope.conditions) > supposed:
+            follows = False
+        if not follows and len(scope.conditions) > supposed:
             scope.forget()
-            holds = _holds(scope, claim, CASES)
-        if not holds:
+            follows = _holds(scope, claim, CASES)
+        if not follows:
             raise Unknown("the two sides have different normal forms")
         if scope.theory.doubts > doubts and claim.relation != "~":
             for side in (claim.left, claim.right):
                 self._converge(side)
-        if len(scope.conditions) != self._witnessed:
+        if len(self.conditions) != self._witnessed:
             stated = tuple(map(self.explicit, (*self.hypotheses, *self.conditions)))
             if not self._possible(stated):
                 raise Unknown("no values were found at which all the hypotheses hold")
-            self._witnessed = len(scope.conditions)
+            self._witnessed = len(self.conditions)
         return Theorem(claim, self.hypotheses, self.conditions, tuple(scope.theory.axioms), _SEAL)
 
     def _converge(self, term: Term) -> None:
@@ -116,7 +130,21 @@ class Checker:
             self.scope.suppose(Call("converges", (term,)))
 
 
-def _holds(scope: Scope, claim: Claim, cases: int) -> bool:
+def at_values(term: Term, conditions: Iterable[Term], values: Mapping[str, Any]) -> Theorem:
+    """A term is what it evaluates to, at values that meet the conditions it was derived under."""
+    stated = tuple(c for c in conditions if c.free <= values.keys())
+    if not all(holds(condition, values) for condition in stated):
+        raise Unknown("the values do not meet the conditions")
+    return Theorem(Claim(term, "=", fold(term, values)), stated, (), (), _SEAL)
+
+
+def by_summation(summation: Summation, query: Term) -> Theorem:
+    return Theorem(
+        Claim(query, "=", fold(summation.numbers(query), summation.values)), (), (), (), _SEAL
+    )
+
+
+def _holds(scope: Scope, claim: Claim, splits: int) -> bool:
     left, right = claim.left, claim.right
     match claim.relation:
         case "~":
@@ -125,20 +153,22 @@ def _holds(scope: Scope, claim: Claim, cases: int) -> bool:
             return matrices.same(scope, left, right)
         case "=" | "≈":
             gap = scope.form(left - right)
-            holds = not gap
+            follows = is_zero(gap)
         case "∝":
             gap = scope.form(left) * scope.form(right)
-            holds = _proportional(scope, scope.form(left), scope.form(right), set(claim.variables))
-            cases = cases * all(c.free.isdisjoint(claim.variables) for c in _forks(gap))
+            follows = _proportional(
+                scope, scope.form(left), scope.form(right), set(claim.variables)
+            )
+            splits = splits * all(c.free.isdisjoint(claim.variables) for c in _forks(gap))
         case "<" | "<=" | ">" | ">=":
             gap = scope.form(left - right)
-            holds = scope.decide(Rel(claim.relation, left, right)) is True
+            follows = scope.decide(Rel(claim.relation, left, right)) is True
         case _:
             raise Unknown(f"there is no rule for {claim.relation}")
-    fork = min(_forks(gap), key=order, default=None) if cases and not holds else None
+    fork = min(_forks(gap), key=order, default=None) if splits and not follows else None
     if fork is None:
-        return holds
-    return all(_holds(scope.given(case), claim, cases - 1) for case in (fork, opposite(fork)))
+        return follows
+    return all(_holds(scope.given(case), claim, splits - 1) for case in (fork, opposite(fork)))
 
 
 def _forks(form: Form) -> Iterator[Term]:
@@ -161,17 +191,39 @@ def _proportional(scope: Scope, left: Form, right: Form, names: set[str]) -> boo
     if not (left and right and names):
         return False
     supports = [[c for c in guards(side) if c.free & names] for side in (left, right)]
-    for one, other in (supports, supports[::-1]):
-        if set(one) != set(other) and not scope.given(*one).decide(f.both(*other)):
+    for these, those in (supports, supports[::-1]):
+        if set(these) != set(those) and not scope.given(*these).decide(f.both(*those)):
             return False
     if supports[0]:
         scope = scope.given(*supports[0])
         left, right = (scope.form(written(side)) for side in (left, right))
-    ratio = unguarded(left, guards(left)) / unguarded(right, guards(right))
-    if ratio.free & names:
+    one, other = (unguarded(side, guards(side)) for side in (left, right))
+    ratio = _constant_ratio(one, other, names)
+    if ratio is None:
         return False
     scope.require(f.both(*guards(left), *guards(right), written(ratio) > 0))
     return True
+
+
+def _constant_ratio(one: Form, other: Form, names: set[str]) -> Form | None:
+    if (ratio := one / other).free.isdisjoint(names):
+        return ratio
+    # Between two sums, a case of the one over a case of the other may be the constant.
+    (above, one), (below, other) = (_apart(side, names) for side in (one, other))
+    first = cases(one)[0]
+    for case in cases(other):
+        if guards(case) == guards(first):
+            ratio = unguarded(first, guards(first)) / unguarded(case, guards(case))
+            if ratio.free.isdisjoint(names) and is_zero(one - ratio * other):
+                return ratio * above / below
+    return None
+
+
+def _apart(form: Form, names: set[str]) -> tuple[Form, Form]:
+    constant = form
+    for name in names:
+        constant = constant.apart(name)[0]
+    return constant, form / constant
 
 
 def _distributed(scope: Scope, left: Term, law: Term) -> bool:
@@ -205,10 +257,10 @@ def _distributed(scope: Scope, left: Term, law: Term) -> bool:
     density = inner.form(t.Density(family(*args), x))
     if not discrete:
         kernel, density = (_opened(inner, side, x.name) for side in (kernel, density))
-    holds = _proportional(inner, kernel, density, {x.name})
-    if holds:
+    follows = _proportional(inner, kernel, density, {x.name})
+    if follows:
         scope.theory.axioms[f"{family.name}: total mass"] = None
-    return holds
+    return follows
 
 
 def _opened(scope: Scope, density: Form, name: str) -> Form:

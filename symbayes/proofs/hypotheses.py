@@ -31,6 +31,13 @@ def scope_of(hypotheses: Iterable[Term], joint: Joint | None = None) -> Scope:
     return Scope.of(Theory(joint, kernel), hypotheses)
 
 
+def of_model(
+    joint: Joint, stated: list[Term], names: Collection[str], observed: Collection[str] = ()
+) -> list[Term]:
+    used = {*names, *(name for hypothesis in stated for name in hypothesis.free)}
+    return [*constraints(joint, stated), *supports(joint, used, observed), *stated]
+
+
 def _closed(variable: Variable, condition: Term) -> Term:
     for index, size in reversed(variable.plates):
         if index.name in condition.free:

@@ -1,6 +1,7 @@
 """The verdict on a claim: the checker first, and then a search for counterexamples."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import replace
 
 from symbayes.errors import ModelError
@@ -13,7 +14,7 @@ from symbayes.numeric.counterexamples import compare
 from symbayes.numeric.points import witness
 from symbayes.proofs import kernel
 from symbayes.proofs.abstract import concrete
-from symbayes.proofs.hypotheses import constraints, relevant, supports
+from symbayes.proofs.hypotheses import of_model, relevant
 from symbayes.proofs.proof import Judgement
 from symbayes.terms import tree as t
 from symbayes.terms.claim import Claim, Verdict
@@ -24,21 +25,19 @@ from symbayes.terms.tree import Term
 CANNOT = (Unknown, ModelError, RecursionError)
 
 
-def judge(claim: Claim, hypotheses: Iterable[Term] = (), joint: Joint | None = None) -> Judgement:
-    """With a model, its constraints and its variables' supports are among the hypotheses."""
+def judge(
+    claim: Claim, hypotheses: Iterable[Term] = (), joint: Joint | None = None, search: bool = True
+) -> Judgement:
+    """With a model, its constraints and its variables' supports are among the hypotheses.
+
+    Without `search`, a claim that the checker does not prove is left unchecked.
+    """
     names = claim.left.free | claim.right.free | (joint.constants if joint else frozenset())
     stated = relevant((part for each in hypotheses for part in conjuncts(each)), names)
     try:
-        return Judge(of_model(joint, stated, names) if joint else stated, joint)(claim)
+        return Judge(of_model(joint, stated, names) if joint else stated, joint)(claim, search)
     except CANNOT as error:
         return Judgement(claim, Verdict.UNCHECKED, reason=_why(error))
-
-
-def of_model(
-    joint: Joint, stated: list[Term], names: Collection[str], observed: Collection[str] = ()
-) -> list[Term]:
-    used = {*names, *(name for hypothesis in stated for name in hypothesis.free)}
-    return [*constraints(joint, stated), *supports(joint, used, observed), *stated]
 
 
 class Judge:
@@ -55,6 +54,15 @@ class Judge:
             self._checker = self._new((*self.hypotheses, *self.conditions))
         return self._checker
 
+    def assuming(self, hypotheses: Iterable[Term]) -> "Judge":
+        """A judge for further claims, whose conditions do not come back to this one."""
+        added = tuple(hypotheses)
+        other = Judge(dict.fromkeys((*self.hypotheses, *added)), self.joint)
+        other.conditions = self.conditions
+        with suppress(*CANNOT):
+            other._checker = self.checker.assuming(added)
+        return other
+
     def _new(self, hypotheses: tuple[Term, ...]) -> Checker:
         return Checker(hypotheses, self.joint, kernel, self._possible)
 
@@ -63,12 +71,15 @@ class Judge:
             conditions = sum(concrete(conditions), ())
         return witness(conditions) is not None
 
-    def __call__(self, claim: Claim) -> Judgement:
+    def __call__(self, claim: Claim, search: bool = True) -> Judgement:
         read = replace(claim, left=self._limited(claim.left), right=self._limited(claim.right))
         try:
             theorem = self.checker.prove(read)
         except CANNOT as error:
-            self._checker = None  # what it supposed on the way is not wanted
+            if self._checker and not set(self._checker.conditions) <= set(self.conditions):
+                self._checker = None  # what it supposed on the way is not wanted
+            if not search:
+                return Judgement(claim, Verdict.UNCHECKED, reason=_why(error))
             return self._by_number(claim, read, _why(error))
         self.conditions = tuple(dict.fromkeys((*self.conditions, *theorem.conditions)))
         aliases = self.checker.scope.theory.aliases

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from fractions import Fraction
+
+from flint import fmpq
 
 from symbayes import families
 from symbayes.families import declaration
@@ -128,37 +129,24 @@ class Kernel:
 
     def gammas(self, slope: int, exponent: int) -> list[Term]:
         """The normal form has pulled linear factors out of Gamma functions; here they go back."""
-        x = power_of(self.x)
-        lines = {}
-        for base, power in self.bases.items():
-            if not is_call(base, "gamma") and (power.whole or 0) > 0:
-                lines[power_of(base)] = lines[-power_of(base)] = power.whole
-        offsets: list[tuple[Form, int]] = []
+        x = number(slope) * power_of(self.x)
+        powers = {}
         for base, power in self.bases.items():
             if isinstance(base, t.Call) and base.name == "gamma":
                 argument = self.scope.form(base.args[0])
-                if self.x.name not in (argument - number(slope) * x).free:
-                    offsets.append((argument, power.whole or 0))
-                    self.unread.discard(base)
-        for base in list(self.unread):
-            if is_call(base, "gamma") and self.scope.form(base.args[0]) == x + ONE:  # type: ignore[attr-defined]
-                self.unread.discard(base)
-        factorial = (
-            x + ONE
-            if slope == 1
-            else self._form(self.high + 1) - x
-            if finite_high(self.domain)
-            else None
-        )
-        below = (factorial, -1) in offsets
-        found = [a for a, power in offsets if power == exponent and (a != x + ONE or exponent > 0)]
-        if not found and not below and exponent > 0 and factorial is not None:
-            found = [factorial]  # it has cancelled against the factorial below the bar
-        for place, argument in enumerate(found):
-            while exponent > 0 and argument in lines:
-                argument += ONE
-            found[place] = argument - number(slope) * x
-        return [written(offset) for offset in found]
+                if self.x.name not in (argument - x).free:
+                    powers[argument] = power.whole
+                    self.unread -= {base} if power.whole == exponent else set()
+        found = [argument for argument, power in powers.items() if power == exponent]
+        if exponent < 0:
+            return [written(argument - x) for argument in found]
+        if not powers:  # it may have cancelled against a factorial below the bar
+            found = [x + ONE + (ZERO if slope > 0 else self._form(self.high))]
+        lines = [power_of(base) for base, power in self.bases.items() if (power.whole or 0) > 0]
+        for place in range(len(found)):
+            while found[place] in lines or -found[place] in lines:
+                found[place] += ONE
+        return [written(argument - x) for argument in found]
 
     def _quadratic(self, terms: list[Form]) -> tuple[Form, Term, Term]:
         """(c, b, A) of c + b'x + x'Ax."""
@@ -177,7 +165,7 @@ class Kernel:
                 middle = (
                     words[0][1:-1] if len(words) == 1 else turned(words[0][:-1]) + words[1][:-1]
                 )
-                half = {middle: scale * number(Fraction(1, 2))}
+                half = {middle: scale * number(fmpq(1, 2))}
                 curvature += [half, transposed(half)]
             else:
                 raise LookupError
@@ -236,10 +224,6 @@ class Kernel:
         raise LookupError
 
 
-def finite_high(domain: Term) -> bool:
-    return isinstance(domain, Range) and finite(domain.high)
-
-
 def _without(term: Term, factor: Term) -> Term:
     return t.ONE if term == factor else term.map(lambda child: _without(child, factor))
 
@@ -265,36 +249,44 @@ def laws(
     shifts: list[Term] = [t.ZERO]
     if isinstance(domain, Range) and finite(domain.low) and domain.low != t.ZERO and not x.shape:
         shifts.append(domain.low)
-    proposals = []
-    for shift in shifts:
-        trial = scope.trial()
-        ends, moved, y = domain, form, x
-        try:
-            if shift != t.ZERO:
-                ends = domain.map(
-                    lambda e, c=shift, s=trial: s.simplified(e - c) if finite(e) else e
-                )  # type: ignore[misc]
-                y = trial.fresh(x)
-                trial = trial.inside(y, ends, discrete)
-                moved = trial.form(substitute(written(form), {x.name: y + shift}))
-            kernel = Kernel.of(trial, y, ends, moved)
-        except (Unknown, Undefined):
-            continue
-        proposals += [
-            (_covers(family, ends, discrete, x), family, kernel, shift)
-            for family in families.DECLARED
-        ]
-    proposals.sort(key=lambda p: (-p[0], p[1] is not first))
-    for fit, family, kernel, shift in proposals:
-        if fit and family.recognise and (family is first or not family.sampled):
+    candidates = sorted(families.DECLARED, key=lambda family: family is not first)
+    kernels: dict[Term, Kernel | None] = {}
+    for fit, shift in ((fit, shift) for fit in (2, 1) for shift in shifts):
+        if shift not in kernels:
+            kernels[shift] = _shifted(scope, x, domain, discrete, form, shift)
+        kernel = kernels[shift]
+        for family in candidates if kernel else ():
+            assert kernel
+            if not family.recognise or family.sampled and family is not first:
+                continue
+            if _covers(family, kernel.domain, discrete, x) != fit:
+                continue
             reading = kernel.fresh()
+            if fit == 1 and not reading.unread:
+                continue  # a polynomial needs no distribution function
             try:
-                args = tuple(_plain(reading, t.term(arg)) for arg in family.recognise(reading))
+                args = [t.term(arg) for arg in family.recognise(reading)]
+                law = None if reading.unread else family(*(_plain(reading, arg) for arg in args))
             except (LookupError, ValueError, Unknown, Undefined):
                 scope.spend()
                 continue
-            if not reading.unread:
-                yield family(*args), shift
+            if law:
+                yield law, shift
+
+
+def _shifted(
+    scope: Scope, x: Sym, domain: Term, discrete: bool, form: Form, shift: Term
+) -> Kernel | None:
+    trial = scope.trial()
+    if shift == t.ZERO:
+        return Kernel.of(trial, x, domain, form)
+    try:
+        ends = domain.map(lambda end: trial.simplified(end - shift) if finite(end) else end)
+        y = trial.fresh(x)
+        inner = trial.inside(y, ends, discrete)
+        return Kernel.of(inner, y, ends, inner.form(substitute(written(form), {x.name: y + shift})))
+    except (Unknown, Undefined):
+        return None
 
 
 def _plain(kernel: Kernel, parameter: Term) -> Term:

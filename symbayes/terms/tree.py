@@ -6,32 +6,34 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from fractions import Fraction
 from typing import TYPE_CHECKING, Any, ClassVar
+from weakref import WeakValueDictionary
 
 if TYPE_CHECKING:
     from symbayes.terms.family import Family
 
 
-class Term:
+class _Interned(type):
+    """Equal trees are one object, so that comparing and hashing them costs nothing."""
+
+    _nodes: WeakValueDictionary[tuple[Any, ...], Any] = WeakValueDictionary()
+
+    def __call__(cls, *fields: Any, **named: Any) -> Any:
+        node = None if named else cls._nodes.get((cls, *fields))
+        if node is None:
+            node = super().__call__(*fields, **named)
+            node.__dict__["fields"] = tuple(node.__dict__.values())
+            node = cls._nodes.setdefault((cls, *node.fields), node)
+        return node
+
+
+class Term(metaclass=_Interned):
     """A node. Python's operators build larger ones; `==` compares trees, and `Rel` states it."""
 
-    __match_args__: ClassVar[tuple[str, ...]] = ()
-
-    @property
-    def fields(self) -> tuple[Any, ...]:
-        return tuple(self.__dict__[name] for name in self.__match_args__)
-
-    def __hash__(self) -> int:
-        if "_hash" not in self.__dict__:
-            self.__dict__["_hash"] = hash((type(self), self.fields))
-        return self.__dict__["_hash"]
-
-    def __eq__(self, other: Any) -> bool:
-        return self is other or (
-            type(self) is type(other) and hash(self) == hash(other) and self.fields == other.fields
-        )
+    if TYPE_CHECKING:
+        fields: ClassVar[tuple[Any, ...]]
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), self.fields  # a cached hash is good for one process only
+        return type(self), self.fields
 
     def __str__(self) -> str:
         from symbayes.terms.text import text
@@ -66,9 +68,10 @@ class Term:
     @property
     def free(self) -> frozenset[str]:
         """The names of the symbols that no binder holds."""
-        if "_free" not in self.__dict__:
-            self.__dict__["_free"] = self._find_free()
-        return self.__dict__["_free"]
+        try:
+            return self.__dict__["_free"]
+        except KeyError:
+            return self.__dict__.setdefault("_free", self._find_free())
 
     def _find_free(self) -> frozenset[str]:
         return frozenset().union(*(child.free for child in self.children()))

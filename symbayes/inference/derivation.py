@@ -1,0 +1,277 @@
+"""What every derivation from one model shares: its hypotheses, and its posterior as named laws."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+from symbayes.families.built import MIXTURE, TRUNCATED
+from symbayes.inference.naming import Namer
+from symbayes.language.model import Declaration
+from symbayes.logic import elimination, probability
+from symbayes.logic.form import Form, Unknown
+from symbayes.proofs.chain import Board
+from symbayes.proofs.hypotheses import constraints, scope_of, supports
+from symbayes.proofs.moves import find_law
+from symbayes.proofs.proof import Proof
+from symbayes.proofs.style import Style
+from symbayes.terms import tree as t
+from symbayes.terms.evaluate import Undefined
+from symbayes.terms.family import Joint, Variable
+from symbayes.terms.substitution import randoms, substitute
+from symbayes.terms.tree import Law, Sym, Term
+
+
+@dataclass(frozen=True)
+class Derived:
+    """A result in symbols, with its proof. It holds where the `conditions` do."""
+
+    term: Term
+    proof: Proof
+    conditions: tuple[Term, ...] = ()
+    names: Mapping[str, Term] = field(default_factory=dict)
+
+    @property
+    def spelt_out(self) -> Term:
+        return self.unfolded(self.term)
+
+    def unfolded(self, term: Term) -> Term:
+        for name in reversed(list(self.names)):
+            term = substitute(term, {name: self.names[name]})
+        return term
+
+    @property
+    def closed(self) -> bool:
+        return is_closed(self.spelt_out)
+
+
+def is_closed(term: Term) -> bool:
+    """Whether it has no integral and no endless sum."""
+    return not any(
+        isinstance(node, t.Prob | t.Moment)
+        or isinstance(node, t.Bind)
+        and (
+            node.kind == "integral"
+            or t.INF in node.domain.walk()
+            or isinstance(node.domain, t.Const)
+        )
+        for node in term.walk()
+    )
+
+
+class Derivation:
+    """It does not read the model's values, so one serves every `given` of a model."""
+
+    def __init__(self, model: Declaration) -> None:
+        self.model, self.joint, self.data = model, model.joint, model.data
+        self.results: dict[object, Derived] = {}
+        stated = [assumption.condition for assumption in model.assumptions]
+        self.constraints = constraints(self.joint, stated)
+        everything = [*self.joint.variables, *model.observed]
+        self.hypotheses = [
+            *self.constraints,
+            *supports(self.joint, everything, model.observed),
+            *stated,
+        ]
+        fitted = self.joint.ancestors(randoms(t.Array(self.data)))
+        self.fitted = frozenset(variable.name for variable in fitted)
+        censored = randoms(t.Array(model.censored))
+        # The unknowns that the data speak of, parents first.
+        self.parameters = [v for v in fitted if v.name not in {*model.observed, *censored}]
+
+    @cached_property
+    def ranks(self) -> dict[str, tuple[int, int]]:
+        """The likelihood's constants and the data, then the unknowns, then the priors' constants."""
+        ranks: dict[str, tuple[int, int]] = {}
+        variables = self.joint.variables
+        for group, chosen in (
+            (2, self.model.unknowns),
+            (0, [v for v in variables.values() if v not in self.parameters]),
+        ):
+            for variable in chosen:
+                if (variable in self.parameters or not self.parameters) == (group == 2):
+                    for node in (*t.Array(variable.symbol.shape).walk(), *variable.law.walk()):
+                        if isinstance(node, Sym) and node.name not in variables:
+                            ranks.setdefault(node.name, (group, len(ranks)))
+        for name in (*self.model.observed, *variables):
+            ranks.setdefault(name, (0 if name in self.model.observed else 1, len(ranks)))
+        return ranks
+
+    def namer(self, given: Iterable[str] = ()) -> Namer:
+        """It starts with the model's own names, and those of a normal sample's statistics."""
+        model, known = self.model, {*self.model.observed, *given}
+        names: dict[str, Term] = {}
+        for name, term in model.definitions.items():
+            hidden = (self.joint.derived.get(name, term).free & self.joint.variables.keys()) - known
+            indexed = isinstance(term, t.Bind) and term.kind == "function"
+            if (
+                not hidden
+                and not indexed
+                and name not in model.observed
+                and term.free & model.definitions.keys() <= names.keys()
+            ):
+                names[name] = term
+        samples = [
+            v for v in self.joint.variables.values() if v.plates and v.name in model.observed
+        ]
+        style = Style(scope_of(self.hypotheses, self.joint), self.ranks, names)
+        taken = {*model.symbols, *(i.name for v in samples for i, _ in v.plates)}
+        namer = Namer(
+            style,
+            names,
+            self.joint,
+            self.hypotheses,
+            taken,
+            "n" if samples else "1",
+            {},
+            self.fitted,
+        )
+        unknown = {variable.name for variable in self.parameters}
+        for sample in samples:
+            law = sample.law
+            if (
+                law.family.name == "Normal"
+                and len(sample.plates) == 1
+                and sample.plates[0][0].name not in law.free
+            ):
+                if law.args[0].free & unknown:
+                    namer.statistics(sample, bool(law.args[1].free & unknown) and len(samples) == 1)
+        return namer
+
+    def kernel(
+        self, style: Style, x: Term, given: tuple[Term, ...], joint: Joint | None = None
+    ) -> Form:
+        """The joint density of a variable, or of an entry of one, and of what is given."""
+        base = x.base if isinstance(x, t.Index) else x
+        assert isinstance(base, Sym)
+        asked = t.Random(base.name, base.shape).at(*(x.indices if isinstance(x, t.Index) else ()))
+        style.scope.theory.work = 0
+        return probability.marginal(
+            style.scope, joint or self.joint, (t.equal(asked, x), *given), t.ONE, []
+        )
+
+    def law(
+        self, namer: Namer, variable: Variable, given: tuple[Term, ...], always: bool = False
+    ) -> Law | None:
+        """The law of a variable given something, if it is of a named family."""
+        with suppress(Unknown, Undefined):
+            if variable.law.family is MIXTURE and variable.law.free.isdisjoint(
+                self.joint.variables
+            ):
+                return self._mixture(namer, variable, given)
+            return self._plain(namer, variable, given, self.joint, always)[0]
+        return None
+
+    def _plain(
+        self, namer: Namer, variable: Variable, given: tuple[Term, ...], joint: Joint, always: bool
+    ) -> tuple[Law | None, Form]:
+        style, x, prior = namer.style, variable.symbol, variable.law
+        if joint is not self.joint:
+            style = replace(style, scope=scope_of(self.hypotheses, joint))
+        form = self.kernel(style, x, given, joint)
+        domain = elimination.hull(variable, joint.variables.keys() - randoms(t.Array(given)))
+        first = (
+            prior.args[0].family
+            if prior.family is TRUNCATED and isinstance(prior.args[0], Law)
+            else prior.family
+        )
+        if (
+            isinstance(domain, t.Array)
+            or variable.discrete
+            and t.INF not in domain.walk()
+            and variable in self.parameters
+        ):
+            return None, form
+        found = find_law(style.scope, x, domain, variable.discrete, form, first)
+        if found is None or found[1] != t.ZERO:
+            return None, form
+        unknowns = set(randoms(t.Array(given))) - set(self.model.observed)
+        return namer.law(found[0], prior, x, form, unknowns, always), form
+
+    def _mixture(self, namer: Namer, variable: Variable, given: tuple[Term, ...]) -> Law | None:
+        """Each component is updated alone, and is weighed by its evidence."""
+        weights, components = (list(array.children()) for array in variable.law.args)
+        laws, masses = [], []
+        for weight, component in zip(weights, components, strict=True):
+            assert isinstance(component, Law)
+            alone = replace(variable, law=component)
+            joint = replace(self.joint, variables={**self.joint.variables, variable.name: alone})
+            law, form = self._plain(namer, alone, given, joint, False)
+            if law is None:
+                return None
+            density = namer.style.scope.form(
+                namer.unfolded(law.family.density(law.args, variable.symbol))
+            )
+            laws.append(law)
+            masses.append(namer.style.scope.form(weight) * form / density)
+        shared = frozenset.intersection(*(mass.monomial for mass in masses))
+        own = [
+            namer.style.form(Form(mass.coefficient, dict(mass.monomial - shared)))
+            for mass in masses
+        ]
+        named = [namer.name(f"c_{place + 1}", term) for place, term in enumerate(own)]
+        return MIXTURE(t.Array(tuple(c / t.add(*named) for c in named)), t.Array(tuple(laws)))
+
+    @cached_property
+    def _factorised(self) -> tuple[dict[str, Law] | None, Namer]:
+        namer, laws = self.namer(), {}
+        if any(variable.plates for variable in self.parameters):
+            return None, namer
+        several = len(self.parameters) > 1 and any(
+            v.law.free & self.joint.variables.keys() for v in self.parameters
+        )
+        for place, variable in reversed(list(enumerate(self.parameters))):
+            earlier = tuple(t.slot(other.symbol) for other in self.parameters[:place])
+            if (law := self.law(namer, variable, (*earlier, *self.data), several)) is None:
+                return None, self.namer()
+            laws[variable.name] = law
+        return laws, namer
+
+    @property
+    def laws(self) -> dict[str, Law] | None:
+        """Of each parameter, given the data and those before it; None unless all have names."""
+        return self._factorised[0]
+
+    def board_of(self, namer: Namer) -> Board:
+        return Board.of(self.hypotheses, self.joint, dict(namer.names), namer.style.ranks)
+
+    @cached_property
+    def board(self) -> Board:
+        board = self.board_of(self._factorised[1])
+        for law in (self.laws or {}).values():
+            for condition in law.family.conditions(law.args):
+                with suppress(Unknown, Undefined):
+                    board.scope.assume(condition)  # so that a name has its sign
+        return board
+
+    @cached_property
+    def updated(self) -> Style | None:
+        """A style whose model is the posterior, in which the parameters' names stay as they are."""
+        if self.laws is None or self.model.censored and not self.laws:
+            return None
+        gone = {*self.model.observed, *randoms(t.Array(self.model.censored))}
+        variables = {
+            name: replace(variable, law=self.laws.get(name, variable.law))
+            for name, variable in self.joint.variables.items()
+            if name not in gone
+        }
+        joint = Joint(variables, self.joint.derived)
+        with suppress(Unknown, Undefined):
+            return replace(
+                self.board.style,
+                scope=scope_of([*self.hypotheses, *constraints(joint, self.hypotheses)], joint),
+            )
+        return None
+
+    def derived(
+        self, term: Term, proof: Proof, board: Board, extra: Iterable[Term] = ()
+    ) -> Derived:
+        raw = (*extra, *board.judge.conditions)
+        conditions = tuple(dict.fromkeys(c for c in raw if is_closed(c) and not _converges(c)))
+        return Derived(term, proof, conditions, board.style.names)
+
+
+def _converges(condition: Term) -> bool:
+    return isinstance(condition, t.Call) and condition.name == "converges"

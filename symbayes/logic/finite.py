@@ -1,0 +1,220 @@
+"""Probabilities and moments of a finite model with values, by exact summation."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from fractions import Fraction
+from itertools import product
+from math import prod
+from typing import Any
+
+from symbayes.logic import tables
+from symbayes.logic.guards import conjuncts
+from symbayes.terms import functions as f
+from symbayes.terms import tree as t
+from symbayes.terms.evaluate import TooLarge, Undefined, evaluate
+from symbayes.terms.family import Joint, Variable, finite
+from symbayes.terms.substitution import randoms, realised, substitute
+from symbayes.terms.tree import Moment, Prob, Random, Rel, Term
+
+FAR = 10**12  # a hull's end, for the supports to cut down: no table of that size is made
+MOST_CASES = 100_000
+
+
+class Impossible(Undefined):
+    """What is given has probability 0."""
+
+
+def is_finite(joint: Joint, query: Term) -> bool:
+    """Whether every variable that the query leaves open is discrete, with a bounded range."""
+    nodes = [node for node in query.walk() if isinstance(node, Prob | Moment)]
+    for node in nodes:
+        fixed = _split(joint, (*node.given, *getattr(node, "slots", ())))[0]
+        for variable in joint.ancestors(randoms(node)):
+            domain = variable.domain
+            bounded = isinstance(domain, t.Range | t.Array) and t.INF not in domain.walk()
+            if variable.name not in fixed and not (variable.discrete and bounded):
+                return False
+    return bool(nodes)
+
+
+def _split(joint: Joint, conditions: tuple[Term, ...]) -> tuple[dict[str, Term], list[Term]]:
+    values: dict[str, Term] = {}
+    events = []
+    for condition in (part for whole in conditions for part in conjuncts(whole)):
+        match condition:
+            case Rel("==", Random(name), value) if name in joint.variables and not randoms(value):
+                if values.setdefault(name, value) != value:
+                    events.append(condition)
+            case _:
+                events.append(condition)
+    return values, events
+
+
+class Summation:
+    """Exact where the weights are rational; with `digits`, an mpf otherwise."""
+
+    def __init__(self, joint: Joint, values: Mapping[str, Any], digits: int | None = None) -> None:
+        self.joint, self.values, self.digits = joint, values, digits
+        self._tables: dict[object, dict[tuple[Any, ...], Any]] = {}
+
+    def value(self, term: Term) -> Any:
+        match term:
+            case Prob(slots, given):
+                return self._mass((*slots, *given)) / self._positive(self._mass(given))
+            case Moment("P", (event,), given):
+                return self.value(Moment("E", (f.indicator(event),), given))
+            case Moment("E", (x,), given):
+                if any(isinstance(node, Prob | Moment) for node in x.walk()):
+                    x = self.numbers(x)
+                table = self.table(x, given)
+                return sum(value * chance for value, chance in table.items())
+            case Moment(_, args, given):
+                x, y = args[0], args[-1]
+                first, second, both = (self.value(Moment("E", (z,), given)) for z in (x, y, x * y))
+                return both - first * second
+        return evaluate(self.numbers(term), self.values, self.digits or 30)
+
+    def numbers(self, term: Term) -> Term:
+        if not isinstance(term, Prob | Moment):
+            return term.map(self.numbers)
+        if not isinstance(value := self.value(term), Fraction):
+            raise tables.Inexact("the value is not rational")
+        return t.term(value)
+
+    def table(self, quantity: Term, given: tuple[Term, ...]) -> dict[Any, Any]:
+        """The chance of each value that a quantity can take."""
+        x, fixed = self._meant(quantity), _split(self.joint, given)[0]
+        values = self._with(fixed)
+        unknowns = self._domains(randoms(t.Array((quantity, *given))), values)
+        entries = set(x.walk())
+        plain = all(
+            n in unknowns
+            for n in entries
+            if isinstance(n, t.Index) and n.base.free & self.joint.variables.keys() - fixed.keys()
+        )
+        whole = {n.name for n in x.walk() if isinstance(n, t.Sym)} - {
+            n.base.name
+            for n in entries
+            if isinstance(n, t.Index) and isinstance(n.base, t.Sym) and plain
+        }
+        keep = [key for key in unknowns if key in entries or key.free & whole]
+        if prod(len(unknowns[key]) for key in keep) > MOST_CASES and len(keep) > 1:
+            # The quantity becomes one more unknown, so that its parts need not be listed together.
+            own = t.Sym("#quantity")
+            weights = self._weights(
+                (*given, t.equal(quantity, own)), (own,), {own: range(-FAR, FAR)}
+            )
+            cases = {key[0]: weight for key, weight in weights.items()}
+            if sum(cases.values()) != self._mass(given):
+                raise TooLarge(f"{quantity} depends on too many unknowns to list their values")
+        else:
+            cases = {}
+            for key, weight in self._weights(given, tuple(keep), {}, quantity).items():
+                value = (
+                    key[0]
+                    if [x] == keep
+                    else evaluate(x, _placed(values, keep, key), self.digits or 30)
+                )
+                cases[value] = cases.get(value, 0) + weight
+        total = self._positive(sum(cases.values()))
+        return {value: weight / total for value, weight in cases.items()}
+
+    def _positive(self, mass: Any) -> Any:
+        if not mass:
+            raise Impossible("the data are impossible: they have probability 0 under the model")
+        return mass
+
+    def _mass(self, conditions: tuple[Term, ...]) -> Any:
+        return sum(self._weights(conditions, (), {}).values(), Fraction(0))
+
+    def _meant(self, term: Term) -> Term:
+        return substitute(
+            realised(term),
+            {n: self.joint.derived[n] for n in randoms(term) & self.joint.derived.keys()},
+        )
+
+    def _with(self, fixed: Mapping[str, Term]) -> dict[str, Any]:
+        """The constants, and what the slots give to variables."""
+        values = {
+            name: value for name, value in self.values.items() if name not in self.joint.variables
+        }
+        for name, value in fixed.items():
+            plain = isinstance(value, t.Sym) and value.name in self.values
+            values[name] = self.values[value.name] if plain else evaluate(value, self.values)  # type: ignore[attr-defined]
+        return values
+
+    def _weights(
+        self,
+        conditions: tuple[Term, ...],
+        keep: tuple[Term, ...],
+        more: dict[Term, Sequence[Any]],
+        also: Term = t.ONE,
+    ) -> dict[tuple[Any, ...], Any]:
+        names = randoms(t.Array((*conditions, also)))
+        if (key := (conditions, keep, names)) not in self._tables:
+            fixed, events = _split(self.joint, conditions)
+            # In an event, the symbol of a variable is a value, not that variable.
+            shown = {
+                n: t.Sym(f"#{n}")
+                for e in events
+                for n in e.free & self.values.keys() & {*self.joint.variables, *self.joint.derived}
+            }
+            values = self._with(fixed) | {new.name: self.values[n] for n, new in shown.items()}
+            factors = [variable.factor for variable in self.joint.ancestors(names)]
+            factors += (f.indicator(self._meant(substitute(event, shown))) for event in events)
+            domains = self._domains(names, values) | more
+            self._tables[key] = tables.eliminate(factors, domains, values, keep, self.digits)
+        return self._tables[key]
+
+    def _domains(
+        self, names: frozenset[str], values: Mapping[str, Any]
+    ) -> dict[Term, Sequence[Any]]:
+        domains: dict[Term, Sequence[Any]] = {}
+        for variable in self.joint.ancestors(names):
+            if variable.name not in values:
+                sizes = (range(1, int(evaluate(size, values)) + 1) for _, size in variable.plates)
+                for places in product(*sizes):
+                    at = {
+                        i.name: t.term(k) for (i, _), k in zip(variable.plates, places, strict=True)
+                    }
+                    domains[substitute(variable.entry, at)] = _hull(
+                        variable, substitute(variable.domain, at), domains, values
+                    )
+        return domains
+
+
+def _placed(
+    values: Mapping[str, Any], unknowns: list[Term], point: tuple[Any, ...]
+) -> dict[str, Any]:
+    """The values, with these unknowns at a point; an entry of a sample goes into an array."""
+    import numpy as np
+
+    placed = dict(values)
+    for unknown, value in zip(unknowns, point, strict=True):
+        if isinstance(unknown, t.Index) and isinstance(sample := unknown.base, t.Sym):
+            sizes = [int(evaluate(size, values)) for size in sample.shape]
+            array = placed.setdefault(sample.name, np.full(sizes, Fraction(0), dtype=object))
+            array[tuple(int(evaluate(index, {})) - 1 for index in unknown.indices)] = value
+        elif isinstance(unknown, t.Sym):
+            placed[unknown.name] = value
+    return placed
+
+
+def _hull(
+    variable: Variable, domain: Term, known: dict[Term, Sequence[Any]], values: Mapping[str, Any]
+) -> Sequence[Any]:
+    if not isinstance(domain, t.Range):
+        return list(evaluate(domain, values))
+
+    def end(term: Term, extreme: Any, far: int) -> int:
+        if finite(term) and term.free <= values.keys():
+            return int(evaluate(term, values))
+        parents = [key for key in known if key.free & term.free - values.keys()]
+        linear = all(isinstance(n, t.Sym | t.Num | t.Add | t.Neg | t.Index) for n in term.walk())
+        if linear or not finite(term) or prod(len(known[key]) for key in parents) > MOST_CASES:
+            return far
+        points = product(*(known[key] for key in parents))
+        return int(extreme(evaluate(term, _placed(values, parents, point)) for point in points))
+
+    return range(end(domain.low, min, -FAR), end(domain.high, max, FAR) + 1)

@@ -1,0 +1,128 @@
+"""A chain of checked steps, as the engine and the shell both build it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field, replace
+
+from symbayes.logic.scope import Scope
+from symbayes.proofs.hypotheses import is_definition, scope_of
+from symbayes.proofs.judge import Judge
+from symbayes.proofs.proof import Judgement, Proof, Reason, Step
+from symbayes.proofs.style import Style
+from symbayes.terms.claim import Claim, Verdict
+from symbayes.terms.family import Joint
+from symbayes.terms.shapes import shape
+from symbayes.terms.tree import Sym, Term, equal
+
+
+@dataclass(frozen=True)
+class Board:
+    """What is in force while a proof is written: hypotheses, a model, names and a style."""
+
+    judge: Judge
+    style: Style
+
+    @staticmethod
+    def of(
+        hypotheses: Iterable[Term],
+        joint: Joint | None = None,
+        names: Mapping[str, Term] = {},
+        ranks: Mapping[str, tuple[int, int]] = {},
+    ) -> Board:
+        stated = list(hypotheses)
+        defined = [equal(Sym(name, shape(term)), term) for name, term in names.items()]
+        scope = scope_of((h for h in stated if not is_definition(h)), joint)
+        return Board(Judge((*stated, *defined), joint), Style(scope, ranks, names))
+
+    @property
+    def joint(self) -> Joint | None:
+        return self.judge.joint
+
+    @property
+    def scope(self) -> Scope:
+        return self.style.scope
+
+    def assuming(self, *hypotheses: Term) -> Board:
+        """For one more proof, whose conditions stay its own."""
+        scope = self.scope.trial().assuming(hypotheses)
+        return Board(self.judge.assuming(hypotheses), replace(self.style, scope=scope))
+
+
+@dataclass(frozen=True)
+class Line:
+    """A proposed next line."""
+
+    relation: str
+    term: Term
+    reason: Reason
+    routine: bool = False
+
+
+Move = Callable[[Board, Term, frozenset[str]], Line | None]
+
+
+@dataclass
+class Chain:
+    """`variables` are those of each `∝`."""
+
+    board: Board
+    current: Term
+    variables: frozenset[str] = frozenset()
+    steps: list[Step] = field(default_factory=list)
+    lemmas: list[Proof] = field(default_factory=list)
+    restarted: bool = False
+
+    def restart(self, left: Term) -> Chain:
+        self.current, self.restarted = left, True
+        return self
+
+    def claim(self, line: Line) -> Claim:
+        variables = tuple(sorted(self.variables)) if line.relation == "∝" else ()
+        return Claim(self.current, line.relation, line.term, variables)
+
+    def keep(self, line: Line, judgement: Judgement) -> None:
+        shown = tuple(map(self.board.style.condition, judgement.conditions))
+        judgement = replace(judgement, conditions=tuple(dict.fromkeys(shown)))
+        self.steps.append(Step(judgement, line.reason, self.restarted, line.routine))
+        self.current, self.restarted = line.term, False
+
+    def offer(self, line: Line | None) -> bool:
+        """Takes a line only if it is new and is proved."""
+        if line is None or line.term == self.current:
+            return False
+        judgement = self.board.judge(self.claim(line), search=False)
+        if judgement.verdict == Verdict.PROVED:
+            self.keep(line, judgement)
+        return judgement.verdict == Verdict.PROVED
+
+    def step(self, relation: str, term: Term, message: str, routine: bool = False) -> bool:
+        return self.offer(Line(relation, term, Reason(message), routine))
+
+    def conclude(self, relation: str, term: Term, message: str) -> None:
+        """Takes a line whatever its verdict, unless it only repeats the last."""
+        if term != self.current or self.restarted or not self.steps:
+            line = Line(relation, term, Reason(message))
+            self.keep(line, self.board.judge(self.claim(line)))
+
+    def propose(self, move: Move) -> Line | None:
+        return move(self.board, self.current, self.variables)
+
+    def apply(self, *moves: Move) -> bool:
+        """Each move in turn, where it applies; whether any did."""
+        return any([self.offer(self.propose(move)) for move in moves])
+
+    def proof(self) -> Proof:
+        """With the names that the steps use, and the hypotheses that speak of their symbols."""
+        judge, names = self.board.judge, self.board.style.names
+        claims = [step.claim for step in self.steps]
+        used = set().union(*(claim.left.free | claim.right.free for claim in claims))
+        used = used.union(*(c.free for step in self.steps for c in step.judgement.conditions))
+        variables = judge.joint.variables.keys() if judge.joint else set[str]()
+        stated = [h for h in judge.hypotheses if not (is_definition(h) and h.left.name in names)]  # type: ignore[attr-defined]
+        stated = [h for h in stated if h.free & variables <= used]
+        used = used.union(*(hypothesis.free for hypothesis in stated))
+        for name in reversed(list(names)):
+            used |= names[name].free if name in used else set()
+        kept = {name: term for name, term in names.items() if name in used}
+        return Proof(tuple(self.steps), tuple(stated), kept, tuple(self.lemmas), judge.joint)

@@ -1,0 +1,220 @@
+"""Writing a model's densities out, and taking written products apart."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from contextlib import suppress
+from fractions import Fraction
+
+from symbayes.logic.form import Unknown
+from symbayes.logic.guards import conjuncts
+from symbayes.logic.scope import Scope
+from symbayes.proofs import kernel
+from symbayes.terms import functions as f
+from symbayes.terms import tree as t
+from symbayes.terms.evaluate import TooLarge, Undefined, evaluate
+from symbayes.terms.family import Joint, Variable
+from symbayes.terms.shapes import shape
+from symbayes.terms.substitution import fresh, randoms, realised, rewrite, substitute
+from symbayes.terms.tree import Bind, Call, Prob, Random, Rel, Sym, Term
+
+
+def neat(term: Term) -> Term:
+    """Without the scaffolding that numbers leave in a formula: x - 0, x^1, 10 - 0 + 1."""
+    term = term.map(neat)
+    match term:
+        case t.Add() | t.Mul() | t.Pow() if _is_arithmetic(term):
+            with suppress(Undefined, TooLarge):
+                if isinstance(value := evaluate(term, {}), Fraction) and value.denominator < 10**6:
+                    return t.term(value)
+    match term:
+        case t.Add(parts):
+            return t.add(*(part for part in parts if part != t.Neg(t.ZERO)))
+        case t.Mul(parts):
+            return t.mul(*parts)
+        case t.Div(top, bottom):
+            return top / bottom
+        case t.Pow(base, exponent):
+            return t.ONE if exponent == t.ZERO or base == t.ONE else base**exponent
+        case t.Neg(inner):
+            return -inner
+    return term
+
+
+def _is_arithmetic(term: Term) -> bool:
+    return all(isinstance(n, t.Num | t.Add | t.Neg | t.Mul | t.Div | t.Pow) for n in term.walk())
+
+
+def part(term: Term, names: Collection[str], moving: bool = True) -> Term:
+    """The factors of a written product that have some of the names; or else the others."""
+
+    def of(inner: Term) -> Term:
+        return part(inner, names, moving)
+
+    if term.free.isdisjoint(names):
+        return t.ONE if moving else term
+    match term:
+        case t.Mul(factors) if not any(map(shape, factors)):
+            return t.mul(*map(of, factors))
+        case t.Div(top, bottom):
+            return of(top) / of(bottom)
+        case t.Bracket(inner):
+            return of(inner) if of(inner) != inner else term
+        case Bind("product", var, domain, body) if domain.free.isdisjoint(names):
+            return t.ONE if of(body) == t.ONE else Bind("product", var, domain, of(body))
+        case t.Pow(base, exponent) if exponent.free.isdisjoint(names) and not shape(base):
+            return t.ONE if of(base) == t.ONE else t.Pow(of(base), exponent)
+        case Call("sqrt", (inner,)):
+            return t.ONE if of(inner) == t.ONE else f.sqrt(of(inner))
+    return term if moving else t.ONE
+
+
+def reciprocal(term: Term) -> Term:
+    match term:
+        case t.Div(top, bottom):
+            return bottom / top
+        case t.Mul(factors):
+            tops, bottoms = zip(
+                *(x.children() if isinstance(x, t.Div) else (x, t.ONE) for x in factors),
+                strict=True,
+            )
+            return t.mul(*bottoms) / t.mul(*tops)
+    return 1 / term
+
+
+def formulas(scope: Scope, term: Term) -> Term:
+    """Each named density as its formula, with an indicator for what is not known of its support."""
+    match term:
+        case t.Density(t.Law(family, args), point) if not isinstance(family.domain(args), t.Array):
+            tests = (c for whole in family.support(args, point) for c in conjuncts(whole))
+            left_open = [test for test in tests if not _holds(scope, test)]
+            formula = formulas(scope, neat(family.density(args, point)))
+            return formula * f.indicator(f.both(*left_open)) if left_open else formula
+        case Bind(kind, var, domain, body):
+            inner = scope.fresh(var)
+            inside = scope.inside(inner, domain, kind != "integral")
+            written = formulas(inside, substitute(body, {var.name: inner}))
+            return Bind(kind, var, domain, substitute(written, {inner.name: var}))
+        case t.Mul(factors):
+            return t.mul(*(formulas(scope, factor) for factor in factors))
+    return term if isinstance(term, t.Law) else term.map(lambda child: formulas(scope, child))
+
+
+def _holds(scope: Scope, test: Term) -> bool:
+    with suppress(Unknown, Undefined):
+        return bool(scope.trial().decide(test))
+    return False
+
+
+def values_of(joint: Joint, conditions: tuple[Term, ...]) -> tuple[dict[str, Term], list[Term]]:
+    """The values that slots give to variables, and the other conditions."""
+    values: dict[str, Term] = {}
+    others = []
+    for condition in (part for whole in conditions for part in conjuncts(whole)):
+        match condition:
+            case Rel("==", Random(name), value) if name in joint.variables and not randoms(value):
+                if values.setdefault(name, value) != value:
+                    others.append(condition)
+            case _:
+                others.append(condition)
+    return values, others
+
+
+def involved(joint: Joint, names: Collection[str], given: Collection[str]) -> list[Variable]:
+    """The named variables and their ancestors, as far back as the given ones; children first."""
+    wanted = {
+        n for name in names for n in (joint.derived[name].free if name in joint.derived else [name])
+    }
+    found = []
+    for variable in reversed(list(joint.variables.values())):
+        if variable.name in wanted and variable.name not in given:
+            wanted |= variable.factor.free
+            found.append(variable)
+    return found
+
+
+def forward(
+    joint: Joint, slots: tuple[Term, ...], given: tuple[Term, ...], weight: Term = t.ONE
+) -> Term | None:
+    """p(slots | given) as a product of the model's densities, summed over what is hidden.
+
+    None if something given comes after them, for then it takes Bayes' rule.
+    """
+    known, conditions = values_of(joint, given)
+    values, events = values_of(joint, slots)
+    variables = involved(joint, randoms(t.Array((*slots, weight))), known)
+    earlier = {variable.name for variable in joint.ancestors(randoms(t.Array(given)))}
+    if conditions or any(variable.name in earlier for variable in variables):
+        return None
+    values |= known
+    taken = t.Array((*slots, *given, weight)).free
+    hidden = [variable for variable in variables if variable.name not in values]
+    values |= {v.name: Sym(fresh(v.name, taken), v.symbol.shape) for v in hidden}
+
+    def placed(term: Term) -> Term:
+        def value(node: Term) -> Term:
+            if isinstance(node, Random):
+                return substitute(joint.derived.get(node.name, realised(node)), values)
+            return node
+
+        return rewrite(term, value)
+
+    factors = [
+        placed(weight),
+        *(_factor(variable, values) for variable in _in_reading_order(variables)),
+    ]
+    domains = {v.name: substitute(v.domain, values) for v in hidden}
+    for event in map(placed, events):
+        last = next((v for v in hidden if values[v.name].free & event.free), None)
+        x = values[last.name] if last else None
+        match event:
+            case Rel("==", function, value) if (
+                last
+                and isinstance(x, Sym)
+                and isinstance(function, t.Add)
+                and last.discrete
+                and x in function.terms
+            ):
+                if (solved := kernel.inverse(function, x, value)) is None:
+                    return None
+                factors = [substitute(factor, {x.name: solved}) for factor in factors]
+                hidden.remove(last)
+            case Rel("==") if last and not last.discrete:
+                return None
+            case Rel(">" | "<" as op, left, end) if last and left == x and not last.discrete:
+                low, high = domains[last.name].children()
+                domains[last.name] = (
+                    t.Range(f.maximum(low, end), high)
+                    if op == ">"
+                    else t.Range(low, f.minimum(high, end))
+                )
+            case _:
+                factors.insert(0, f.indicator(event))
+    for variable in hidden:
+        x = values[variable.name]
+        assert isinstance(x, Sym)
+        inside = [factor for factor in factors if x.name in factor.free]
+        domain = t.VECTORS if variable.plates else domains[variable.name]
+        total = Bind("sum" if variable.discrete else "integral", x, domain, t.mul(*inside))
+        factors = [*(factor for factor in factors if factor not in inside), total]
+    return t.mul(*factors)
+
+
+def _in_reading_order(variables: list[Variable]) -> list[Variable]:
+    """Children before their parents, and otherwise as declared."""
+    order: list[Variable] = []
+    for variable in reversed(variables):
+        parents = [k for k, other in enumerate(order) if other.name in variable.factor.free]
+        order.insert(min(parents, default=len(order)), variable)
+    return order
+
+
+def _factor(variable: Variable, values: dict[str, Term]) -> Term:
+    """A table of weights is best left as p(x)."""
+    if (
+        isinstance(variable.domain, t.Array)
+        and not variable.plates
+        and variable.law.free.isdisjoint(values)
+    ):
+        return Prob((t.slot(variable.symbol, values[variable.name]),))
+    return substitute(variable.factor, values)
