@@ -140,10 +140,19 @@ def test_matrices_are_multiplied_with_at():
     assert text(t.Mul((square, form))) == "S*(transpose(m) @ S @ m)"
 
 
-@pytest.mark.parametrize("outer", ["%s", "exp(-(%s)/2)", "1/(%s)", "Beta(%s, 1)", "sqrt(%s) * x"])
+def symbols(tex):
+    """Without what a broken line writes differently: fences, bars, roots and signs of products."""
+    ways = r"\\(left|right|bigg[lr]?|quad|times|cdot|frac|sqrt|[,!])|\^\{1/2\}|[][(){}/ ]"
+    return re.sub(ways, "", tex)
+
+
+@pytest.mark.parametrize(
+    "outer",
+    ["%s", "exp(-(%s)/2)", "1/(%s)", "Beta(%s, 1)", "sqrt(%s) * x", "-sum(%s for i in 1..n)"],
+)
 def test_long_formulas_are_broken_and_nothing_is_lost(outer):
     term = expression(outer % " + ".join(f"(x_{k} - mu)^2/s_{k}" for k in range(20)))
     lines = broken(Printer(Notation()).box(term), 30)
     assert len(lines) > 2 and all(width(line) <= 30 for line in lines)
     assert all(line.count(r"\left") == line.count(r"\right") for line in lines)
-    assert re.findall(r"x_\{(\d+)", "".join(lines)) == [str(k) for k in range(20)]
+    assert symbols("".join(lines)) == symbols(latex(term))

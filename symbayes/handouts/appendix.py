@@ -1,7 +1,8 @@
 """What was proved, under what, and a second opinion on every number."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from fractions import Fraction
 from math import log, sqrt
 from typing import Any
 
@@ -10,12 +11,14 @@ import numpy as np
 from symbayes.errors import ModelError
 from symbayes.handouts.formulas import Formulas
 from symbayes.handouts.markup import Raw
-from symbayes.handouts.numbers import exactly, fraction
+from symbayes.handouts.numbers import exactly, fraction, rounded
 from symbayes.handouts.page import Page, Shown
 from symbayes.handouts.subjects import Answer, Distribution, Model, Refuted
+from symbayes.language.queries import query
 from symbayes.proofs import display
 from symbayes.terms import tree as t
 from symbayes.terms.claim import weakest
+from symbayes.terms.lines import broken, width
 from symbayes.terms.tree import Term
 
 FALSE_ALARM = 1e-6  # the chance that a right handout fails
@@ -23,17 +26,15 @@ FALSE_ALARM = 1e-6  # the chance that a right handout fails
 
 @dataclass(frozen=True)
 class Comparison:
-    """`estimate` is None where draws cannot give one."""
-
     model: Model
     quantity: Term
-    exact: float
-    estimate: float | None
-    error: float
+    exact: Fraction  # an evidence may be too small for a float
+    estimate: Fraction
+    error: Fraction
 
     def agrees(self, threshold: float) -> bool:
-        room = threshold * self.error + 1e-7 * abs(self.exact)
-        return self.estimate is None or abs(self.estimate - self.exact) <= room
+        rounding = abs(self.exact) / 10**5
+        return abs(self.estimate - self.exact) <= Fraction(threshold) * self.error + rounding
 
 
 def threshold(comparisons: int) -> float:
@@ -45,14 +46,14 @@ def threshold(comparisons: int) -> float:
 def appendix(page: Page) -> Raw:
     _, markup, formulas = page.translate, page.markup, Formulas(page)
     shown = list(page.shown)
-    compared = list(_comparisons(page, shown))
-    made = sum(each.estimate is not None for each in compared)
-    limit = threshold(made)
+    tried = list(_comparisons(page, shown))
+    compared = list(dict.fromkeys(filter(None, tried)))
+    limit = threshold(len(compared))
     for each in compared:
         if not each.agrees(limit):
             raise Refuted(
-                f"{each.quantity} is derived as {each.exact:.6g} in the model {each.model.name},"
-                f" but Monte Carlo gives {each.estimate:.6g} ± {each.error:.2g}"
+                f"{each.quantity} is derived as {rounded(each.exact, 6)} in the model {each.model.name},"
+                f" but Monte Carlo gives {rounded(each.estimate, 6)} ± {rounded(each.error, 2)}"
             )
     parts = [
         markup.heading(_("Appendix: how this was checked"), 1),
@@ -62,8 +63,19 @@ def appendix(page: Page) -> Raw:
             " at many random points."
         ),
     ]
-    header = [_("Model"), _("Result"), _("Hypotheses"), _("Verdict")]
-    parts.append(markup.table([header, *_verdicts(page, shown)], _("The verdicts."), page.room))
+    header = [_("Model and result"), _("Hypotheses"), _("Verdict")]
+    long: list[Term] = []
+    rows = [header, *_verdicts(page, shown, long)]
+    parts.append(
+        markup.table(
+            rows, _("The verdicts. A model's hypotheses hold for all of its results."), page.room
+        )
+    )
+    for number, condition in enumerate(long, 1):
+        lines = broken(page.printer([condition], None).box(condition), page.room - 4)
+        block = markup.display(display.alignment([f"&{line}" for line in lines]))
+        page.generated[block] = ""
+        parts.append(f"(H{number})\n{markup.comment('symbayes: skip')}{block}")
     if compared:
         parts.append(
             _(
@@ -72,7 +84,11 @@ def appendix(page: Page) -> Raw:
                 " %(limit)s standard errors of its value; a right handout would fail this test less"
                 " than once in a million builds."
             )
-            % {"seed": page.options.seed, "count": made, "limit": formulas.number(limit, 2)}
+            % {
+                "seed": page.options.seed,
+                "count": len(compared),
+                "limit": formulas.number(limit, 2),
+            }
         )
         if any(getattr(each.quantity, "name", "") == "rbur" for each in compared):
             parts[-1] += " " + _(
@@ -82,37 +98,49 @@ def appendix(page: Page) -> Raw:
         header = [_("Model"), _("Quantity"), _("Derived"), _("Monte Carlo"), _("Std. error")]
         caption = _("Derived values beside Monte Carlo estimates.")
         parts.append(markup.table([header, *_estimates(page, compared)], caption, page.room))
+    if skipped := tried.count(None):
+        words = _("Numbers that draws cannot estimate, such as modes and bounds: %(count)s.")
+        parts.append(words % {"count": skipped})
     return Raw("\n\n".join(parts))
 
 
-def _verdicts(page: Page, shown: list[Shown]) -> Iterator[list[str]]:
+def _verdicts(page: Page, shown: list[Shown], long: list[Term]) -> Iterator[list[str]]:
+    """A row for each result, with the hypotheses that its model's row does not have.
+
+    Hypotheses too wide for the table are added to `long`, and referred to by number.
+    """
     groups: dict[str, dict[Term, list[Shown]]] = {}
     for each in shown:
         if not (isinstance(each.source, Distribution) and each.source.prior):
             results = groups.setdefault(each.model.name if each.model else "", {})
             results.setdefault(each.subject, []).append(each)
+
+    def listed(conditions: Iterable[Term], model: Model | None) -> str:
+        printer = page.printer(conditions := list(conditions), model, small=True)
+        wide = [c for c in conditions if width(printer.box(c).tex) > page.room / 2]
+        long.extend(c for c in wide if c not in long)
+        boxes = printer.conditions([c for c in conditions if c not in wide])
+        numbers = (f"(H{long.index(c) + 1})" for c in wide)
+        return ", ".join([*(page.inline(box.tex) for box in boxes), *numbers])
+
     for name, results in groups.items():
-        above = None
-        for place, (subject, alike) in enumerate(results.items()):
-            model = alike[0].model
-            listed = dict.fromkeys(h for each in alike for h in display.hypotheses(each.proof))
-            symbolic = [h for h in listed if not _is_value(h, model)]
-            printer = page.printer([subject, *symbolic], model, small=True)
-            conditions = ", ".join(page.inline(box.tex) for box in printer.conditions(symbolic))
+        model = next(iter(results.values()))[0].model
+        needs = [
+            dict.fromkeys(h for each in alike for h in display.hypotheses(each.proof))
+            for alike in results.values()
+        ]
+        common = [h for h in needs[0] if all(h in own for own in needs)]
+        yield [
+            page.markup.strong(page.text(name or page.translate("by hand"))),
+            listed(common, model),
+            "",
+        ]
+        for (subject, alike), own in zip(results.items(), needs, strict=True):
             yield [
-                page.text(name) * (place == 0),
-                page.inline(printer.box(subject).tex),
-                page.translate("as above") if conditions and conditions == above else conditions,
+                page.inline(page.printer([subject], model, small=True).box(subject).tex),
+                listed((h for h in own if h not in common), model),
                 page.translate(weakest(each.proof.verdict for each in alike)),
             ]
-            above = conditions
-
-
-def _is_value(condition: Term, model: Model | None) -> bool:
-    match condition:
-        case t.Rel("==", t.Sym(name), value) if model and not value.free:
-            return name in model._declaration.values
-    return False
 
 
 def _estimates(page: Page, compared: list[Comparison]) -> Iterator[list[str]]:
@@ -131,13 +159,10 @@ def _estimates(page: Page, compared: list[Comparison]) -> Iterator[list[str]]:
             row, above = [", ".join(filter(None, label))], model
         printer = page.printer([each.quantity], model, small=True)
         row += [page.inline(printer.box(each.quantity).tex), formulas.number(each.exact, 5)]
-        if each.estimate is None:
-            yield [*row, page.translate("none"), ""]
-        else:
-            yield [*row, formulas.number(each.estimate, 5), formulas.number(each.error, 2)]
+        yield [*row, formulas.number(each.estimate, 5), formulas.number(each.error, 2)]
 
 
-def _comparisons(page: Page, shown: list[Shown]) -> Iterator[Comparison]:
+def _comparisons(page: Page, shown: list[Shown]) -> Iterator[Comparison | None]:
     groups: dict[Any, list[Answer | Distribution]] = {}
     for source in (each.source for each in shown):
         if source and source._of.complete:
@@ -145,8 +170,9 @@ def _comparisons(page: Page, shown: list[Shown]) -> Iterator[Comparison]:
     for sources in groups.values():
         model = sources[0]._of
         answers = (a for source in sources for a in _numbers(source))
-        for answer in {a._answer.query: a for a in answers}.values():
-            yield from _compared(page, model, answer)
+        for answer in {a._subject: a for a in answers}.values():
+            asked = query(answer._answer.query, model._declaration)
+            yield _compared(page, model, asked, answer.value)
         derived = {s.name for s in sources if isinstance(s, Distribution) and not s.prior}
         for name in filter(derived.__contains__, model.parameters):
             yield from _ratio(page, model, name)
@@ -167,17 +193,19 @@ def _numbers(source: Answer | Distribution) -> Iterator[Answer]:
             yield model.ask(f"E[{entry}]")
 
 
-def _compared(page: Page, model: Model, answer: Answer) -> Iterator[Comparison]:
-    exact = float(answer.value)
+def _compared(page: Page, model: Model, asked: Term, exact: Any) -> Comparison | None:
+    """None where draws give no estimate: of a mode, or in a tail that they do not reach."""
+    if isinstance(asked, t.Call) and asked.name == "shrinkage":  # it is the mean, written out
+        asked = t.Moment("E", asked.args, model._declaration.data)
     try:
-        estimate = page.simulation(model).estimate(answer._answer.query)
-    except ModelError:  # such as a mode, or a tail that no draw reaches
-        yield Comparison(model, answer._subject, exact, None, 0)
-    else:
-        yield Comparison(model, answer._subject, exact, estimate.value, estimate.error)
+        estimate = page.simulation(model).estimate(asked)
+    except ModelError:
+        return None
+    quantity = asked.args[0] if isinstance(asked, t.Call) and asked.name == "prior" else asked
+    return Comparison(model, quantity, *map(fraction, (exact, estimate.value, estimate.error)))
 
 
-def _ratio(page: Page, model: Model, name: str) -> Iterator[Comparison]:
+def _ratio(page: Page, model: Model, name: str) -> Iterator[Comparison | None]:
     """R from the derived posterior and the prior, against R from draws."""
     from symbayes.numeric.rbur import dependence
 
@@ -196,13 +224,8 @@ def _ratio(page: Page, model: Model, name: str) -> Iterator[Comparison]:
         points = _apart(*np.interp([0.75, 0.25], mass / mass[-1], x))
         x = np.array(points, float)
         at, reference = posterior._distribution.density(x) / prior._distribution.density(x)
-    query = t.Call("rbur", (t.Random(name), *map(exactly, points)))
-    try:
-        estimate = page.simulation(model).estimate(query)
-    except ModelError:
-        yield Comparison(model, query, float(at / reference), None, 0)
-    else:
-        yield Comparison(model, query, float(at / reference), estimate.value, estimate.error)
+    asked = t.Call("rbur", (t.Random(name), *map(exactly, points)))
+    yield _compared(page, model, asked, at / reference)
 
 
 def _apart(high: float, low: float) -> list[Any]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import warnings
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import ceil
 from pathlib import Path
 from typing import Any
@@ -54,6 +54,10 @@ class Panel(Public):
     _levels: tuple[float, ...] = ()
     _range: tuple[float | None, float | None] = (None, None)  # of the vertical axis
 
+    @property
+    def _axes(self) -> tuple[str, ...]:
+        return self._x, self._y, self._log
+
 
 def draw(panel: Panel, ax: Any) -> None:
     bars = [series for series in panel._series if series.kind == "bars"]
@@ -83,7 +87,8 @@ def draw(panel: Panel, ax: Any) -> None:
     ax.set(xlabel=panel._x, ylabel=panel._y, title=panel._title)
     for axis in panel._log:
         ax.set(**{f"{axis}scale": "log"})
-    ax.set_ylim(*panel._range)
+    if panel._range != (None, None):
+        ax.set_ylim(*panel._range)
     if not bars:
         ax.margins(x=0.01)
 
@@ -96,7 +101,12 @@ def _bars(series: Series, place: int, count: int, ax: Any, look: dict[str, Any])
     room = 0.8 * min(np.diff(np.unique(at)), default=1) / count
     ax.bar(at + room * (place - (count - 1) / 2), series.y, room, lw=0, **look)
     if words:
-        ax.set_xticks(at, map(str, series.x), parse_math=False)
+        labels, inches = (
+            list(map(str, series.x)),
+            ax.get_position().width * ax.figure.get_figwidth(),
+        )
+        crowded = len(labels) * (max(map(len, labels)) + 1) > 15 * inches
+        ax.set_xticks(at, labels, parse_math=False, rotation=90 * crowded)
     elif all(at % 1 == 0):
         ax.xaxis.set_major_locator(MaxNLocator(min(len(at) + 1, 12), integer=True, steps=[1, 2, 5]))
 
@@ -104,7 +114,7 @@ def _bars(series: Series, place: int, count: int, ax: Any, look: dict[str, Any])
 def size(panels: int, columns: int) -> tuple[float, float]:
     """Width and height in cm."""
     rows = ceil(panels / columns)
-    return 10.5 if columns == 1 else 14.4, 5.2 if rows == 1 and columns < 3 else 3.6 * rows + 0.8
+    return 10.5 if columns == 1 else 14.4, 5.2 if rows == 1 else 3.7 * rows + 0.6
 
 
 def save(panels: Sequence[Panel], columns: int, files: Sequence[Path], comma: bool) -> None:
@@ -118,7 +128,12 @@ def save(panels: Sequence[Panel], columns: int, files: Sequence[Path], comma: bo
         figure = Figure((width / 2.54, height / 2.54), layout="constrained")
         grid = figure.add_gridspec(ceil(len(panels) / columns), columns)
         for place, panel in enumerate(panels):
-            draw(panel, figure.add_subplot(grid[place]))
+            # Clouds of the same two unknowns are compared on the same axes.
+            alike = place and panel._series[0].kind == "cloud" and panel._axes == panels[0]._axes
+            first = figure.axes[0] if alike else None
+            ax = figure.add_subplot(grid[place], sharex=first, sharey=first)
+            repeated = place % columns and panel._y == panels[place - 1]._y
+            draw(replace(panel, _y="") if repeated else panel, ax)
         _legends(figure)
         if comma:
             _commas(figure)

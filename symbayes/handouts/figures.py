@@ -183,7 +183,7 @@ class Figures:
         if draws:
             series = [Series("reference", x, curves[0].log(x)[0], self._word("quadrature"))]
             for place, (model, label) in enumerate(zip(models, named, strict=True)):
-                at = x[place * 4 // len(models) :: 4]  # staggered, so that all can be seen
+                at = x[place * 9 // len(models) :: 9]  # staggered, so that all can be seen
                 found, error = self.page.simulation(model).log_rbur(name, at, float(reference))
                 series.append(Series("dots", at, found, label, error))
         else:

@@ -9,7 +9,7 @@ from symbayes.handouts import chains, statements
 from symbayes.handouts.markup import Raw
 from symbayes.handouts.numbers import as_fraction, rounded
 from symbayes.handouts.page import Page, Shown
-from symbayes.handouts.subjects import Answer, Distribution, Model
+from symbayes.handouts.subjects import Answer, Distribution, Identity, Model, in_symbols
 from symbayes.language.queries import expression
 from symbayes.proofs import display
 from symbayes.proofs.display import Line
@@ -118,12 +118,21 @@ class Formulas:
         proofs = [result._proof for result in results]
         return self._display(lines, proofs, results[0]._of, values)
 
-    def derivation(self, result: Answer | Distribution | Proof, brief: bool = False) -> Raw:
-        """The steps to a result, each with its reason."""
+    def derivation(
+        self, result: Answer | Distribution | Identity | Proof, brief: bool = False
+    ) -> Raw:
+        """The steps to a result, each with its reason; but not what the page has derived above."""
         if isinstance(result, Proof):
             return self._proof(result, None, brief)
+        if isinstance(result, Identity):
+            return self._proof(result._proof, result._of, brief)
         self.page.rely(_result(result))
-        return self._display(display.lines(result._proof, brief), [result._proof], result._of)
+        *earlier, last = in_symbols(result._proof, brief)
+        derived = self.page.derived
+        again = display.ends(last) in derived  # then the author wants all of it once more
+        new = [chain for chain in earlier if again or display.ends(chain) not in derived]
+        derived.update(map(display.ends, (*new, last)))
+        return self._display(sum([*new, last], []), [result._proof], result._of)
 
     def chain(
         self,
@@ -150,7 +159,8 @@ class Formulas:
         return self._display([line for p in proofs for line in display.lines(p)], proofs, model)
 
     def _proof(self, proof: Proof, model: Model | None, brief: bool = False) -> Raw:
-        self.page.record(Shown(proof.steps[0].claim.left, proof, model))
+        subject = display.chains(display.lines(proof))[-1][0].left
+        self.page.record(Shown(subject or proof.result, proof, model))
         return self._display(display.lines(proof, brief), [proof], model)
 
     def _display(

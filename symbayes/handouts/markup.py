@@ -40,7 +40,7 @@ def columns(rows: Sequence[Sequence[str]], room: float) -> list[Column]:
         left -= widths[place]
     return [
         Column(
-            all(re.match(r"\$?-?\d|$", cell) for cell in column[1:]),
+            all(re.match(r"\$-?\d|-?[\d.,/]*$", cell) for cell in column[1:]),
             widths[place] / room if widths != dict(enumerate(wanted)) else None,
         )
         for place, column in enumerate(cells)
@@ -61,6 +61,9 @@ class Markup(ABC):
 
     @abstractmethod
     def comment(self, words: str) -> str: ...
+
+    @abstractmethod
+    def strong(self, markup: str) -> str: ...
 
     @abstractmethod
     def display(self, alignment: str) -> str: ...
@@ -90,6 +93,9 @@ class Latex(Markup):
 
     def comment(self, words: str) -> str:
         return f"% {' '.join(words.splitlines())}\n"
+
+    def strong(self, markup: str) -> str:
+        return rf"\textbf{{{markup}}}"
 
     def display(self, alignment: str) -> str:
         return alignment
@@ -132,6 +138,9 @@ class Markdown(Markup):
 
     def comment(self, words: str) -> str:
         return f"\n<!-- {' '.join(words.splitlines()).replace('-->', '-- >')} -->\n"
+
+    def strong(self, markup: str) -> str:
+        return f"**{markup}**"
 
     def display(self, alignment: str) -> str:
         return f"\n$${alignment}$$\n"

@@ -63,6 +63,7 @@ def links(value: Any, digits: int, exact: bool) -> list[tuple[str, Term]]:
     """= 1/3 ≈ 0.3333. A long fraction is written only if it must be `exact`."""
     near = rounded(value, digits)
     short = isinstance(value, Fraction) and max(abs(value.numerator), value.denominator) < SHORT
+    short = short and not (terminates(value, digits) and value.denominator > 100)
     first = [("=", as_fraction(value))] if exact or short and value.denominator > 1 else []
     return [*first, ("=" if terminates(value, digits) else "≈", near)]
 

@@ -14,6 +14,7 @@ from symbayes.handouts.numbers import exactly
 from symbayes.handouts.options import Options
 from symbayes.handouts.sandbox import text
 from symbayes.handouts.subjects import Answer, Distribution, Model, Refuted
+from symbayes.proofs.display import Line
 from symbayes.proofs.proof import Proof
 from symbayes.terms.claim import Verdict
 from symbayes.terms.latex import Printer
@@ -24,6 +25,7 @@ from symbayes.terms.tree import Term
 if TYPE_CHECKING:
     from symbayes.numeric.simulate import Simulation
 
+DRAWS = 20_000  # a fixed number keeps a build quick
 ROOM, FRAGMENT_ROOM = 39.5, 31.5  # ems: of our layouts, and of LaTeX's own classes
 
 
@@ -51,6 +53,7 @@ class Page:
     heading: dict[str, str] = field(default_factory=lambda: {"title": "", "author": "", "date": ""})
     figures: list[tuple[str, list[Panel], int]] = field(default_factory=list)
     shown: list[Shown] = field(default_factory=list)
+    derived: set[Line] = field(default_factory=set)  # the ends of the chains shown
     key: dict[str, Term] = field(default_factory=dict)  # the labelled answers
     # Each piece of checked maths, and what stands for it while the typed maths is checked.
     generated: dict[str, str] = field(default_factory=dict)
@@ -91,7 +94,7 @@ class Page:
         from symbayes.numeric.simulate import Simulation
 
         if model._key not in self._simulations:
-            self._simulations[model._key] = Simulation(model._declaration, self.options.seed)
+            self._simulations[model._key] = Simulation(model._declaration, self.options.seed, DRAWS)
         return self._simulations[model._key]
 
     def change_notation(self, **changes: Any) -> None:

@@ -25,7 +25,7 @@ def check(page: Page, template: Path, checked: set[str]) -> None:
     if typed in checked or not (MATHS.search(claims) and RELATION.search(claims)):
         return
     from symbayes.notes.checking import check_text
-    from symbayes.notes.reports import described
+    from symbayes.notes.reports import described, explained
 
     typed = page.preamble.replace("\n", " ") + "\n" + typed
     name = str(template.with_name(page.name + page.markup.suffix))
@@ -34,8 +34,7 @@ def check(page: Page, template: Path, checked: set[str]) -> None:
             raise Refuted(described(finding))
         if finding.verdict == Verdict.REFUTED:
             line = _origin(typed.split("\n")[finding.line - 1], template)
-            cause = described(finding).removeprefix(f"{name}:{finding.line}:").strip()
-            raise Refuted(cause, line, str(template))
+            raise Refuted(explained(finding), line, str(template))
     checked.add(typed.partition("\n")[2])
 
 

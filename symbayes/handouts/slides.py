@@ -10,7 +10,7 @@ from symbayes.proofs.display import alignment
 from symbayes.terms.lines import width
 
 # Sizes in ems, for the layout in templates/layouts/beamer.tex.j2.
-WIDTH, HEIGHT, LINE, GAP, CENTIMETRE = 40.0, 20.0, 1.2, 0.6, 2.845
+WIDTH, HEIGHT, LINE, GAP, CENTIMETRE = 40.0, 21.0, 1.2, 0.6, 2.845
 TALLEST = 5.4  # of a figure, in cm
 
 NESTING = r"%[^\n]*|(?P<open>\{|\\begin\{[^}]*\}|\\\[)|(?P<close>\}|\\end\{[^}]*\}|\\\])|\\."
@@ -126,7 +126,7 @@ def frames(body: str) -> list[Frame]:
                 done[-1].parts += [*notes, steps[:count]]
                 done[-1].height += _display([row for step in steps[:count] for row in step])
                 last, steps = steps[count - 1], steps[count:]
-                if steps and steps[0][0].startswith("&") and RELATION.match(steps[0][0][1:]):
+                if steps and _continues(steps[0][0]):
                     steps.insert(0, _repeated(last))
                 done += [Frame(done[-1].title)] * bool(steps)
             waiting.clear()
@@ -167,17 +167,26 @@ def _steps(tex: str) -> list[list[str]]:
     rows = _rows(tex) if tex.startswith(r"\begin{align*}") else []
     steps: list[list[str]] = []
     for row in rows:
-        begun = any(RELATION.match(r.partition("&")[2]) for step in steps[-1:] for r in step)
+        # A long left side has a row of its own, and shows with the row after it.
+        begun = not _continues(row) or any(_is_step(r) for step in steps[-1:] for r in step)
         if not steps or begun and not row.startswith(r"&\quad"):
             steps.append([])
         steps[-1].append(row)
-    chained = any(TAG.search(r) or r[:1] == "&" and RELATION.match(r[1:]) for r in rows)
+    chained = any(TAG.search(row) or _continues(row) for row in rows)
     return steps if chained else []
+
+
+def _is_step(row: str) -> bool:
+    return bool(RELATION.match(row.partition("&")[2]))
+
+
+def _continues(row: str) -> bool:
+    return row.startswith("&") and _is_step(row)
 
 
 def _repeated(step: list[str]) -> list[str]:
     """Where a step ended, to open the next frame with."""
-    start = max((at for at, r in enumerate(step) if RELATION.match(r.partition("&")[2])), default=0)
+    start = max((at for at, r in enumerate(step) if _is_step(r)), default=0)
     first, *rest = (TAG.sub("", row).partition("&")[2] for row in step[start:])
     return ["&" + row for row in (RELATION.sub("", first, 1).strip(), *rest)]
 
@@ -201,7 +210,7 @@ def _display(rows: list[str]) -> float:
     height = 1.4
     for row in rows:
         tag, formula = TAG.search(row), TAG.sub("", row)
-        height += _tallness(formula) + 0.4
+        height += _tallness(formula) + 0.5
         if tag and margin + width(formula.partition("&")[2]) + 0.85 * extent(tag[1]) + 2 > WIDTH:
             height += LINE + 0.2
     return height

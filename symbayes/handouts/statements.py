@@ -1,9 +1,11 @@
 """A model's statements: as rows for the page, and as a comment for `symbayes check`."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
+from symbayes import api
 from symbayes.handouts.numbers import exactly
 from symbayes.language.model import Declaration
 from symbayes.terms import tree as t
@@ -11,7 +13,6 @@ from symbayes.terms.evaluate import Summary
 from symbayes.terms.functions import total
 from symbayes.terms.latex import Printer, around
 from symbayes.terms.lines import broken, width
-from symbayes.terms.substitution import realised
 from symbayes.terms.tree import Term
 
 Loops = list[tuple[t.Sym, Term]]
@@ -50,17 +51,8 @@ def value(name: str, model: Declaration) -> list[Term]:
 
 def in_one_line(model: Declaration, values: bool) -> str:
     """Derivations are in symbols, and are read back without the `values`."""
-    if not model.joint.variables:
-        return ""
-    lines = []
-    for left, sign, right, loops in _statements(model):
-        lines.append(f"{left} {sign} {right}" + "".join(f" for {i} in {r}" for i, r in loops))
-    lines += [f"observe {seen}" for seen in (*model.observed, *map(realised, model.censored))]
-    lines += [f"assume {stated.condition}" for stated in model.assumptions if stated.line]
-    for name in model.lines if values else ():
-        if not isinstance(known := model.values[name], Summary) and np.size(known) <= 10 * LISTED:
-            lines.append(f"{name} = {exactly(known)}")
-    return "; ".join(lines)
+    stated = str(api.Model(model if values else replace(model, values={}))).split("\n")
+    return "; ".join(line for line in stated if model.joint.variables and line[0] != "#")
 
 
 def rows(model: Declaration, printer: Printer, room: float) -> list[str]:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import cached_property
 from typing import Any
@@ -15,11 +15,11 @@ from symbayes.handouts.draws import Rejected
 from symbayes.handouts.numbers import fraction, links, readable
 from symbayes.handouts.sandbox import Public
 from symbayes.language.model import Declaration
-from symbayes.proofs.display import Line, conclusion
+from symbayes.proofs import reasons
+from symbayes.proofs.display import Line, chains, ends, lines
 from symbayes.proofs.proof import Proof
 from symbayes.terms import tree as t
 from symbayes.terms.claim import Verdict
-from symbayes.terms.evaluate import fold
 from symbayes.terms.substitution import realised, rewrite
 from symbayes.terms.tree import Term
 
@@ -36,6 +36,14 @@ def plain(value: Any) -> Any:
         return str(value)
     number = fraction(value)
     return int(number) if number.denominator == 1 else number
+
+
+def in_symbols(proof: Proof, brief: bool = False) -> list[list[Line]]:
+    """The chains of a proof without its last step, where that only computes a value."""
+    computed = (reasons.VALUES, reasons.ELIMINATION, reasons.QUADRATURE)
+    if len(proof.steps) > 1 and proof.steps[-1].reason.message in computed:
+        proof = replace(proof, steps=proof.steps[:-1])
+    return chains(lines(proof, brief))
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,6 +77,9 @@ class Model(Public):
 
     def prior(self, name: str) -> Distribution:
         return Distribution(self, self._model.prior(name), prior=True)
+
+    def rbur_identity(self, name: str) -> Identity:
+        return Identity(self, self._model.rbur_identity(name))
 
     def exists(self, query: str) -> bool:
         """Whether a query has an answer: a mean may be infinite, a mode not single."""
@@ -115,8 +126,7 @@ class Answer(Public):
 
     @property
     def _subject(self) -> Term:
-        query = self._answer.query
-        return query.args[0] if isinstance(query, t.Call) and query.name == "prior" else query
+        return self._answer.asked
 
     @property
     def _proof(self) -> Proof:
@@ -125,12 +135,15 @@ class Answer(Public):
     @property
     def _has_value(self) -> bool:
         """Not so for a formula in an unknown, an identity, or while values are missing."""
-        return self._of.complete and self._subject.free <= self._of._declaration.values.keys()
+        known = self._subject.free <= self._of._declaration.values.keys()
+        return known and self._of.complete and not isinstance(self._answer.term, t.Law)
 
     @property
     def _conclusion(self) -> Line:
-        line, term = conclusion(self._proof), self._answer.term
-        return line if term is None or line.left != self._subject else Line(line.left, "=", term)
+        term, found = self._answer.term, list(map(ends, in_symbols(self._proof)))
+        if term is not None and self._subject in (line.left for line in found):
+            return Line(self._subject, "=", term)
+        return next((line for line in reversed(found) if line.right == term), found[-1])
 
     def _value(self, digits: int) -> Any:
         """Exact where it is rational. Spare digits, where they cost little, avoid rounding twice."""
@@ -162,9 +175,9 @@ class Distribution(Public):
 
     @property
     def _subject(self) -> t.Prob:
-        declaration = self._of._declaration
-        slot = t.slot(declaration.symbols[self.name])
-        return t.Prob((slot,), () if self.prior else declaration.data)
+        quantity = self._distribution.quantity
+        given = () if self.prior else self._of._declaration.data
+        return t.Prob((t.equal(quantity, realised(quantity)),), given)
 
     @property
     def _proof(self) -> Proof:
@@ -173,13 +186,12 @@ class Distribution(Public):
     @property
     def _conclusion(self) -> Line:
         law = self._distribution.law
-        return Line(self._subject, "~", law) if law else conclusion(self._proof)
+        return Line(self._subject, "~", law) if law else ends(in_symbols(self._proof)[-1])
 
     def _links(self, digits: int, exact: bool = False) -> list[tuple[str, Term]]:
-        if self._distribution.law is None:
+        if (law := self._distribution.with_values) is None:
             instead = "probabilities" if self.discrete else "derivation"
             raise ModelError(f"the law of {self.name} has no name; show it with {instead}(...)")
-        law = fold(self._distribution.law, self._of._declaration.values)
         return [("~", rewrite(law, readable))]
 
     @property
@@ -200,3 +212,11 @@ class Distribution(Public):
         """The values that have the greatest probability."""
         most = max(self.table.values())
         return [value for value, mass in self.table.items() if mass == most]
+
+
+@dataclass(frozen=True, eq=False)
+class Identity(Public):
+    """Why the prior of a parameter cancels from R."""
+
+    _of: Model
+    _proof: Proof

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from string import Formatter
 
 from symbayes.proofs.proof import Proof, Reason, Step
@@ -25,7 +25,7 @@ class Line:
     left: Term | None
     relation: str
     right: Term
-    reason: Reason = Reason("")
+    reason: Reason = field(default=Reason(""), compare=False)
     verdict: Verdict = Verdict.PROVED
 
 
@@ -54,10 +54,17 @@ def lines(proof: Proof, brief: bool = False) -> list[Line]:
     return shown
 
 
-def conclusion(proof: Proof) -> Line:
-    """The two ends of the last chain."""
-    shown = lines(proof)
-    chain = shown[max(at for at, line in enumerate(shown) if line.left) :]
+def chains(shown: Iterable[Line]) -> list[list[Line]]:
+    """The lines in runs, each of which has one left side."""
+    runs: list[list[Line]] = []
+    for line in shown:
+        runs += [[]] * (line.left is not None)
+        runs[-1].append(line)
+    return runs
+
+
+def ends(chain: Sequence[Line]) -> Line:
+    """What a chain says of its first and last terms."""
     relation = next((line.relation for line in reversed(chain) if line.relation != "="), "=")
     return Line(chain[0].left, relation, chain[-1].right)
 
@@ -134,14 +141,18 @@ def alignment(rows: Sequence[str]) -> str:
 def aligned(shown: Sequence[Line], printer: Printer, room: float) -> list[str]:
     """Rows no wider than `room` ems. A reason is a tag: TeX lowers it where the row is long."""
     lefts = [printer.left(line.left, line.relation) if line.left else Box("") for line in shown]
-    margin = max((w for left in lefts if (w := width(left.tex)) < room / 3), default=0)
+    margin = max((w for left in lefts if (w := width(left.tex)) < room / 4), default=0)
     rows: list[str] = []
-    for line, left in zip(shown, lefts, strict=True):
-        start = f"{left.tex} ".lstrip()
-        if width(start) > margin:
-            rows, start = [*rows, *(f"&{row}" for row in broken(left, room - margin))], ""
+    for line, left, after in zip(shown, lefts, [*shown[1:], None], strict=True):
         first, *rest = broken(printer.box(line.right), room - margin - 2)
-        rows += [f"{start}&{RELATIONS[line.relation]} {first}", *(f"&{row}" for row in rest)]
+        first = f"{RELATIONS[line.relation]} {first}"
+        if width(left.tex) <= margin:
+            rows.append(f"{left.tex} &{first}".lstrip())
+        elif (not after or after.left) and width(left.tex + first) <= room - margin:
+            rows.append(f"&{left.tex} {first}")
+        else:
+            rows += (f"&{row}" for row in (*broken(left, room - margin), first))
+        rows += (f"&{row}" for row in rest)
         verdict = printer.notation.translate(line.verdict) * (line.verdict != Verdict.PROVED)
         if remark := "; ".join(filter(None, (reason_latex(line.reason, printer), verdict))):
             rows[-1] += rf" \tag*{{({remark})}}"

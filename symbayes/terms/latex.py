@@ -62,7 +62,7 @@ def fenced(inner: Box, left: str = "(", right: str = ")") -> Box:
 
 
 def around(before: str, inner: Box, after: str = "", level: int = ATOM) -> Box:
-    return joined([Piece(inner, before), Piece(Box(after))], level)
+    return joined([Piece(Box(before)), Piece(inner), Piece(Box(after))], level)
 
 
 def applied(name: str, arguments: Box, left: str = "(", right: str = ")") -> Box:
@@ -278,6 +278,14 @@ class Printer:
         boxes, waiting = [], list(parts)
         while waiting:
             match waiting:
+                case [t.Call("integer", (x,)), t.Rel(">=", y, low), *rest] if self.small and x == y:
+                    match rest:
+                        case [t.Rel("<=", z, high), *waiting] if z == x:
+                            values = (self.box(low), Box(r"\dots"), self.box(high))
+                        case waiting:
+                            values = (self.box(low), self.box(_next(low)), Box(r"\dots"))
+                    inner = fenced(listed(values), r"\{", r"\}")
+                    boxes.append(infix((self.box(x), inner), r" \in ", RELATION))
                 case [t.Rel(">" | ">=" as op, x, low), t.Rel("<" | "<=", y) as upper, *_] if x == y:
                     sign = f" {RELATIONS[op.replace('>', '<')]} "
                     boxes.append(infix((self.at(SUM, low), self.box(upper)), sign, RELATION))
@@ -334,6 +342,10 @@ class Printer:
         if term.at == term.var:
             return box
         return around("", fenced(box, ".", "|"), f"_{{{var} = {self.script(term.at)}}}", OPEN)
+
+
+def _next(low: Term) -> Term:
+    return t.term(low.value + 1) if isinstance(low, t.Num) else low + 1
 
 
 def _times(before: str, after: str) -> str:

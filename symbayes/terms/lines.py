@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -25,7 +25,7 @@ WIDTHS = {
     for token in tokens.split()
 }
 WORDS = (r"\text", r"\texttt", r"\mathrm", r"\operatorname")
-SCRIPT = 0.72
+SCRIPT, INDENT = 0.72, 2.5
 TOKEN = re.compile(r"\\(?:begin|end)\{\w+\}|\\[a-zA-Z]+|\\.|\S")
 
 
@@ -40,7 +40,10 @@ class Piece:
 
 @dataclass(frozen=True)
 class Box:
-    """A formula on one line, how tightly it binds, and what it falls into if that is too long."""
+    """A formula on one line, how tightly it binds, and what it falls into if that is too long.
+
+    The first piece has no glue.
+    """
 
     tex: str
     level: int = ATOM
@@ -90,21 +93,22 @@ def _item(tokens: list[str], script: bool) -> float:
 
 def broken(box: Box, room: float) -> list[str]:
     """Lines of at most `room` ems where that can be done. Those after the first are indented."""
-    runs: list[Piece] = []
-    for piece in _flat(Piece(box), room - 4):
-        if runs and piece.opener is None:
-            last = runs.pop()
-            piece = Piece(Box(last.box.tex + piece.glue + piece.box.tex), last.glue, last.opener)
-        runs.append(piece)
-    lines = [runs[0].box.tex]
-    for run in runs[1:]:
+    if width(box.tex) <= room:
+        return [box.tex]
+    # Parts stay whole unless, with what cannot be parted from them, they are too wide.
+    for share in (0.9, 0.7, 0.5, 0.3):
+        first, *runs = _runs(_flat(Piece(box), share * room))
+        if all(width(run.box.tex) + INDENT <= room for run in (first, *runs)):
+            break
+    lines = [first.box.tex]
+    for run in runs:
         longer = lines[-1] + run.glue + run.box.tex
         if width(longer) <= room:
             lines[-1] = longer
         else:
             lines[-1] += run.glue.rstrip() if run.opener == "" else ""
             lines.append(rf"\quad {run.opener}{run.box.tex}")
-    return [box.tex] if width(box.tex) <= room else lines
+    return lines
 
 
 def _flat(piece: Piece, room: float) -> Iterator[Piece]:
@@ -112,9 +116,16 @@ def _flat(piece: Piece, room: float) -> Iterator[Piece]:
         yield piece
         return
     first, *rest = piece.box.pieces
-    for part in (Piece(first.box, piece.glue + first.glue, _opener(piece, first)), *rest):
+    for part in (Piece(first.box, piece.glue, piece.opener), *rest):
         yield from _flat(part, room)
 
 
-def _opener(outer: Piece, first: Piece) -> str | None:
-    return None if outer.opener is None else outer.opener + first.glue
+def _runs(pieces: Iterable[Piece]) -> list[Piece]:
+    """Each piece joined to those after it that cannot begin a line."""
+    runs: list[Piece] = []
+    for piece in pieces:
+        if runs and piece.opener is None:
+            last = runs.pop()
+            piece = Piece(Box(last.box.tex + piece.glue + piece.box.tex), last.glue, last.opener)
+        runs.append(piece)
+    return runs
