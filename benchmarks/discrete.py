@@ -1,8 +1,8 @@
 """Exact discrete posteriors: the gluten model beside icepool and a double loop, and a chain."""
 
-import math
 import time
 from fractions import Fraction
+from math import comb
 
 import icepool
 
@@ -34,12 +34,9 @@ def with_icepool(size, ill):
 
 def with_loop(size, ill):
     def weight(m):
+        rest = size - m
         return sum(
-            math.comb(m, k)
-            * 9**k
-            * math.comb(size - m, ill - k)
-            * 4 ** (ill - k)
-            * 6 ** (size - m - ill + k)
+            comb(m, k) * 9**k * comb(rest, ill - k) * 4 ** (ill - k) * 6 ** (rest - ill + k)
             for k in range(max(0, ill - size + m), min(m, ill) + 1)
         )
 

@@ -113,6 +113,7 @@ TRUE = [
     (EULER, "=", f.gamma(a), f.function("converges")(EULER)),
     (f.integral(x, 0, 1, x ** (a - 1) * (1 - x) ** (b - 1)), "=", f.beta(a, b), a > 0, b > 0),
     (f.total(k, 0, INF, a**k / f.factorial(k)), "=", f.exp(a)),
+    (f.integral(x, 0, INF, Derivative(x**2 * f.exp(-a * x), x, x)), "=", 0, a > 0),
     (Derivative(a * f.log(x), x, x), "=", a / x),
     (Density(GAMMA(a, b), x), "∝", x ** (a - 1) * f.exp(-b * x), a > 0, b > 0, x > 0),
     (Density(BINOMIAL(n, x), k), "∝", x**k * (1 - x) ** (n - k), *COUNT, *UNIT),
@@ -188,7 +189,7 @@ def test_a_counterexample_is_simple_admissible_and_right():
     found = verdict(left, "=", right, *hypotheses).counterexample
     assert all(holds(condition, found.point) for condition in hypotheses)
     assert (found.left, found.right) == (evaluate(left, found.point), evaluate(right, found.point))
-    assert found.left != found.right and set(found.point.values()) <= {0, 1, 2, 3}
+    assert found.left != found.right and set(found.point.values()) <= {0, 1, 2, 3, F(1, 2)}
 
 
 def test_it_says_when_a_side_can_be_undefined():

@@ -133,11 +133,13 @@ class _Search:
             if inside and attempt % 3 != 2:
                 with suppress(TooLarge):
                     if (wished := inside.draw(rng, mood)) is not None:
-                        yield draw(rng, mood, _settled(wished))
+                        yield draw(rng, mood, wished)
                         continue
             yield draw(rng, mood)
             agreed = self.tally[Outcome.AGREES] + self.tally[Outcome.VANISHES] * (not inside)
             if agreed >= enough or not self.points.unknowns or self.repeats > 40:
+                break
+            if attempt > 60 and not self.tally:
                 break
         for name in self.used if self.good else ():
             for mood in self._extremes(name):
@@ -229,7 +231,7 @@ class _Search:
             again = point and self._trial(self._partnered(point, "simple"))
             return again if again and again.outcome == Outcome.FAILS else None
 
-        for _ in range(0 if not self.used else 4 if self.hard else 16):
+        for _ in range(0 if not self.used else 3 if self.hard else 10):
             if simple := failure(self.points.draw(self.rng, "simple")):
                 yield (found := simple)
                 break
@@ -241,14 +243,17 @@ class _Search:
                     yield (found := simple)
                     break
 
-    def _plainer(self, value: Any) -> Iterator[Any]:
-        if numbers.exact(value):
-            options = [*moods.SIMPLE, numbers.floor(value), numbers.floor(value) + 1]
-            options = options[: options.index(value)] if value in options else options
-            yield from options[: 2 if self.hard else None]
+    def _plainer(self, value: Any) -> list[Any]:
+        if not numbers.exact(value) or value in moods.SIMPLE[: 12 if self.hard else 5]:
+            return []
+        near = numbers.floor(value), numbers.floor(value) + 1
+        options = [option for option in (*moods.SIMPLE[:6], *near) if option != value]
+        return options[:2] if self.hard else options
 
     def _rounding(self, failure: Trial) -> Comparison | None:
         points = [failure.points[0]]
+        if not Rounding(self.claim, points, self.budget).excuse(bool(self.used)):
+            return None
         with suppress(TooLarge):
             more = (self.points.draw(self.rng, mood) for mood in moods.USUAL * 3 * bool(self.used))
             points += filter(None, more)
@@ -257,7 +262,3 @@ class _Search:
 
     def _counterexample(self, found: Trial) -> Counterexample:
         return reported(found, [*self.used, *sorted(self.claim.left.free | self.claim.right.free)])
-
-
-def _settled(point: Point) -> Point:
-    return {name: value for name, value in point.items() if not isinstance(value, Term)}

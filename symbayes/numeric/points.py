@@ -5,6 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import lru_cache
 from itertools import cycle
+from math import prod
 from random import Random
 from typing import Any
 
@@ -109,6 +110,7 @@ class Points:
                     self._add_clues("hint", part, Atom(part, above))
         self._unsolved: set[Atom] = set()  # equations of reals that held without being solved
         self._failed: set[Atom] = set()
+        self._tested: dict[tuple[int, ...], tuple[bool, list[Any]]] = {}
 
     @property
     def fair(self) -> bool:
@@ -157,7 +159,7 @@ class Points:
         strictly: bool = False,
     ) -> Point | None:
         """One try. A value in `keep` stays if it can; `strictly`, the try fails if it cannot."""
-        keep = keep or {}
+        keep = {name: value for name, value in (keep or {}).items() if _settled(value)}
         point: Point = {}
         length = rng.randint(1, 4)
         solved: set[Atom]
@@ -209,16 +211,20 @@ class Points:
         return order
 
     def _holds(self, atom: Atom, point: Point) -> bool:
-        with suppress(Undefined, TooLarge):
-            if self.scope(point).truth(atom.closed):
-                return True
-        self.budget.spend(0)  # raises, if it was the budget that ran out
-        self._failed.add(atom)
-        return False
+        """Remembered, as most values of a point are those of an earlier one."""
+        values = [point[name] for name in names(atom.closed)]
+        if (key := (id(atom), *map(id, values))) not in self._tested:
+            truth = False
+            with suppress(Undefined, TooLarge):
+                truth = self.scope(point).truth(atom.closed)
+            self.budget.spend(0)  # raises, if it was the budget that ran out
+            self._tested[key] = truth, values  # kept alive, so that their ids stay theirs
+            self._failed.update([] if truth else [atom])
+        return self._tested[key][0]
 
     def _sizes(self, unknown: Unknown, point: Point) -> tuple[int, ...]:
         sizes = [self.scope(point)(size) for size in unknown.sizes]
-        if not all(numbers.whole(n) and 0 <= n <= CELLS for n in sizes) or np.prod(sizes) > CELLS:
+        if not all(numbers.whole(n) and 0 <= n <= CELLS for n in sizes) or prod(sizes) > CELLS:
             raise Undefined("no array of that size is drawn")
         return tuple(map(int, sizes))
 
@@ -261,7 +267,7 @@ class Points:
             if known and isinstance(atom.test, t.Rel) and atom.test.op == "==" and array.size:
                 with suppress(Undefined):
                     self._balance(array, rooms, name, atom, point, rng)
-                    solved |= {atom} if self._holds(atom, point | {name: array}) else set()
+                    solved |= {atom} if self._holds(atom, point | {name: array.copy()}) else set()
         return array, {a for a in solved if self._stays(a, point | {name: array})}
 
     def _stays(self, atom: Atom, point: Point) -> bool:
@@ -317,6 +323,11 @@ class Points:
             gaps.append(self.scope(point | {name: array}).number(t.Add((left, -right))))
         if all(map(numbers.exact, gaps)):
             array[place] = 1 - numbers.divide(gaps[0], gaps[1] - gaps[0])
+
+
+def _settled(value: Any) -> bool:
+    """A value that is a term follows other values, and is found again."""
+    return not any(isinstance(x, Term) for x in (value.flat if is_array(value) else [value]))
 
 
 def _place(indices: Iterable[Term], scope: Scope) -> tuple[int, ...]:
