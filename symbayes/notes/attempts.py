@@ -44,7 +44,8 @@ def meanings(link: Link, lefts: list[Reading], rights: list[Reading]) -> Iterato
             if not chances(*one.sides):
                 yield one
                 yield drafts.with_complement(one)
-            elif one.relation != "~" and (all(map(chances, one.sides)) or t.ONE in one.sides):
+                yield drafts.within_support(one)
+            elif one.relation != "~" and (all(map(chances, one.sides)) or t.ONE in one.sides or one.variables):
                 yield from probability.by_laws(link, one)
     for source in (probability.by_model, probability.by_posterior):
         for draft in with_chances:
@@ -74,6 +75,7 @@ def _by_formulas(link: Link, draft: Draft) -> Iterator[Draft]:
     for start in (draft, *_by_bayes(draft)):
         one = drafts.expanded(link, start, "chances")
         if any(chances(definition.head) for definition in one.used):
+            one = probability.with_variables(link, one)
             yield one
             yield drafts.expanded(link, one, "names", one_sided=False)
 
@@ -90,6 +92,8 @@ def prepared(link: Link, draft: Draft) -> Attempt:
     declared, laws = statement.comments.model, dict(draft.laws or {})
     if name := independent_of_variable(*draft.sides):
         raise Unreadable(f"it is not said how the function depends on {name}")
+    if not all(variables(*moment.args) for moment in nodes(t.Moment, *draft.sides)):
+        raise Unreadable("it is not said what is random")
     assumed = [c for stated in statement.comments.assumed for c in conjuncts(stated) if not is_defining(c)]
     stated = [] if declared else _stated_conditions(link)
     entries = [entry(name, name in draft.samples) for name in laws]
@@ -103,7 +107,7 @@ def prepared(link: Link, draft: Draft) -> Attempt:
     elif laws and not (model := joint(dict(zip(laws, fit.terms[2:], strict=False)), fit.shapes)):  # type: ignore[arg-type]
         raise Unreadable("the stated laws depend on each other in a circle")
     sides, guesses = fit.terms[:2], list(fit.doubts)
-    known = _known_laws(link, model)
+    known = _known_laws(link, model) if model or not chances(*sides) else {}
     supports = {name: law.family.domain(law.args) for name, law in known.items()}
     sides, guessed = conventions.with_limits(sides, supports, laws=model is None)
     if guessed:

@@ -13,6 +13,7 @@ from symbayes.notes.names import (
     arguments,
     bare,
     is_letter,
+    items,
     name_of,
     scripts,
     sections,
@@ -41,10 +42,12 @@ def applied(resolver: Resolver, head: Tree, rest: list[Any], after_number: bool)
     if scripts(head)[0].data == "function":
         return [_function(resolver, head, rest)]
     bracket = arguments(rest[0]) if rest else None
+    if head.data == "sub" and (found := _subscripted(resolver, head, bracket, rest)):
+        return [found]
     name, power = name_of(head), None
     if name is None and head.data == "sup":
         name, power = name_of(head.children[0]), head.children[1]
-    if name is None or bracket is None:
+    if name is None or bracket is None or name.marks == "'" and "prime" in resolver.chain.hints:
         if name and len(name.letter) > 1 and (name.letter in MOMENTS or name.letter == "Gamma"):
             raise Unreadable(f"{name} has no bracket after it")
         return None
@@ -73,7 +76,7 @@ def _dressed(resolver: Resolver, term: Term, factor: Tree) -> Term:
 
 def _function(resolver: Resolver, head: Tree, rest: list[Any]) -> Term:
     core, below, above = scripts(head)
-    name = str(core.children[0])
+    name = str(core.children[0]).replace("ln", "log")
     if name == "lim" or below and name != "log":
         raise Unreadable("a limit" if name == "lim" else f"{name} over a set")
     if not rest:
@@ -92,6 +95,9 @@ def _function(resolver: Resolver, head: Tree, rest: list[Any]) -> Term:
         term = _elementary(name, [resolver.product(resolver.factors(parts))])
     if below and spell(below) != "e":
         term = t.Div(term, f.log(resolver.value(below)))
+    elif spell(head) == "log" and not resolver.chain.alone:  # in arithmetic, the base is in doubt
+        if base := resolver.choose("base", "", "logarithms to base 10", "logarithms to base 2"):
+            term = t.Div(term, f.log(int(base.split()[-1])))
     return resolver.raised(term, above) if above else term
 
 
@@ -130,8 +136,8 @@ def _call(resolver: Resolver, name: Name, bracket: Tree, after_number: bool) -> 
     flat = [item for part in parts for item in part]
     letter, document = name.letter, resolver.document
     is_event = any(bare(item).data in ("comparison", "meet", "union") for item in flat)
-    if letter == "indicator" or letter == "I" and (is_event or name.below and len(flat) == 1):
-        return _indicator(resolver, name, bracket, is_event)
+    if letter in ("indicator", "I") and is_event:
+        return f.indicator(resolver.condition(bracket))
     plain_name = name._replace(bold=False) == Name(letter)
     if plain_name and (special := _special(resolver, letter, parts)):
         return special
@@ -185,10 +191,26 @@ def _special(resolver: Resolver, letter: str, parts: list[list[Tree]]) -> Term |
     return None
 
 
-def _indicator(resolver: Resolver, name: Name, bracket: Tree, is_event: bool) -> Term:
-    if is_event:
-        return f.indicator(resolver.condition(bracket))
-    raise Unreadable(f"unknown notation: {name}(...)")
+def _subscripted(resolver: Resolver, head: Tree, bracket: Tree | None, rest: list[Any]) -> Term | None:
+    """Indicators, and the functions that take one argument as a subscript."""
+    letter, script = spell(head.children[0]), bare(head.children[1])
+    inside = bare(script.children[1]) if script.data == "bracket" else script
+    if letter in ("I", "indicator") and inside.data == "comparison":
+        return f.indicator(resolver.condition(inside))
+    if bracket is None or letter not in ("I", "indicator", "Gamma"):
+        return None
+    args = items(bracket.children[1])
+    if script.data == "bracket" and inside.data == "items" and len(args) == 1:
+        term = f.indicator(f.both(*resolver.compared(args[0], "in", script)))
+    elif letter == "Gamma" and len(args) == 1:
+        term = f.multigamma(resolver.value(args[0]), resolver.value(script))
+    elif letter == "I" and len(args) == 2:
+        term = f.betainc(*map(resolver.value, args), resolver.value(script))
+    elif letter == "I" and spell(script) in ("0", "1") and "kappa" in spell(bracket):
+        term = f.besseli(resolver.value(script), resolver.value(args[0]))
+    else:
+        return None
+    return _dressed(resolver, term, rest.pop(0))
 
 
 def distributed(resolver: Resolver, tree: Tree) -> Term:
@@ -238,7 +260,7 @@ def _law(resolver: Resolver, name: str, parts: list[list[Tree]]) -> Term:
     if name == "Pareto" and not keys[-1]:
         options = ("Pareto(shape, minimum)", "Pareto(minimum, shape)")
         args = args if resolver.choose(name, *options) == options[0] else args[::-1]
-    if name in ("Geometric", "NegativeBinomial", "StudentT", "InverseGamma") and not keys[-1]:
+    if name in ("Geometric", "NegativeBinomial", "StudentT") and not keys[-1]:
         resolver.choices["doubt"] = f"{name} as in the model language"
     return t.Density(family(*args), values[0]) if len(flat) > count else family(*args)
 

@@ -19,6 +19,7 @@ from symbayes.terms import tree as t
 from symbayes.terms.claim import Claim, Verdict
 from symbayes.terms.folding import literal
 from symbayes.terms.functions import indicator
+from symbayes.terms.scope import internal
 from symbayes.terms.substitution import substitute
 from symbayes.terms.tree import Term, equal
 
@@ -43,7 +44,7 @@ def against(claim: Claim, hypotheses: Sequence[Term], model: Declaration | None)
         claim = replace(claim, left=substitute(claim.left, names), right=substitute(claim.right, names))
     joint = model.joint if model.joint.variables else None
     found = judge(claim, hypotheses, joint)
-    values = [equal(model.symbols[n], v) for n in model.values if (v := literal(model.values[n]))]
+    values = [equal(model.symbols[n], v) for n in model.values if (v := literal(internal(model.values[n])))]
     if found.verdict.confirmed or not values:
         return found
     found = judge(claim, [*hypotheses, *values], joint)

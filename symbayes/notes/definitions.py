@@ -4,17 +4,19 @@ from __future__ import annotations
 
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import islice
 
 from symbayes.notes.letters import bound, chances, is_head, is_number, is_unknown, letters, nodes
-from symbayes.notes.letters import conjuncts, replaced
+from symbayes.notes.letters import CACHED, conjuncts, replaced
 from symbayes.notes.statements import Comments, Statement
 from symbayes.notes.tokens import Unreadable
 from symbayes.terms import functions as f
 from symbayes.terms import tree as t
 from symbayes.terms.folding import literal
+from symbayes.terms.scope import internal
 from symbayes.terms.substitution import substitute
 from symbayes.terms.tree import Sym, Term
 
@@ -126,7 +128,7 @@ def _stated(statement: Statement) -> Iterator[Definition]:
                 continue
             summary = isinstance(head, t.Bind) and head.kind == "sum" and is_number(body)
             pair = (head, body) if summary else solved(head, body)
-            if pair is None or any(key(node) == key(pair[0]) for node in body.walk()):
+            if pair is None or key(pair[0]) in uses(body):
                 continue
             if not proportional or pair[0] is head and isinstance(head, t.Prob | t.Call):
                 kind = (is_number(body), proportional)
@@ -150,8 +152,8 @@ class Definitions:
         if declared and declared.is_value == value:
             return [declared]
         listed = self.listed.get((key(use), value), [])
-        if not listed and isinstance(use, t.Call) and use.name.endswith("'") and len(use.args) == 1:
-            listed = self.listed.get(((use.name.rstrip("'") + "()", 1), value), [])
+        if isinstance(use, t.Call) and use.name.endswith("'") and len(use.args) == 1:
+            listed = self.listed.get(((use.name.rstrip("'") + "()", 1), value), listed)
         start = bisect_left(listed, statement.place, key=_place)
         end = bisect_left(listed, statement.place + 1, key=_place)
         earlier = listed[max(0, start - 2) : start]
@@ -170,7 +172,7 @@ class Definitions:
                         head, body = head.at(body.var), body.body
                     pairs.append((head, body))
                 scalars = (n for n in model.values if not model.symbols[n].shape)
-                pairs += ((Sym(n), v) for n in scalars if (v := literal(model.values[n])))
+                pairs += ((Sym(n), v) for n in scalars if (v := literal(internal(model.values[n]))))
             for condition in (part for stated in comments.assumed for part in conjuncts(stated)):
                 if is_defining(condition):
                     pairs.append(tuple(condition.children()))  # type: ignore[arg-type]
@@ -197,21 +199,16 @@ def _distance(definition: Definition, statement: Statement) -> tuple[bool, int]:
     return not local(definition, statement), abs(_place(definition) - statement.place)
 
 
-def uses(*terms: Term) -> list[Term]:
+@lru_cache(maxsize=CACHED)
+def uses(term: Term) -> Mapping[Hashable, Term]:
     """One use of each thing that could have a definition, but for variables that are bound."""
     found: dict[Hashable, Term] = {}
-    free, held = letters(*terms), bound(*terms)
-
-    def visit(node: Term) -> Term | None:
-        if isinstance(node, Sym) and (node.name not in free or node.name in held):
-            return node
-        if is_head(node) or isinstance(node, t.Bind) and node.kind == "sum":
+    free = term.free - bound(term)
+    for node in nodes((Sym, t.Index, t.Call, t.Prob, t.Moment, t.Bind), term):
+        named = node.name in free if isinstance(node, Sym) else is_head(node)
+        if named or isinstance(node, t.Bind) and node.kind == "sum":
             found.setdefault(key(node), node)
-        return None
-
-    for term in terms:
-        replaced(term, visit)
-    return list(found.values())
+    return found
 
 
 def written_out(term: Term, definition: Definition, use: Term) -> Term:

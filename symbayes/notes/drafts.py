@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from itertools import product
 
-from symbayes.notes.definitions import Definition, key, uses, written_out
+from symbayes.notes.definitions import Definition, key, local, uses, written_out
 from symbayes.notes.letters import bound, chances, is_head, is_number, is_unknown, letters, literal, nodes
 from symbayes.notes.letters import replaced, variables
 from symbayes.notes.links import Link
@@ -150,15 +150,15 @@ def expanded(link: Link, draft: Draft, kind: str, one_sided: bool = True, rank: 
     kept = {*draft.variables, *(draft.laws or ()), *bound(*draft.sides)}
     if kind != "values":
         kept |= set(variables(*draft.sides))
+    kept -= _data(draft, kind)
     for _ in range(MAX_DEFINITIONS):
-        left, right = ({key(use): use for use in uses(side)} for side in draft.sides)
-        model = {key(use): use for use in uses(*(draft.laws or {}).values())}
-        every = right | left | model
+        left, right, model = map(uses, (*draft.sides, t.Array(tuple((draft.laws or {}).values()))))
+        every = {**right, **left, **model}
         lone = [use for mark, use in every.items() if (mark in left or mark in model) != (mark in right)]
         for use in lone if one_sided else every.values():
             if isinstance(use, t.Prob | t.Moment) and kind != "chances":
                 continue
-            if getattr(getattr(use, "base", use), "name", "") in kept - _data(draft, kind):
+            if getattr(getattr(use, "base", use), "name", "") in kept:
                 continue
             again = [one for one in draft.used if key(one.head) == key(use)]
             if found := again or [d for d in _candidates(link, draft, use, kind) if _is_new(d, draft)]:
@@ -177,9 +177,9 @@ def _data(draft: Draft, kind: str) -> set[str]:
 
 def _is_new(definition: Definition, draft: Draft) -> bool:
     """Whether it does not lead back to itself through those already used."""
-    reached = {key(use) for use in uses(definition.body)}
+    reached = set(uses(definition.body))
     for _ in draft.used:
-        reached |= {key(u) for one in draft.used if key(one.head) in reached for u in uses(one.body)}
+        reached |= {mark for one in draft.used if key(one.head) in reached for mark in uses(one.body)}
     return key(definition.head) not in reached
 
 
@@ -189,12 +189,18 @@ def _candidates(link: Link, draft: Draft, use: Term, kind: str) -> list[Definiti
     if kind == "chances" and isinstance(use, t.Prob | t.Moment):
         found += near(use, statement, value=True)
         found.sort(key=lambda d: -(d.statement.place if d.statement else 0))
+    if not found:
+        return []
     # What follows cannot be what a first link rests on, if it is the answer to that link.
     answers = link.first and (link.solving or literal(draft.right) or use == link.left.term)
     usable = []
     for definition in found:
         source = definition.statement
         if source is link.head.statement or answers and source and source.place > statement.place:
+            continue
+        # Another section may explain a name that comes in, but not one that was there.
+        there = key(use) in uses(draft.left) or chances(draft.left) and root(str(use)) == str(use)
+        if not local(definition, statement) and not chances(use) and there:
             continue
         factor = any(use in t.factors(side) for side in draft.sides)
         if definition.proportional and not (factor and draft.relation in ("∝", "~")):
@@ -221,5 +227,14 @@ def with_complement(draft: Draft) -> Draft:
     return draft.noted("q as 1 - p", left=left, right=right)
 
 
-def is_arithmetic(draft: Draft) -> bool:
-    return all(map(is_number, draft.sides))
+def within_support(draft: Draft) -> Draft:
+    """An indicator that only one side has may have gone into the words."""
+    kept = [[part for part in t.factors(side) if not _is_indicator(part)] for side in draft.sides]
+    if sum(any(map(_is_indicator, t.factors(side))) for side in draft.sides) != 1:
+        return draft
+    excuse = "it holds only where the indicator is 1"
+    return replace(draft, left=t.mul(*kept[0]), right=t.mul(*kept[1]), excuse=excuse)
+
+
+def _is_indicator(term: Term) -> bool:
+    return isinstance(term, t.Call) and term.name == "indicator"

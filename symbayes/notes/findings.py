@@ -37,6 +37,8 @@ class Finding:
 def shown(example: Counterexample) -> dict[str, Any]:
     """A counterexample as texts."""
     point = {name: _text(value) for name, value in example.point.items()}
+    if point.pop("#joint()", None):
+        point["p"] = "some joint distribution"
     other = {"other": shown(example.other)} if example.other else {}
     return {"point": point, "left": _text(example.left), "right": _text(example.right), **other}
 

@@ -11,7 +11,7 @@ from symbayes.notes.operators import SIZE
 from symbayes.notes.tokens import Unreadable
 from symbayes.terms import functions as f
 from symbayes.terms import tree as t
-from symbayes.terms.shapes import Shape
+from symbayes.terms.shapes import Shape, shape
 from symbayes.terms.substitution import fresh, rewrite, substitute
 from symbayes.terms.tree import Random, Sym, Term
 
@@ -32,8 +32,8 @@ def fitted(
     matrices: bool = False,
 ) -> Fitted:
     """`matrices` says that capitals are matrices even where nothing is transposed."""
-    declared = {name: shape for name, shape in (declared or {}).items() if shape}
-    terms = _with_means(terms, declared)
+    declared = {name: sizes for name, sizes in (declared or {}).items() if sizes}
+    terms = with_means(terms, declared)
     names = letters(*terms)
     default = Sym("N" if "N" in names and "n" not in names else "n")
     result = Fitted(list(terms), {})
@@ -50,6 +50,13 @@ def fitted(
     if not declared:
         result.shapes |= matrix_shapes(result.terms, result.shapes, bold, matrices)
     result.terms = [with_matrices(_shaped(term, result.shapes, default)) for term in result.terms]
+    for law in nodes(t.Law, *result.terms):
+        pairs = zip(getattr(law.family, "parameters", ()), law.args, strict=False)
+        if any(len(formal.shape) != len(shape(actual)) for formal, actual in pairs):
+            raise Unreadable(f"the parameters of {law.family.name} do not have its shapes")
+    for density in nodes(t.Density, *result.terms):
+        if len(shape(density.point)) != len(density.law.family.shape(density.law.args)):
+            raise Unreadable(f"{density.point} does not have the shape of {density.law.family.name}")
     calls = (call for call in nodes(t.Call, *result.terms) if is_unknown(call))
     if any(isinstance(arg, Sym) and arg.shape for call in calls for arg in call.args):
         result.doubts.append("a function is applied to a whole sample")
@@ -58,7 +65,7 @@ def fitted(
     return result
 
 
-def _with_means(terms: Sequence[Term], declared: Mapping[str, Shape]) -> list[Term]:
+def with_means(terms: Sequence[Term], declared: Mapping[str, Shape]) -> list[Term]:
     """Beside a sample y, an undefined ybar is its mean."""
     arrays = {symbol.name for symbol in nodes((Sym, Random), *terms) if len(symbol.shape) == 1}
     arrays |= {name for name, shape in declared.items() if len(shape) == 1}
@@ -108,7 +115,7 @@ def _sizes(terms: Sequence[Term]) -> tuple[dict[str, list[Term | None]], set[str
         law, point = (whole.law, [whole.point]) if isinstance(whole, t.Density) else (whole, [])
         if law.family.name in OF_VECTORS:
             parts = [law.args[-1], *point * (law.family.name != "Categorical")]
-            names = [part.name for part in parts if isinstance(part, Sym)]
+            names = [s.name for part in parts for s in t.summands(part) if isinstance(s, Sym)]
             size = next((sizes[n][0] for n in [*names, *sizes] if n in sizes and sizes[n][0]), Sym("K"))
             sizes |= {name: [size] for name in names if not sizes.get(name, [None])[0]}
     return sizes, irregular

@@ -2,15 +2,23 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from fractions import Fraction
+from functools import lru_cache
 
 from symbayes.terms import tree as t
 from symbayes.terms.functions import ARITY
 from symbayes.terms.substitution import rewrite
 from symbayes.terms.tree import Term
 
+CACHED = 4096  # terms
+
+
+@lru_cache(maxsize=CACHED)
+def _walk(term: Term) -> tuple[Term, ...]:
+    return (term, *(node for child in term.children() for node in _walk(child)))
+
 
 def nodes(kind: type | tuple[type, ...], *terms: Term) -> list:
-    return [node for term in terms for node in term.walk() if isinstance(node, kind)]
+    return [node for term in terms for node in _walk(term) if isinstance(node, kind)]
 
 
 def chances(*terms: Term) -> list[t.Prob | t.Moment]:
@@ -24,8 +32,12 @@ def is_unknown(term: Term) -> bool:
 
 def letters(*terms: Term) -> frozenset[str]:
     """The free symbols, and the names of unknown functions."""
-    unknown = {f"{call.name}()" for call in nodes(t.Call, *terms) if is_unknown(call)}
-    return frozenset(unknown).union(*(term.free for term in terms))
+    return frozenset().union(*map(_letters, terms))
+
+
+@lru_cache(maxsize=CACHED)
+def _letters(term: Term) -> frozenset[str]:
+    return term.free | {f"{call.name}()" for call in nodes(t.Call, term) if is_unknown(call)}
 
 
 def numbers(term: Term) -> set[Fraction]:

@@ -2,18 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 from itertools import islice
+from random import Random
 from typing import Any
 
+from flint import fmpq
 from mpmath import mpmathify
 
 from symbayes.errors import ModelError
 from symbayes.language.data import value
 from symbayes.numeric.counterexamples import Counterexample
-from symbayes.notes.letters import chances, is_unknown, nodes, replaced
+from symbayes.notes.letters import chances, is_unknown, letters, nodes, replaced
+from symbayes.numeric.points import Points
 from symbayes.numeric.precise import decimal
 from symbayes.terms import tree as t
 from symbayes.terms.claim import Claim
@@ -22,7 +25,7 @@ from symbayes.terms.substitution import substitute
 from symbayes.terms.tree import Sym, Term
 
 MAX_TRIED = 800  # changes tried at one point; one with an integral counts as 25
-MAX_JUDGED = 20  # changes put to the checker
+MAX_JUDGED = 12  # changes put to the checker
 
 Cause = tuple[str | Term, ...]  # words and terms; only the cause that is found is printed
 Edit = Callable[[Term], Iterator[tuple[Term, Cause]]]
@@ -36,19 +39,24 @@ class Mend:
 
 def mend(
     claim: Claim,
+    hypotheses: Sequence[Term],
     example: Counterexample,
     holds: Callable[[Claim], bool],
     variables: tuple[str, ...] = (),
     only_letters: bool = False,
 ) -> str:
     """The cause of a mistake, or nothing."""
-    near = _Near(claim, example)
-    plausible = (one for one in near.within_budget(_mends(claim, variables, only_letters)) if near.agrees(one.claim))
+    near = _Near(claim, hypotheses, example)
+    plausible = (one for one in near.within_budget(_mends(claim, only_letters)) if near.agrees(one.claim))
     cause = next((one.cause for one in islice(plausible, MAX_JUDGED) if holds(one.claim)), ())
-    return "".join(part if isinstance(part, str) else _short(part) for part in cause)
+    said = "".join(part if isinstance(part, str) else _short(part) for part in cause)
+    if claim.relation == "=" and variables and not only_letters and (not said or "dropped" in said):
+        if holds(replace(claim, relation="∝", variables=variables)):
+            return f"{said or 'a constant factor is lost or gained'}, or = should be ∝"
+    return said
 
 
-def _mends(claim: Claim, variables: tuple[str, ...], only_letters: bool) -> Iterator[Mend]:
+def _mends(claim: Claim, only_letters: bool) -> Iterator[Mend]:
     symbols = list(dict.fromkeys(s for s in nodes(Sym, claim.left, claim.right) if not s.shape))
     symbols = [s for s in symbols if s.name in claim.left.free | claim.right.free]
 
@@ -57,7 +65,7 @@ def _mends(claim: Claim, variables: tuple[str, ...], only_letters: bool) -> Iter
             yield from ((other, (node, " should be ", other)) for other in symbols if other != node)
 
     def missing(node: Term) -> Iterator[tuple[Term, Cause]]:
-        if isinstance(node, Sym | t.Pow | t.Call | t.Div | t.Bind | t.Mul) and not shape(node):
+        if isinstance(node, Sym | t.Pow | t.Call | t.Div | t.Bind | t.Mul) and not shape(node) and not chances(node):
             for factor in (t.term(2), *symbols):
                 yield factor * node, (node, " lacks a factor ", factor)
                 yield node / factor, (node, " should be divided by ", factor)
@@ -74,9 +82,6 @@ def _mends(claim: Claim, variables: tuple[str, ...], only_letters: bool) -> Iter
         return
     for edit in (_sign, _number, letter, _extra):
         yield from changed("right", edit)
-    if claim.relation == "=" and variables:
-        cause = "the sides are only proportional: a constant factor is lost, or = should be ∝"
-        yield Mend(replace(claim, relation="∝", variables=variables), (cause,))
     yield from changed("left", _dropped)
     for side, edit in (("right", _shifted), ("right", missing), ("left", _sign), ("left", _number)):
         yield from changed(side, edit)
@@ -160,17 +165,30 @@ def _shifted(node: Term) -> Iterator[tuple[Term, Cause]]:
         yield from ((new, (node, " should be ", new)) for new in (node - 1, node + 1, node**2))
 
 
+def _density(claim: Claim) -> Term:
+    match claim:
+        case Claim(t.Prob((t.Rel(_, _, point),)), "~", t.Law() as law):
+            return t.Density(law, point)
+    return claim.right
+
+
 class _Near:
     """A quick test of changed claims at the counterexample, before the checker is asked."""
 
-    def __init__(self, claim: Claim, example: Counterexample) -> None:
+    def __init__(self, claim: Claim, hypotheses: Sequence[Term], example: Counterexample) -> None:
         examples = [example, example.other] if example.other else [example]
         self.claim, self.points = claim, [one.point for one in examples]
         self.known = {
             claim.left: [one.left for one in examples],
-            claim.right: [one.right for one in examples],
+            _density(claim): [one.right for one in examples],
         }
         self.points = [{n: value(x) for n, x in point.items() if not n.endswith("()")} for point in self.points]
+        if not chances(claim.left, claim.right) and None not in (example.left, example.right):
+            # A counterexample is as simple as can be, and so hides many a difference.
+            awkward = Points(hypotheses, (claim.left, claim.right)).draw(Random(0), "positive")
+            if awkward and all(name in awkward for name in claim.variables):
+                moved = {name: awkward[name] * fmpq(7, 8) for name in claim.variables}
+                self.known, self.points = {}, [awkward, awkward | moved][: 1 + bool(moved)]
         self.values = cache(self._values)
 
     def within_budget(self, mends: Iterator[Mend]) -> Iterator[Mend]:
@@ -187,9 +205,7 @@ class _Near:
         """None where the side has no value on its own; empty where it is undefined."""
         if side in self.known and not shape(side):
             return [] if None in self.known[side] else [mpmathify(x) for x in self.known[side]]
-        if chances(side) or shape(side) or isinstance(side, t.Law) or not side.free <= self.points[0].keys():
-            return None
-        if any(map(is_unknown, side.walk())):
+        if chances(side) or shape(side) or not letters(side) <= self.points[0].keys():
             return None
         try:
             return [decimal(side, point, 8) for point in self.points]
@@ -197,7 +213,7 @@ class _Near:
             return []
 
     def agrees(self, claim: Claim) -> bool:
-        left, right = self.values(claim.left), self.values(claim.right)
+        left, right = self.values(claim.left), self.values(_density(claim))
         if left is None or right is None or claim.relation == "∝" and len(self.points) < 2:
             return True
         if not left or not right:

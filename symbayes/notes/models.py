@@ -72,6 +72,10 @@ class Model:
             return not any(is_greek(other) for other in stated.given)
         if stated.given:
             return bool(data) and (is_greek(name) or name == "p")
+        above = self.ancestry([name])
+        priors = frozenset().union(*(one.parents for one in above[1:])) - self.laws.keys()
+        if priors and priors <= stated.parents and stated.parents.isdisjoint(self.laws):
+            return True  # its marginal law
         said = _POSTERIOR.search(stated.statement.sentence) and "prior" not in stated.statement.sentence
         return bool(said) and (name in self.laws or is_greek(name))
 

@@ -157,6 +157,7 @@ class Usage:
     operators: set[str] = field(default_factory=set)
     bold: set[str] = field(default_factory=set)
     capitals: set[str] = field(default_factory=set)  # X, where x is its value
+    hints: set[str] = field(default_factory=set)  # "circle" for 2 pi; "prime" for a transpose
     variable_pi: bool = False  # a model declares it
 
     def update(self, other: Usage) -> None:
@@ -185,6 +186,10 @@ class Usage:
             match node:
                 case Tree("product", parts):
                     self._product(parts, calculus)
+                case Tree("over", ["root", _, inner]) if "pi" in inner.scan_values(bool):
+                    self.hints.add("circle")
+                case Tree("mark", [base, "'"]) if not (name := name_of(base)) or name.bold:
+                    self.hints.add("prime")
                 case Tree("terms", [Tree() as one, "-", other]) if spell(one) == "1":
                     self.shares.add(str(name_of(other)))
                 case Tree("over", [_, top, Tree("product", [first, *rest])]) if len(rest) == 1:
@@ -218,11 +223,15 @@ class Usage:
                 first = below.children[0] if below.data == "comparison" else below
                 self.bound |= {str(name_of(item)) for item in items(first)}
                 self.limits.add(spell(above) if above else "")
+            if part.data == "number" and is_letter(following, "pi"):
+                self.hints.add("circle")
             name = name_of(part) or name_of(core)
             if name is None:
                 continue
             if name.bold:
                 self.bold.add(name.letter)
+            if name == Name(name.letter[0].upper(), marks="'") and isinstance(following, Tree) and name_of(following):
+                self.hints.add("prime")
             bracket = arguments(following)
             if calculus and is_letter(part, "d") and isinstance(following, Tree):
                 self._variable(following, self.differentials)

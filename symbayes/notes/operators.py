@@ -186,17 +186,12 @@ def _reach(resolver: Resolver, kind: str, index: str, factors: list[Factor], hea
     last = max((place for place, free in enumerate(frees, 1) if index in free), default=1)
     if kind == "sum":
         return last
-    ends = [len(factors)]
-    for place in range(last, len(factors)):
-        factor = factors[place]
-        if isinstance(factor.term, t.Prob) or place == 1 and factors[0].head.data == "bracket":
-            ends = [place, *ends] if factor.term and factor.joint != "/" else ends
-            if isinstance(factor.term, t.Prob):
-                ends.remove(len(factors))
-                break
-        elif factor.joint == "*":
-            ends.insert(len(ends) - 1, place)
-        elif not frees[place] <= frozenset().union(*frees[:place]) and factor.joint != "/":
+    stop = next((p for p in range(last, len(factors)) if isinstance(factors[p].term, t.Prob)), len(factors))
+    ends = [stop]
+    for place in range(last, stop):
+        bracketed = place == 1 and factors[0].head.data == "bracket"
+        new = not frees[place] <= frozenset().union(*frees[:place])
+        if factors[place].joint != "/" and (bracketed or new or factors[place].joint):
             ends.append(place)
     if len(ends) == 1:
         return ends[0]

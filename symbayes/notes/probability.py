@@ -9,7 +9,9 @@ from itertools import product
 from symbayes import families
 from symbayes.notes.chances import is_slot, randomised
 from symbayes.notes.drafts import Draft
-from symbayes.notes.letters import bound, chances, letters, nodes, outside_chances, replaced, variables
+from symbayes.notes.fitting import with_means
+from symbayes.notes.operators import SIZE
+from symbayes.notes.letters import bound, chances, is_number, letters, nodes, outside_chances, replaced, variables
 from symbayes.notes.links import Link, is_parameter
 from symbayes.notes.models import DATA, Stated, original
 from symbayes.notes.names import root
@@ -20,6 +22,7 @@ from symbayes.terms.tree import Law, Random, Sym, Term, slot
 
 # Letters that, right of a bar, are usually fixed settings and not variables.
 SETTINGS = frozenset(("n", "N", "m", "M", "I", "H", "a", "b", "alpha", "beta"))
+CONSTANTS = frozenset(("a", "b", "c", "k", "n"))
 
 
 def _both(draft: Draft, change: object) -> Draft:
@@ -34,13 +37,17 @@ def _with_random(draft: Draft, names: frozenset[str]) -> Draft:
     return replace(draft, left=randomised(draft.left, names), right=randomised(draft.right, names))
 
 
+def with_variables(link: Link, draft: Draft) -> Draft:
+    """Without a model, what stands only under E[...] is random, unless it looks like a constant."""
+    inside = frozenset().union(*(a.free for m in nodes(t.Moment, *draft.sides) for a in m.args))
+    known = {name for name in inside if root(name).upper() in link.statement.document.capitals}
+    guessed = inside - letters(*map(outside_chances, draft.sides)) - CONSTANTS
+    return _with_random(draft, guessed | known | inside & link.model.laws.keys() or inside)
+
+
 def by_laws(link: Link, draft: Draft) -> Iterator[Draft]:
     """For any joint distribution."""
-    inside = frozenset().union(*(a.free for m in nodes(t.Moment, *draft.sides) for a in m.args))
-    outside = letters(*map(outside_chances, draft.sides))
-    known = {name for name in inside if root(name).upper() in link.statement.document.capitals}
-    guessed = {name for name in inside - outside if name[0].isupper() or root(name) in ("x", "y", "theta")}
-    draft = _with_random(draft, frozenset(known | guessed | inside & link.model.laws.keys() or inside))
+    draft = _any_values(with_variables(link, draft))
     yield draft
     found = chances(*draft.sides)
     subjects = set(variables(*(_given(chance, ()) for chance in found)))
@@ -55,9 +62,13 @@ def by_laws(link: Link, draft: Draft) -> Iterator[Draft]:
         yield _both(draft.noted(note), lambda node: _without(node, fixed))
     apart = replace(draft, excuse="it holds if the variables are independent")
     yield _both(apart, _independent)
-    if SPECIAL.search(link.statement.section.prose):
-        flat = replace(draft, excuse="it holds if a prior is flat")
-        yield _both(flat, lambda node: t.ONE if _is_prior(node, found) else node)
+
+
+def _any_values(draft: Draft) -> Draft:
+    """A law that holds for P(X = x) holds for P(X = 57), whatever values X can take."""
+    slots = (s for s in nodes(t.Rel, *draft.sides) if is_slot(s) and is_number(s.right) and s.right != t.ONE)
+    named = {s: t.equal(s.left, Sym(f"({s.right})")) for s in slots}
+    return _both(draft, lambda node: named.get(node, node))
 
 
 def _without(node: Term, names: set[str]) -> Term:
@@ -70,12 +81,6 @@ def _independent(node: Term) -> Term:
     if isinstance(node, t.Prob):
         return t.mul(*(t.Prob((one,)) for one in node.slots))
     return _given(node, ()) if isinstance(node, t.Moment) else node
-
-
-def _is_prior(node: Term, found: Sequence[t.Prob | t.Moment]) -> bool:
-    if not isinstance(node, t.Prob) or node.given:
-        return False
-    return all(is_parameter(name) or name[0].isupper() for name in variables(node))
 
 
 def by_model(link: Link, draft: Draft) -> Iterator[Draft]:
@@ -139,9 +144,18 @@ def _with_copies(laws: Mapping[str, Law], copies: Mapping[str, str]) -> Iterator
 def _modelled(draft: Draft, names: set[str], observed: Sequence[str]) -> Draft | None:
     """None if the link speaks of a variable that the model does not have."""
     constants = letters(*(draft.laws or {}).values()) - names
-    draft = _with_random(draft, frozenset(names))
     values = letters(*map(outside_chances, draft.sides))
     values |= {name.removesuffix("bar") for name in values}
+    shapes = dict.fromkeys(draft.samples, (SIZE,))
+
+    def varying(node: Term) -> Term:
+        if not isinstance(node, t.Prob | t.Moment):
+            return node
+        (node,) = with_means([node], shapes) if isinstance(node, t.Moment) else (node,)
+        inside = letters(*getattr(node, "args", ())) & names
+        return randomised(node, frozenset(names - values if inside - values else names))
+
+    draft = _both(draft, varying)
     lone = len(chances(*draft.sides)) == 1
 
     def conditioned(node: Term) -> Term:
@@ -182,6 +196,8 @@ def by_posterior(link: Link, draft: Draft) -> Iterator[Draft]:
             return
         if not given and (len(found) > 1 or isinstance(chance, t.Prob)):
             return
+    if draft.relation == "~" or isinstance(draft.right, t.Density):
+        draft = replace(draft, doubt="it may be another example")
     if not all(chance.given for chance in found) and stated.name in link.model.laws:
         draft = replace(draft, doubt="it may be meant of the prior")
     draft = _both(draft, lambda n: _given(n, ()) if isinstance(n, t.Prob | t.Moment) else n)

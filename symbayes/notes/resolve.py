@@ -73,7 +73,8 @@ class Resolver:
     def value(self, tree: Any) -> Term:
         tree = lifted(bare(tree))
         if name := name_of(tree):
-            return self.symbol(name)
+            turned = name.marks == "'" and "prime" in self.chain.hints
+            return f.transpose(self.symbol(name._replace(marks=""))) if turned else self.symbol(name)
         match tree:
             case Tree("number" | "digits", [digits]):
                 return self._number(digits)
@@ -167,9 +168,11 @@ class Resolver:
         def shows(usage: Usage) -> bool:
             return "pi" in usage.shares | usage.differentials or "pi" in usage.random
 
-        if shows(self.chain) or self.document.variable_pi or not shows(self.document):
-            return not (shows(self.chain) or self.document.variable_pi)
-        return self.choose("pi", "pi as a variable", "pi as 3.14...") != "pi as a variable"
+        if shows(self.chain) or self.document.variable_pi:
+            return False
+        if "circle" in self.chain.hints and shows(self.document):
+            return self.choose("pi", "pi as 3.14...", "pi as a variable") != "pi as a variable"
+        return not shows(self.document)
 
     def _number(self, digits: str) -> Term:
         if len(digits) > MAX_DIGITS or digits.count(".") > 1:

@@ -20,7 +20,7 @@ from symbayes.notes.letters import (
     outside_chances,
     variables,
 )
-from symbayes.notes.links import Link
+from symbayes.notes.links import Link, is_parameter
 from symbayes.notes.names import root
 from symbayes.terms import tree as t
 from symbayes.terms.shapes import shape
@@ -57,7 +57,9 @@ def listed(names: frozenset[str] | set[str]) -> str:
 
 def suspicion(link: Link, attempt: Attempt) -> Suspicion:
     draft, claim = attempt.draft, attempt.claim
-    if link.names:
+    head = link.left.term
+    primed = isinstance(head, t.Call) and head.name.endswith("'") and nodes(t.Derivative, claim.left)
+    if link.names and not primed:
         return none("a definition")
     if attempt.joint:
         found = _against_model(link, attempt)
@@ -99,7 +101,10 @@ def _resting_on(link: Link, definition: Definition) -> Suspicion:
     if link.first and key(link.left.term or t.ONE) == key(definition.head):  # the same density, said again
         words = " ".join(s.gap for s in between)
         concludes = link.relation == "~" or nodes(t.Law, link.right.term or t.ONE)
-        if v.SPECIAL.search(words) or len(between) > 6:
+        renamed = source.chain.sides[0].tokens[0].text != link.left.side.tokens[0].text
+        if nodes(t.Law, definition.body) or v.NUMBER.search(words):
+            return none(reason)
+        if v.SPECIAL.search(words) or len(between) > 6 or renamed and not concludes:
             return none(reason)
         return FIRM if concludes or not re.search("[a-z]", v.THEREFORE.sub("", words)) else none(reason)
     return Suspicion(Level.MENDED, reason)
@@ -125,6 +130,8 @@ def _as_algebra(link: Link, attempt: Attempt) -> Suspicion:
     limits = [_as_identity(link, attempt)]
     if gained:
         limits.append(_strange(link, attempt, gained, lost))
+    elif unknown := {name for name in lost if name.endswith("()") and not proportional}:
+        limits.append(none(f"nothing says what {listed(unknown)} is here"))
     elif lost:
         moved = not proportional or not is_number(right)
         reason = f"{listed(lost)} may be gone for a reason that is not stated"
@@ -162,11 +169,16 @@ def _as_identity(link: Link, attempt: Attempt) -> Suspicion:
         return FIRM
     calculus = any(
         isinstance(node, t.Bind | t.Derivative | t.Density) or getattr(node, "name", "") in ("gamma", "beta", "binomial", "factorial")
-        for node in nodes((t.Bind, t.Derivative, t.Density, t.Call), link.left.term or t.ONE)
+        for node in nodes((t.Bind, t.Derivative, t.Density, t.Call), claim.left)
     )
     if v.SOLVING.search(statement.sentence) or link.solving and not calculus:
         return none(equation)
+    if isinstance(link.left.term, Sym | t.Index):
+        return none("an assignment or an equation, and not an identity")
     unsure = Suspicion(Level.MENDED, "it may be an equation, and not an identity")
+    limits = [{b.domain for b in nodes(t.Bind, side) if b.kind == "integral"} for side in attempt.draft.sides]
+    if all(limits) and limits[0] != limits[1] and len(chain.relations) == 1:
+        return none(unsure.reason)
     if link.solving or v.SUPPOSING.search(statement.sentence) or chain.aside:
         return unsure if calculus or not chain.aside else none(equation)
     names = letters(claim.left, claim.right)
@@ -202,6 +214,10 @@ def _against_laws(link: Link, attempt: Attempt) -> Suspicion:
         return FIRM if simple and moments and not (is_head(left) and is_head(right)) else none(reason)
     if plain[0] != plain[1] or v.SUPPOSING.search(link.statement.sentence) and is_head(right):
         return none(reason)
+    priors = set(variables(*(chance for chance in chances(right) if not chance.given)))
+    if v.FLAT.search(link.statement.section.prose) and not any(map(is_parameter, priors)):
+        if any(is_parameter(name) or name[0] in "HM" for name in names[0] - priors):
+            return none("it may hold for a flat prior")
     kinds = [{token.kind for token in place.side.tokens} for place in (link.left, link.right)]
     if "OR" in kinds[0] | kinds[1] and not kinds[1] & {"AND", "COMMA"}:
         return none("it holds if the events exclude each other")

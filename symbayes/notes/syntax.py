@@ -44,7 +44,7 @@ def parse(tokens: Sequence[Token]) -> Tree:
         if token.kind == "UNKNOWN":
             raise Unreadable(f"unknown notation: {token.text}")
     try:
-        return _parser().parse(_bars(_marks(tokens)))  # type: ignore[arg-type]
+        return _parser().parse(_bars(_evaluations(_marks(tokens))))  # type: ignore[arg-type]
     except UnexpectedToken as error:
         found = "the end" if error.token.type == "$END" else f"'{error.token}'"
         raise Unreadable(f"unknown notation: {found} is not expected there") from None
@@ -80,33 +80,45 @@ def _marks(tokens: Sequence[Token]) -> list[Token]:
     return result
 
 
+def _evaluations(tokens: list[Token]) -> list[Token]:
+    r"""\left. F \right|_a^b, or F \Big|_a^b, as [F]_a^b."""
+    result: list[Token] = []
+    starts = [0]  # of what a bar would close, in each bracket that is open
+    for token, following in zip(tokens, [*tokens[1:], Token("")], strict=True):
+        if token.kind in ("PIPE", "ABS_CLOSE") and following.kind in ("SUB", "SUP"):
+            inside = [part.kind for part in result[starts[-1] :] if part.text == "|"]
+            if not len(inside) % 2:
+                result.insert(starts[-1], token._replace(text="[", kind="OPEN"))
+                token = token._replace(text="]", kind="CLOSE")
+        elif token.kind in ("CLOSE", "END") and len(starts) > 1:
+            starts.pop()
+        elif token.kind in ("OPEN", "GROUP"):
+            starts.append(len(result) + 1)
+        elif token.kind == "BLANK":
+            starts[-1] = len(result)
+            continue
+        result.append(token)
+    return result
+
+
 def _bars(tokens: list[Token]) -> list[Token]:
     """Each bare | as the conditioning bar, or as one end of an absolute value."""
     levels: list[list[int]] = [[]]
     for place, token in enumerate([*tokens, Token("", kind="END")]):
         if token.kind in ("OPEN", "GROUP"):
             levels.append([])
-        elif token.kind in ("PIPE", "BLANK", "ABS_OPEN", "ABS_CLOSE") and levels:
+        elif token.kind in ("PIPE", "ABS_OPEN", "ABS_CLOSE") and levels:
             levels[-1].append(place)
         elif token.kind in ("CLOSE", "END") and levels:
             _pair(tokens, levels.pop())
-    return [token for token in tokens if token.kind != "BLANK"]
+    return tokens
 
 
 def _pair(tokens: list[Token], places: list[int]) -> None:
     opened: list[int] = []
-    blank = None
     for count, place in enumerate(places):
         kind = tokens[place].kind
-        if kind == "BLANK":
-            blank = place
-            continue
         after_operand = place > 0 and tokens[place - 1].kind in ENDS
-        ahead = tokens[place + 1].kind if place + 1 < len(tokens) else ""
-        if kind == "ABS_CLOSE" and not opened and blank is not None and ahead in ("SUB", "SUP"):
-            # \left. F(x) \right|_a^b
-            tokens[blank], tokens[place] = Token("[", kind="OPEN"), Token("]", kind="CLOSE")
-            continue
         if after_operand and opened and kind != "ABS_OPEN":
             kind = "ABS_CLOSE"
             opened.pop()

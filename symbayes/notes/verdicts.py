@@ -12,7 +12,7 @@ from symbayes.notes import conventions
 from symbayes.notes.attempts import Attempt, meanings, prepared
 from symbayes.notes.drafts import Draft
 from symbayes.notes.findings import Finding, shown
-from symbayes.notes.letters import chances, is_head, letters, nodes, variables
+from symbayes.notes.letters import chances, is_head, is_number, letters, nodes, variables
 from symbayes.notes.limits import OutOfTime, time_limit
 from symbayes.notes.links import Link, Notes
 from symbayes.notes.mends import mend
@@ -27,10 +27,11 @@ from symbayes.numeric.precise import decimal
 from symbayes.proofs.judge import judge
 from symbayes.proofs.proof import Judgement
 from symbayes.terms.claim import Claim, Verdict, weakest
-from symbayes.terms.tree import Bind, Law, Prob, Sym, Term
+from symbayes.terms.tree import Bind, Law, Moment, Prob, Sym, Term
 
 MAX_DRAFTS = 200  # of one link
 MAX_ATTEMPTS = 24  # of those, put to the checker
+MAX_MENDED = 2  # of those, searched for the cause of a failure
 DEFINITION = "a definition"
 FAULT = "a fault in symbayes"
 
@@ -61,6 +62,7 @@ class Checker:
         self.notes, self.seconds = notes, seconds
         self.mistakes: dict[Statement, int] = {}  # the line of the first in each chain
         self.refuted: Link | None = None  # the latest
+        self.choices: Mapping[str, str] = {}  # by which the latest link held, to be tried first
 
     def findings(self) -> Iterator[Finding]:
         for link in self.notes.links():
@@ -116,6 +118,7 @@ class Checker:
             if str(trouble) == LIST and isinstance(link.left.term, Sym):
                 return unchecked(DEFINITION)
             raise
+        lefts = sorted(lefts, key=lambda one: not one.choices.items() <= self.choices.items())
         left, right = lefts[0].term, rights[0].term
         if not (isinstance(left, Law) and isinstance(right, Law) and left.family is right.family):
             return self._decide(link, lefts, rights)
@@ -139,25 +142,38 @@ class Checker:
                     yield str(trouble)
 
     def _decide(self, link: Link, lefts: list[Reading], rights: list[Reading]) -> Outcome:
-        failures: list[Failure] = []
-        doubts: list[Suspicion] = []
-        undecided = ""
+        """Proofs are quick, so each attempt is tried for one before any search is made."""
+        tried: list[tuple[Attempt, Suspicion]] = []
+        reasons: list[str] = []
         for attempt in islice(self._attempts(link, lefts, rights), MAX_ATTEMPTS):
             if isinstance(attempt, str):
-                doubts.append(none(attempt))
+                reasons.append(attempt)
                 continue
             draft, doubt = attempt.draft, suspicion(link, attempt)
             if draft.used and is_head(link.left.term or draft.left) and draft.left == draft.right:
                 return unchecked(f"{DEFINITION}: it repeats {draft.used[0]}")
             if not draft.excuse and all(local(one, link.statement) for one in draft.used):
-                doubts.append(doubt)
-            if not doubt.level and _is_hopeless(attempt) or draft.excuse and not failures:
+                reasons.append(doubt.reason)
+            if doubt.level or not _is_hopeless(attempt):
+                tried.append((attempt, doubt))
+                if not draft.excuse and (judgement := _judged(attempt, search=False)).verdict.confirmed:
+                    return self._holding(link, attempt, judgement)
+        if outcome := self._search(link, tried):
+            return outcome
+        if link.names or _states_density(link):
+            return unchecked(DEFINITION)
+        return unchecked(next(filter(None, reasons), "nothing is stated that gives it"))
+
+    def _search(self, link: Link, tried: list[tuple[Attempt, Suspicion]]) -> Outcome | None:
+        failures: list[Failure] = []
+        undecided = ""
+        for attempt, doubt in tried:
+            # A search through integrals or a model is slow, and is made only for a mistake.
+            if attempt.draft.excuse or not doubt.level and nodes((Prob, Moment, Bind), *attempt.draft.sides):
                 continue
-            # A search with a model is slow, and is made only where it could find a mistake.
-            search = bool(doubt.level or draft.excuse) or not chances(*draft.sides)
-            judgement = _judged(attempt, search)
+            judgement = _judged(attempt)
             if judgement.verdict.confirmed:
-                return self._holding(link, attempt, judgement, failures)
+                return self._holding(link, attempt, judgement)
             if doubt.level and judgement.verdict == Verdict.REFUTED:
                 failures.append(Failure(attempt, judgement, doubt))
             elif doubt.level and (example := _undefined(attempt)):
@@ -165,21 +181,19 @@ class Checker:
                 failures.append(Failure(attempt, replace(judgement, counterexample=example), doubt))
             elif doubt.level:
                 undecided = undecided or judgement.reason
-        if undecided or failures:
-            return unchecked(undecided) if undecided else self._failing(link, failures)
-        if link.names or _states_density(link):
-            return unchecked(DEFINITION)
-        return unchecked(next((one.reason for one in doubts if one.reason), "nothing is stated that gives it"))
+        if undecided or not failures:
+            return unchecked(undecided) if undecided else None
+        for attempt, _ in tried:
+            if attempt.draft.excuse and _judged(attempt).verdict.confirmed:
+                return unchecked("; ".join((attempt.draft.excuse, *attempt.draft.notes)))
+        return self._failing(link, failures)
 
-    def _holding(self, link: Link, attempt: Attempt, judgement: Judgement, failures: list[Failure]) -> Outcome:
+    def _holding(self, link: Link, attempt: Attempt, judgement: Judgement) -> Outcome:
         draft = attempt.draft
-        if draft.excuse:
-            return unchecked(draft.excuse + "".join(f"; {note}" for note in draft.notes))
-        sources = [one.statement for one in (*draft.used, *draft.stated) if one.statement]
-        against_model = any(failure.attempt.joint and failure.attempt.draft.stated != draft.stated for failure in failures)
-        for source in sources:
-            if source in self.mistakes and (against_model or is_head(link.left.term or draft.left)):
+        for source in (one.statement for one in (*draft.used, *draft.stated)):
+            if source in self.mistakes and is_head(link.left.term or draft.left):
                 return unchecked(f"it carries on the mistake on line {self.mistakes[source]}")
+        self.choices = draft.choices
         return Outcome(judgement.verdict, _grounds(attempt, judgement), _as_read(link, draft))
 
     def _failing(self, link: Link, failures: list[Failure]) -> Outcome:
@@ -196,10 +210,11 @@ class Checker:
                 judgement = again if again.verdict == Verdict.REFUTED else judgement
             narrowed.append(replace(failure, judgement=judgement))
         narrowed.sort(key=lambda failure: -failure.suspicion.level)
-        for failure in narrowed[:3]:
-            cause = _cause(link, failure)
-            if cause or failure.suspicion.level == Level.FIRM:
-                return _refutation(link, failure, cause, len(failures))
+        for failure in narrowed[:MAX_MENDED]:
+            if cause := _cause(link, failure):
+                return _refutation(link, failure, cause)
+        if narrowed[0].suspicion.level == Level.FIRM:
+            return _refutation(link, narrowed[0], "")
         return unchecked(narrowed[0].suspicion.reason)
 
 
@@ -225,15 +240,19 @@ def _undefined(attempt: Attempt) -> Counterexample | None:
 def _is_hopeless(attempt: Attempt) -> bool:
     """Whether each side has a letter that the other lacks, or one side is a name that is new."""
     left, right = attempt.claim.left, attempt.claim.right
-    if attempt.joint or attempt.claim.relation == "∝" or chances(left) and chances(right):
+    if attempt.joint or chances(left) and chances(right):
         return False
+    if attempt.claim.relation == "∝":
+        return not letters(*chances(left, right)).isdisjoint(attempt.claim.variables)
+    if chances(left, right):
+        return not (is_number(left) or is_number(right)) or is_head(left)
     ours, theirs = letters(left), letters(right)
     lone = any(is_head(side) and letters(side) - other for side, other in ((left, theirs), (right, ours)))
     return bool(lone or ours - theirs and theirs - ours)
 
 
 def _judged(attempt: Attempt, search: bool = True) -> Judgement:
-    return judge(attempt.claim, attempt.hypotheses, attempt.joint)  # SEARCH
+    return judge(attempt.claim, attempt.hypotheses, attempt.joint, search)
 
 
 def _as_read(link: Link, draft: Draft) -> tuple[Term, Term] | None:
@@ -260,15 +279,15 @@ def _cause(link: Link, failure: Failure) -> str:
         return ""
 
     def holds(changed: Claim) -> bool:
-        return _judged(replace(attempt, claim=changed), search=not attempt.joint).verdict.confirmed
+        return _judged(replace(attempt, claim=changed), search=failure.suspicion.level < Level.FIRM).verdict.confirmed
 
     density = link.head.term and is_head(link.head.term) and link.variables
     names = link.variables[0] if density and set(link.variables[0]) <= letters(claim.right) else ()
     only_letters = failure.suspicion.level == Level.LETTER
-    return mend(claim, example, holds, names, only_letters)
+    return mend(claim, attempt.hypotheses, example, holds, names, only_letters)
 
 
-def _refutation(link: Link, failure: Failure, cause: str, readings: int) -> Outcome:
+def _refutation(link: Link, failure: Failure, cause: str) -> Outcome:
     attempt, judgement = failure.attempt, failure.judgement
     example = shown(judgement.counterexample)
     reason = cause or ("the sides are not proportional" if attempt.claim.relation == "∝" else "the sides differ")

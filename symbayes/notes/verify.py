@@ -16,6 +16,7 @@ from symbayes.proofs.proof import Judgement
 from symbayes.terms import functions as f
 from symbayes.terms.claim import Claim
 from symbayes.terms.folding import literal
+from symbayes.terms.scope import internal
 from symbayes.terms.tree import Sym, Term
 
 RELATIONS = ("=", "≈", "∝", "<", "<=", ">", ">=")
@@ -70,7 +71,7 @@ def _term(given: Any, model: Declaration | None) -> Term:
         from symbayes.terms.symbolic import from_sympy
 
         return from_sympy(given)
-    if found := given if isinstance(given, Term) else literal(data.value(given)):
+    if found := given if isinstance(given, Term) else literal(internal(data.value(given))):
         return found
     raise ModelError(f"{given!r} is not a formula")
 

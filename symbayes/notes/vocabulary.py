@@ -125,7 +125,7 @@ ROWS = frozenset(
 FUNCTIONS = {
     **{name: name for name in ("exp", "log", "sin", "cos", "det", "max", "min", "logistic")},
     **{name: name for name in ("tan", "logit", "lim", "trace")},
-    **{"ln": "log", "arctan": "atan", "atan": "atan", "tr": "trace", "sen": "sin"},
+    **{"ln": "ln", "arctan": "atan", "atan": "atan", "tr": "trace", "sen": "sin"},
     **{"expit": "logistic"},
 }
 MOMENTS = {"E": "E", "Var": "Var", "var": "Var", "VAR": "Var", "V": "Var", "Cov": "Cov"}
@@ -206,6 +206,10 @@ SPECIAL = _words(
     r"uniform\w* flat constant\w* improper vague diffuse non-?informative jeffreys special "
     r"particular case limit\w* large approx\w* standard symmetr\w* equal(?:ly)? same substitut\w* "
     r"plug\w* plana impropia impropria caso especial grande aprox\w* sustitu\w* substitu\w* iguales"
+)
+FLAT = _words(
+    r"uniform\w* flat is_constant constant_prior improper vague diffuse non-?informative equally "
+    r"plana impropia impropria e_constante es_constante equiprob\w* igualmente"
 )
 LIKELIHOOD = _words(r"likelihood verosimilitud verossimilhanca")
 MATRIX = _words(r"matri(?:x|z|ces|zes)")
