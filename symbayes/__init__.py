@@ -44,3 +44,10 @@ def __getattr__(name: str) -> Any:
 
 def __dir__() -> list[str]:
     return __all__
+
+
+def load_ipython_extension(ipython: Any) -> None:
+    """`%load_ext symbayes` adds the `%%bayes` cell."""
+    from symbayes.shell import register
+
+    register(ipython)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from dataclasses import replace
 from fractions import Fraction
 from functools import cached_property
@@ -12,6 +13,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from symbayes.errors import ModelError
+from symbayes.families.declaration import Declared
 from symbayes.inference import questions
 from symbayes.inference.derivation import Derivation, Derived
 from symbayes.inference.solving import Case, Solution
@@ -22,6 +24,7 @@ from symbayes.language.values import given
 from symbayes.logic.form import Unknown
 from symbayes.logic.probability import is_discrete
 from symbayes.proofs import reasons
+from symbayes.proofs.display import conclusion
 from symbayes.proofs.proof import Judgement, Proof, Reason, Step
 from symbayes.terms import tree as t
 from symbayes.terms.claim import Claim, Verdict
@@ -29,6 +32,7 @@ from symbayes.terms.evaluate import TooLarge, Undefined, evaluate, fold
 from symbayes.terms.tree import Law, Term
 
 if TYPE_CHECKING:
+    from symbayes.interactive import Calc
     from symbayes.numeric.simulate import Estimate
 
 
@@ -76,6 +80,19 @@ class Model:
     @cached_property
     def before_data(self) -> Model:
         return Model(queries.without_data(self.declaration), self._shared)
+
+    @property
+    def in_symbols(self) -> Model:
+        """Without its values."""
+        return Model(replace(self.declaration, values={}, lines={}), self._shared)
+
+    def calc(
+        self, start: Any, goal: Any = None, *, assume: Any = None, variable: str | None = None
+    ) -> Calc:
+        """A proof to write line by line, from `p(pi | y)`, `E[pi]`, `evidence` or any formula."""
+        from symbayes.interactive import Calc
+
+        return Calc(start, goal, assume, variable, self)
 
     def given(self, /, **values: Any) -> Model:
         """With values for constants and observations: numbers, strings, lists, arrays, SymPy."""
@@ -152,11 +169,9 @@ def _statements(declaration: Declaration) -> list[str]:
     for name, value in declaration.values.items():
         if name in declaration.lines:
             short = not isinstance(value, np.ndarray) or value.size <= 20
-            with np.errstate(all="ignore"):
-                try:
-                    shown = fold(declaration.symbols[name], declaration.values) if short else None
-                except (Undefined, TooLarge):
-                    shown = None
+            shown = None
+            with suppress(Undefined, TooLarge):
+                shown = fold(declaration.symbols[name], declaration.values) if short else None
             lines.append(f"{name} = {shown}" if shown else f"# {name} is given")
     return lines
 
@@ -233,6 +248,8 @@ class Answer:
     def statement(self, digits: int = 6) -> list[tuple[str, Term]]:
         """What follows the query when it is printed: the closed form, and the decimal."""
         value, parts = self.value, list[tuple[str, Term]]()
+        if value and value.free and self._derived:
+            value = self._derived.shown(self.solution.values)
         if value and len(str(value)) <= 400:
             parts.append(("~" if isinstance(value, Law) else "=", value))
         plain = (
@@ -240,7 +257,11 @@ class Answer:
             or isinstance(value, t.Num)
             and value.value.denominator == 1
         )
-        if not plain:
+        if not (
+            plain
+            or isinstance(value, t.Array)
+            and all(isinstance(x, t.Num) and x.value.denominator == 1 for x in value.items)
+        ):
             try:
                 parts.append(("≈", self._decimal_term(digits)))
             except ModelError:
@@ -250,7 +271,12 @@ class Answer:
 
     def __repr__(self) -> str:
         shown = "".join(f" {relation} {term}" for relation, term in self.statement())
-        return f"{self.query}{shown}  [{self.verdict}]"
+        names = (
+            self._derived.where(self.solution.values)
+            if self.value and self.value.free and self._derived
+            else ""
+        )
+        return f"{self.query}{shown}{names}  [{self.verdict}]"
 
     def _repr_latex_(self) -> str:
         from symbayes.notebook import answer_latex
@@ -326,17 +352,32 @@ class Distribution:
 
     def scipy(self) -> Any:
         """As a frozen distribution of `scipy.stats`."""
-        from symbayes.frozen import frozen
-
-        return frozen(self)
+        try:
+            from scipy import stats
+        except ImportError:
+            raise ModelError("this needs scipy: pip install scipy") from None
+        law = self.with_values
+        if law and not law.free and isinstance(family := law.family, Declared) and family.scipy:
+            args = (
+                np.asarray(evaluate(arg, {}), dtype=float)[()] for arg in family.canonical(law.args)
+            )
+            return family.scipy(stats, *args)
+        chances = self.table() if self.discrete else {}
+        if not chances or not all(isinstance(value, int) for value in chances):
+            raise ModelError(
+                f"scipy has no distribution like that of {self.name}, or values are lacking"
+            )
+        weights = np.array([float(chance) for chance in chances.values()])
+        return stats.rv_discrete(values=(list(chances), weights / weights.sum()))()
 
     def __repr__(self) -> str:
         if self.with_values is not None:
-            return str(self.with_values)
+            values, found = self._owner.declaration.values, self._derived
+            return f"{found.shown(values)}{found.where(values)}"
         if self.discrete and not self._owner.declaration.missing:
             rows = (f"{value!s:>8}  {float(chance):.6g}" for value, chance in self.table().items())
             return "\n".join([f"{self.name:>8}  probability", *rows])
-        last = self.proof.steps[-1].claim
+        last = conclusion(self.proof)
         return f"p({self.name}{'' if self.prior else ' | data'}) {last.relation} {last.right}"
 
     def _repr_mimebundle_(self, **_: Any) -> dict[str, str]:

@@ -16,6 +16,10 @@ class ModelError(ValueError):
             return f"{self.file}{f':{self.line}' if self.line else ''}: {self.cause}"
         return f"line {self.line}: {self.cause}" if self.line else self.cause
 
+    def _render_traceback_(self) -> list[str]:
+        """IPython and Jupyter show this in place of a traceback."""
+        return [str(self)]
+
 
 def suggestion(word: str, known: Iterable[str]) -> str:
     """'; did you mean X?' for the known word nearest to `word`, or nothing."""

@@ -6,7 +6,7 @@ from html import escape
 from typing import TYPE_CHECKING
 
 from symbayes.language.model import Declaration
-from symbayes.proofs.display import alignment
+from symbayes.proofs.display import alignment, conclusion
 from symbayes.terms.latex import RELATIONS, latex
 
 if TYPE_CHECKING:
@@ -39,7 +39,7 @@ def distribution_bundle(distribution: Distribution) -> dict[str, str]:
         )
         head = f"<tr><th>{escape(distribution.name)}</th><th>probability</th></tr>"
         return {"text/html": f"<table>{head}{''.join(rows)}</table>"}
-    last = distribution.proof.steps[-1].claim
+    last = conclusion(distribution.proof)
     return {
         "text/latex": rf"\[ p({latex(distribution.quantity)} \mid \cdot) {RELATIONS[last.relation]} {latex(last.right)} \]"
     }

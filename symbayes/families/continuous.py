@@ -1,5 +1,7 @@
 """Families on an interval of the real line."""
 
+import math
+
 from symbayes.families.declaration import Declared, Kernel, moments, x
 from symbayes.terms.family import Fact
 from symbayes.terms.functions import (
@@ -40,6 +42,7 @@ BETA = Declared(
     where=(a > 0, b > 0),
     over=Range(ZERO, ONE),
     formula=x ** (a - 1) * (1 - x) ** (b - 1) / beta(a, b),
+    scipy=lambda stats, a, b: stats.beta(a, b),
     sampler=lambda rng, a, b, size: rng.beta(a, b, size),
     means=_log_moments(digamma(a) - digamma(a + b), trigamma(a) - trigamma(a + b))
     | _log_moments(digamma(b) - digamma(a + b), trigamma(b) - trigamma(a + b), 1 - x)
@@ -63,6 +66,7 @@ UNIFORM = Declared(
     over=Range(low, high),
     closed=True,
     formula=1 / (high - low),
+    scipy=lambda stats, low, high: stats.uniform(low, high - low),
     sampler=lambda rng, low, high, size: rng.uniform(low, high, size),
     distribution=(x - low) / (high - low),
     recognise=lambda k: (k.low, k.high),
@@ -75,6 +79,7 @@ LOG_UNIFORM = Declared(
     over=Range(low, high),
     closed=True,
     formula=1 / (x * log(high / low)),
+    scipy=lambda stats, low, high: stats.loguniform(low, high),
     sampler=lambda rng, low, high, size: low * (high / low) ** rng.random(size),
     distribution=log(x / low) / log(high / low),
     peak=(Fact(low),),
@@ -88,6 +93,7 @@ GAMMA = Declared(
     where=(shape > 0, rate > 0),
     over=POSITIVE,
     formula=rate**shape / gamma(shape) * x ** (shape - 1) * exp(-(rate * x)),
+    scipy=lambda stats, shape, rate: stats.gamma(shape, scale=1 / rate),
     sampler=lambda rng, shape, rate, size: rng.gamma(shape, 1 / rate, size),
     means=_log_moments(digamma(shape) - log(rate), trigamma(shape)),
     distribution=gammainc(shape, rate * x),
@@ -109,6 +115,7 @@ EXPONENTIAL = Declared(
     over=POSITIVE,
     closed=True,
     formula=rate * exp(-(rate * x)),
+    scipy=lambda stats, rate: stats.expon(scale=1 / rate),
     sampler=lambda rng, rate, size: rng.exponential(1 / rate, size),
     distribution=1 - exp(-(rate * x)),
     peak=(Fact(ZERO),),
@@ -125,6 +132,7 @@ INVERSE_GAMMA = Declared(
     where=(shape > 0, scale > 0),
     over=POSITIVE,
     formula=scale**shape / gamma(shape) * x ** (-shape - 1) * exp(-(scale / x)),
+    scipy=lambda stats, shape, scale: stats.invgamma(shape, scale=scale),
     sampler=lambda rng, shape, scale, size: scale / rng.gamma(shape, 1, size),
     means=_log_moments(log(scale) - digamma(shape), trigamma(shape)),
     distribution=1 - gammainc(shape, scale / x),
@@ -138,6 +146,7 @@ CHI_SQUARED = Declared(
     where=(df > 0,),
     over=POSITIVE,
     formula=x ** (df / 2 - 1) * exp(-(x / 2)) / (2 ** (df / 2) * gamma(df / 2)),
+    scipy=lambda stats, df: stats.chi2(df),
     sampler=lambda rng, df, size: rng.chisquare(df, size),
     distribution=gammainc(df / 2, x / 2),
     peak=(Fact(df - 2, (df >= 2,)), Fact(ZERO, (df < 2,))),
@@ -154,6 +163,7 @@ SCALED_INVERSE_CHI_SQUARED = Declared(
     / gamma(df / 2)
     * x ** (-(df / 2) - 1)
     * exp(-(df * var / (2 * x))),
+    scipy=lambda stats, df, var: stats.invgamma(df / 2, scale=df * var / 2),
     sampler=lambda rng, df, var, size: df * var / rng.chisquare(df, size),
     distribution=1 - gammainc(df / 2, df * var / (2 * x)),
     peak=(Fact(df * var / (df + 2)),),
@@ -173,6 +183,7 @@ NORMAL = Declared(
     where=(var > 0,),
     over=LINE,
     formula=1 / sqrt(2 * PI * var) * exp(-((x - mean) ** 2 / (2 * var))),
+    scipy=lambda stats, mean, var: stats.norm(mean, var**0.5),
     sampler=lambda rng, mean, var, size: rng.normal(mean, var**0.5, size),
     means=moments(mean, var)
     | {x**3: mean**3 + 3 * mean * var, x**4: mean**4 + 6 * mean**2 * var + 3 * var**2},
@@ -195,6 +206,7 @@ LOG_NORMAL = Declared(
     where=(var > 0,),
     over=POSITIVE,
     formula=1 / (x * sqrt(2 * PI * var)) * exp(-((log(x) - mean) ** 2 / (2 * var))),
+    scipy=lambda stats, mean, var: stats.lognorm(var**0.5, scale=math.exp(mean)),
     sampler=lambda rng, mean, var, size: rng.lognormal(mean, var**0.5, size),
     means=_log_moments(mean, var),
     distribution=Phi((log(x) - mean) / sqrt(var)),
@@ -220,6 +232,7 @@ STUDENT_T = Declared(
     formula=gamma((df + 1) / 2)
     / (gamma(df / 2) * sqrt(df * PI) * scale)
     * (1 + (x - loc) ** 2 / (df * scale**2)) ** -((df + 1) / 2),
+    scipy=lambda stats, df, loc, scale: stats.t(df, loc, scale),
     sampler=lambda rng, df, loc, scale, size: loc + scale * rng.standard_t(df, size),
     means={x: Fact(loc, (df > 1,)), x**2: Fact(loc**2 + scale**2 * df / (df - 2), (df > 2,))},
     distribution=choose(x < loc, _tail, 1 - _tail),
@@ -233,6 +246,7 @@ LAPLACE = Declared(
     where=(scale > 0,),
     over=LINE,
     formula=1 / (2 * scale) * exp(-(absolute(x - loc) / scale)),
+    scipy=lambda stats, loc, scale: stats.laplace(loc, scale),
     sampler=lambda rng, loc, scale, size: rng.laplace(loc, scale, size),
     means=moments(loc, 2 * scale**2) | {absolute(x - loc): scale},
     distribution=choose(x < loc, exp((x - loc) / scale) / 2, 1 - exp((loc - x) / scale) / 2),
@@ -252,6 +266,7 @@ HALF_CAUCHY = Declared(
     over=POSITIVE,
     closed=True,
     formula=2 * scale / (PI * (scale**2 + x**2)),
+    scipy=lambda stats, scale: stats.halfcauchy(scale=scale),
     sampler=lambda rng, scale, size: scale * abs(rng.standard_cauchy(size)),
     distribution=2 / PI * atan(x / scale),
     peak=(Fact(ZERO),),
@@ -266,6 +281,7 @@ PARETO = Declared(
     over=Range(minimum, INF),
     closed=True,
     formula=shape * minimum**shape / x ** (shape + 1),
+    scipy=lambda stats, shape, minimum: stats.pareto(shape, scale=minimum),
     sampler=lambda rng, shape, minimum, size: minimum * (1 + rng.pareto(shape, size)),
     means=_log_moments(log(minimum) + 1 / shape, 1 / shape**2),
     distribution=1 - (minimum / x) ** shape,
@@ -286,6 +302,7 @@ WEIBULL = Declared(
     where=(shape > 0, scale > 0),
     over=POSITIVE,
     formula=shape / scale * (x / scale) ** (shape - 1) * exp(-((x / scale) ** shape)),
+    scipy=lambda stats, shape, scale: stats.weibull_min(shape, scale=scale),
     sampler=lambda rng, shape, scale, size: scale * rng.weibull(shape, size),
     distribution=1 - exp(-((x / scale) ** shape)),
     peak=(
@@ -309,6 +326,7 @@ VON_MISES = Declared(
     over=Range(-PI, PI),
     closed=True,
     formula=exp(concentration * cos(x - direction)) / (2 * PI * besseli(0, concentration)),
+    scipy=lambda stats, direction, concentration: stats.vonmises(concentration, direction),
     sampler=lambda rng, direction, concentration, size: rng.vonmises(
         direction, concentration, size
     ),
@@ -331,6 +349,7 @@ LOMAX = Declared(
     over=POSITIVE,
     closed=True,
     formula=shape * scale**shape / (scale + x) ** (shape + 1),
+    scipy=lambda stats, shape, scale: stats.lomax(shape, scale=scale),
     sampler=lambda rng, shape, scale, size: scale * rng.pareto(shape, size),
     distribution=1 - (scale / (scale + x)) ** shape,
     peak=(Fact(ZERO),),
@@ -344,6 +363,7 @@ BETA_PRIME = Declared(
     where=(a > 0, b > 0, scale > 0),
     over=POSITIVE,
     formula=scale**b * x ** (a - 1) / (beta(a, b) * (scale + x) ** (a + b)),
+    scipy=lambda stats, a, b, scale: stats.betaprime(a, b, scale=scale),
     sampler=lambda rng, a, b, scale, size: scale * rng.gamma(a, 1, size) / rng.gamma(b, 1, size),
     distribution=betainc(a, b, x / (scale + x)),
     peak=(Fact(scale * (a - 1) / (b + 1), (a >= 1,)), Fact(ZERO, (a < 1,))),
@@ -368,6 +388,9 @@ GENERALISED_GAMMA = Declared(
     / gamma(shape)
     * x ** (shape * power - 1)
     * exp(-(rate * x**power)),
+    scipy=lambda stats, shape, rate, power: stats.gengamma(
+        shape, power, scale=rate ** (-1 / power)
+    ),
     sampler=lambda rng, shape, rate, power, size: rng.gamma(shape, 1 / rate, size) ** (1 / power),
     distribution=choose(
         power > 0, gammainc(shape, rate * x**power), 1 - gammainc(shape, rate * x**power)

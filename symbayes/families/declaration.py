@@ -57,6 +57,7 @@ class Declared(Family):
     over: Term
     formula: Term
     sampler: Callable[..., Any] | None = None
+    scipy: Callable[..., Any] | None = None  # the frozen law, from `scipy.stats` and the arguments
     counting: bool = False
     closed: bool = False  # the ends of a real range belong to the support
     also: tuple[Term, ...] = ()  # further conditions of the support
@@ -67,9 +68,7 @@ class Declared(Family):
     peak: tuple[Fact, ...] = ()
     one_entry: Callable[..., Law | None] | None = None  # from the arguments, then the indices
     recognise: Callable[[Kernel], tuple[Termlike, ...]] | None = None
-    sampled: tuple[
-        Term, ...
-    ] = ()  # the arguments of `sampler` and `one_entry`, if they are not the parameters
+    sampled: tuple[Term, ...] = ()  # the canonical arguments, if they are not the parameters
 
     @property
     def keywords(self) -> tuple[str | None, ...]:  # type: ignore[override]
@@ -113,9 +112,12 @@ class Declared(Family):
     def cdf(self, args: Args, x: Term) -> Term | None:
         return self.distribution and self._filled(self.distribution, args, x)
 
+    def canonical(self, args: Args) -> Args:
+        """The arguments in the family's first parametrisation."""
+        return tuple(self._filled(p, args) for p in self.sampled or self.parameters)
+
     def entry(self, args: Args, indices: Args) -> Law | None:
-        values = (self._filled(p, args) for p in self.sampled or self.parameters)
-        return self.one_entry and self.one_entry(*values, *indices)
+        return self.one_entry and self.one_entry(*self.canonical(args), *indices)
 
     def mode(self, args: Args) -> tuple[Fact, ...]:
         return tuple(self._fact(fact, args) for fact in self.peak)
@@ -123,8 +125,7 @@ class Declared(Family):
     def draw(self, rng: Any, args: Args, value: Any, size: tuple[int, ...]) -> Any:
         if self.sampler is None:
             raise NotImplementedError
-        values = (value(self._filled(p, args)) for p in self.sampled or self.parameters)
-        return self.sampler(rng, *values, size)
+        return self.sampler(rng, *map(value, self.canonical(args)), size)
 
     def with_parameter(self, new: Sym, old: Term, back: Term, **changes: Any) -> Declared:
         """The same laws with the last parameter written as `old`; `back` is `new` in its terms."""

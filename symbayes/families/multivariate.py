@@ -118,6 +118,7 @@ MULTINOMIAL = Declared(
     formula=factorial(n)
     / product(k, 1, d, factorial(vector.at(k)))
     * product(k, 1, d, p.at(k) ** vector.at(k)),
+    scipy=lambda stats, n, p: stats.multinomial(int(n), p),
     sampler=lambda rng, n, p, size: rng.multinomial(n.astype(int), p, size),
     means={
         vector: n * p,
@@ -136,6 +137,7 @@ DIRICHLET = Declared(
     formula=gamma(_concentration)
     / product(k, 1, d, gamma(alpha.at(k)))
     * product(k, 1, d, vector.at(k) ** (alpha.at(k) - 1)),
+    scipy=lambda stats, alpha: stats.dirichlet(alpha),
     sampler=_draw_dirichlet,
     means={
         vector: alpha / _concentration,
@@ -156,6 +158,7 @@ MULTIVARIATE_NORMAL = Declared(
     formula=(2 * PI) ** -(d / 2)
     * det(cov) ** -HALF
     * exp(-(HALF * transpose(vector - mean) * cov**-1 * (vector - mean))),
+    scipy=lambda stats, mean, cov: stats.multivariate_normal(mean, cov),
     sampler=_draw_normal,
     means={vector: mean, vector * transpose(vector): cov + mean * transpose(mean)},
     peak=(Fact(mean),),
@@ -181,6 +184,7 @@ MULTIVARIATE_STUDENT_T = Declared(
     formula=gamma((df + d) / 2)
     / (gamma(df / 2) * (df * PI) ** (d / 2) * det(scale) ** HALF)
     * (1 + transpose(vector - mean) * scale**-1 * (vector - mean) / df) ** -((df + d) / 2),
+    scipy=lambda stats, df, mean, scale: stats.multivariate_t(mean, scale, df),
     sampler=lambda rng, df, mean, scale, size: (
         mean
         + _draw_normal(rng, 0 * mean, scale, size)
@@ -205,6 +209,7 @@ WISHART = Declared(
     formula=det(matrix) ** ((df - d - 1) / 2)
     * exp(-(HALF * trace(scale**-1 * matrix)))
     / (2 ** (df * d / 2) * det(scale) ** (df / 2) * multigamma(df / 2, d)),
+    scipy=lambda stats, df, scale: stats.wishart(df, scale),
     sampler=_draw_wishart,
     means={matrix: df * scale, matrix**-1: Fact(scale**-1 / (df - d - 1), (df > d + 1,))},
     peak=(Fact((df - d - 1) * scale, (df > d + 1,)),),
@@ -223,6 +228,7 @@ INVERSE_WISHART = Declared(
     * det(matrix) ** -((df + d + 1) / 2)
     * exp(-(HALF * trace(scale * matrix**-1)))
     / (2 ** (df * d / 2) * multigamma(df / 2, d)),
+    scipy=lambda stats, df, scale: stats.invwishart(df, scale),
     sampler=_draw_inverse_wishart,
     means={matrix: Fact(scale / (df - d - 1), (df > d + 1,)), matrix**-1: df * scale**-1},
     peak=(Fact(scale / (df + d + 1)),),

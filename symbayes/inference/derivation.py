@@ -6,10 +6,12 @@ from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Any
 
 from symbayes.families.built import MIXTURE, TRUNCATED
 from symbayes.inference.naming import Namer
 from symbayes.language.model import Declaration
+from symbayes.language.values import known
 from symbayes.logic import elimination, probability
 from symbayes.logic.form import Form, Unknown
 from symbayes.proofs.chain import Board
@@ -18,9 +20,9 @@ from symbayes.proofs.moves import find_law
 from symbayes.proofs.proof import Proof
 from symbayes.proofs.style import Style
 from symbayes.terms import tree as t
-from symbayes.terms.evaluate import Undefined
+from symbayes.terms.evaluate import Undefined, fold
 from symbayes.terms.family import Joint, Variable
-from symbayes.terms.substitution import randoms, substitute
+from symbayes.terms.substitution import randoms, spelt_out
 from symbayes.terms.tree import Law, Sym, Term
 
 
@@ -38,9 +40,26 @@ class Derived:
         return self.unfolded(self.term)
 
     def unfolded(self, term: Term) -> Term:
+        return spelt_out(term, self.names)
+
+    def _kept(self, values: Mapping[str, Any]) -> dict[str, Term]:
+        """The names that the result uses and that the values do not turn into numbers."""
+        used = set(self.term.free)
         for name in reversed(list(self.names)):
-            term = substitute(term, {name: self.names[name]})
-        return term
+            used |= self.names[name].free if name in used else set()
+        return {
+            n: d for n, d in self.names.items() if n in used and not known(self.unfolded(d), values)
+        }
+
+    def shown(self, values: Mapping[str, Any], term: Term | None = None) -> Term:
+        """With the values put in, and with names for what is still long."""
+        kept = self._kept(values)
+        numbers = {name: meaning for name, meaning in self.names.items() if name not in kept}
+        return fold(term or self.term, {**numbers, **values})
+
+    def where(self, values: Mapping[str, Any]) -> str:
+        listed = (f"{n} = {self.shown(values, d)}" for n, d in self._kept(values).items())
+        return f" where {', '.join(listed)}" if self._kept(values) else ""
 
     @property
     def closed(self) -> bool:
@@ -127,12 +146,13 @@ class Derivation:
             "n" if samples else "1",
             {},
             self.fitted,
+            known,
         )
-        unknown = {variable.name for variable in self.parameters}
+        unknown = {variable.name for variable in self.parameters} - known
         for sample in samples:
             law = sample.law
             if (
-                law.family.name == "Normal"
+                law.family.name in ("Normal", "MultivariateNormal")
                 and len(sample.plates) == 1
                 and sample.plates[0][0].name not in law.free
             ):
@@ -187,7 +207,7 @@ class Derivation:
         found = find_law(style.scope, x, domain, variable.discrete, form, first)
         if found is None or found[1] != t.ZERO:
             return None, form
-        unknowns = set(randoms(t.Array(given))) - set(self.model.observed)
+        unknowns = set(randoms(t.Array(given))) - namer.known
         return namer.law(found[0], prior, x, form, unknowns, always), form
 
     def _mixture(self, namer: Namer, variable: Variable, given: tuple[Term, ...]) -> Law | None:

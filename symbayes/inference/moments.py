@@ -18,7 +18,7 @@ from symbayes.terms import functions as f
 from symbayes.terms import tree as t
 from symbayes.terms.evaluate import Undefined
 from symbayes.terms.shapes import shape
-from symbayes.terms.substitution import randoms, rewrite
+from symbayes.terms.substitution import randoms, rewrite, substitute
 from symbayes.terms.tree import Law, Moment, Prob, Random, Sym, Term
 
 LONG = 60  # a formula in closed form larger than this yields to a shorter sum
@@ -55,6 +55,8 @@ def derive(model: Derivation, query: Term) -> Derived:
         posteriors.insert_posterior(model, chain)
     elif (ratio := _ratio(model, query)) and size(ratio) < 3 * LONG:
         ratio = formulas(board.scope, ratio)
+        if randoms(t.Array(tuple(query.children()))) - model.fitted and len(model.parameters) == 1:
+            posteriors.insert_posterior(model, chain)
         if chain.step("=", ratio, reasons.BAYES) and _keeps(ratio, result):
             result = ratio
     chain.conclude(
@@ -80,7 +82,14 @@ def _keeps(written_out: Term, simplified: Term) -> bool:
         isinstance(n, t.Bind) and (n.kind == "integral" or t.INF in n.domain.walk())
         for n in written_out.walk()
     )
-    return not is_closed(simplified) or not open_before and size(simplified) > size(written_out)
+    summed = any(isinstance(n, t.Bind) and n.kind == "sum" for n in simplified.walk())
+    shorter = size(simplified) <= size(written_out) and not (summed and _sums_unknowns(written_out))
+    return not is_closed(simplified) or not (open_before or shorter)
+
+
+def _sums_unknowns(term: Term) -> bool:
+    sums = (node for node in term.walk() if isinstance(node, t.Bind) and node.kind == "sum")
+    return any(not any(isinstance(n, t.Index) for n in total.body.walk()) for total in sums)
 
 
 def _updated(model: Derivation, query: Term) -> tuple[Style, Term]:
@@ -140,9 +149,14 @@ def _forward(model: Derivation, query: Prob, whole: Term) -> Derived:
         product = Prob(query.slots, (slot,)) * Prob((slot,))
         chain.step("=", t.Bind(kind, variable.symbol, variable.domain, product), reasons.TOTAL)
         chain.apply(moves.densities)
-        if not variable.discrete and model.laws and not variable.law.family.name.endswith("Normal"):
+        if (
+            not (variable.discrete or variable.symbol.shape)
+            and model.laws
+            and not variable.law.family.name.endswith("Normal")
+        ):
             chain.apply(moves.constants_out, moves.integrate)
     else:
+        _by_product_rule(model, query, chain)
         posteriors.write_out(chain)
     board.scope.theory.work = 0
     result = chain.current
@@ -155,6 +169,19 @@ def _forward(model: Derivation, query: Prob, whole: Term) -> Derived:
     if any(isinstance(node, Prob) for node in result.walk()):
         result = readable(board.judge.checker.explicit(result))
     return model.derived(result, chain.proof(), board)
+
+
+def _by_product_rule(model: Derivation, query: Prob, chain: Chain) -> None:
+    """p(x, y) as p(y | x) p(x), where x comes first."""
+    names = randoms(query)
+    roots = tuple(
+        s
+        for s in query.slots
+        if not any({v.name for v in model.joint.ancestors(randoms(s))} & names - randoms(s))
+    )
+    if roots and (rest := tuple(slot for slot in query.slots if slot not in roots)):
+        product = Prob(rest, (*roots, *query.given)) * Prob(roots, query.given)
+        chain.step("=", product, reasons.PRODUCT_RULE)
 
 
 def _by_normalisers(model: Derivation, query: Prob, chain: Chain) -> Term | None:
@@ -170,16 +197,26 @@ def _by_normalisers(model: Derivation, query: Prob, chain: Chain) -> Term | None
     ):
         return None
     truth = chain.board.judge.checker.scope.trial()
-    front = t.ONE
-    for variable in model.parameters:
-        law = laws[variable.name]
-        front *= moves.normaliser(law, variable.symbol)[1]
     unknowns = [variable.name for variable in model.parameters]
-    front = part(front, unknowns, moving=False)
-    rest = truth.form(query) / truth.form(front)
-    best = style.form(style.scope.form(front) * style.scope.form(written(rest)))
+    masses = (moves.normaliser(laws[v.name], v.symbol)[1] for v in model.parameters)
+    front, back = part(t.mul(*masses), unknowns, moving=False), t.ONE
+    if len(unknowns) == 1 and (law := laws[unknowns[0]]).family.name in (
+        "Normal",
+        "MultivariateNormal",
+    ):
+        joint = part(
+            formulas(
+                style.scope,
+                forward(model.joint, (*model.data, t.slot(model.parameters[0].symbol)), ())
+                or t.ONE,
+            ),
+            unknowns,
+        )
+        if line := moves.one_exponential(chain.board, joint, frozenset()):
+            back = substitute(line.term, {unknowns[0]: law.args[0]})
+    rest = truth.form(query) / truth.form(front * back)
     chain.lemmas += posteriors.lemmas(model)
-    return best
+    return style.form(style.scope.form(front) * style.scope.form(written(rest))) * back
 
 
 def _of_vector(model: Derivation, query: Term) -> Derived:

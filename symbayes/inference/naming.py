@@ -14,14 +14,14 @@ from symbayes.logic.words import primitive
 from symbayes.proofs.hypotheses import scope_of
 from symbayes.proofs.moves import square
 from symbayes.proofs.style import Style, readable, size
-from symbayes.proofs.writing import neat
+from symbayes.proofs.writing import neat, total
 from symbayes.terms import functions as f
 from symbayes.terms import tree as t
 from symbayes.terms.evaluate import Undefined
 from symbayes.terms.family import Joint, Variable
 from symbayes.terms.shapes import shape
-from symbayes.terms.substitution import substitute
-from symbayes.terms.tree import Call, Law, Sym, Term
+from symbayes.terms.substitution import rewrite, spelt_out, substitute
+from symbayes.terms.tree import Bind, Call, Law, Sym, Term
 
 LONG = 9  # a parameter larger than this gets a name
 LETTERS = {"mean": "mu", "var": "v", "sd": "tau", "precision": "lambda", "cov": "Sigma", "df": "nu"}
@@ -40,11 +40,10 @@ class Namer:
     suffix: str
     centres: dict[str, Term]  # the posterior means of the Gaussian unknowns met so far
     fitted: frozenset[str]  # the data, and the variables that they depend on
+    known: set[str]  # variables that a name may mention
 
     def unfolded(self, term: Term) -> Term:
-        for name in reversed(list(self.names)):
-            term = substitute(term, {name: self.names[name]})
-        return term
+        return spelt_out(term, self.names)
 
     def name(self, stem: str, term: Term) -> Term:
         """The model's own name for a term, if it has one."""
@@ -67,8 +66,14 @@ class Namer:
     def statistics(self, sample: Variable, spread: bool) -> None:
         """The mean of a normal sample, and its variance if that is unknown too."""
         ((i, n),) = sample.plates
-        mean = self.name(f"{sample.name}bar", 1 / n * f.total(i, 1, n, sample.entry))
-        if spread and not any(name.rstrip("2_0") == "s" for name in self.taken) and n.free:
+        letter, mark, label = sample.name.partition("_")
+        mean = self.name(f"{letter}bar{mark}{label}", 1 / n * f.total(i, 1, n, sample.entry))
+        if (
+            spread
+            and not shape(mean)
+            and not any(name.rstrip("2_0") == "s" for name in self.taken)
+            and n.free
+        ):
             self.name("s2", 1 / (n - 1) * f.total(i, 1, n, (sample.entry - mean) ** 2))
 
     def law(
@@ -86,7 +91,7 @@ class Namer:
             gaussian = (
                 square(self.style.scope, x, kernel) if family.name.endswith("Normal") else None
             )
-        args = list(law.args)
+        args = [rewrite(arg, self._counts) for arg in law.args]
         always = always or any(size(self.style(arg)) > LONG for arg in args)
         for place in reversed(range(len(args))) if gaussian else range(len(args)):
             moving, fixed = self._apart(args[place], unknowns)
@@ -110,6 +115,11 @@ class Namer:
         if gaussian:
             self.centres[x.name] = args[0]
         return Law(family, tuple(args))
+
+    def _counts(self, node: Term) -> Term:
+        """How often each category was seen."""
+        tally = isinstance(node, Bind) and node.kind == "function" and isinstance(node.body, Bind)
+        return self.name("c", self.style(node)) if tally else node
 
     def _part(self, arg: Term, prior: Law, x: Sym, kernel: Form, unknowns: set[str]) -> Term:
         if isinstance(arg, Law):
@@ -170,7 +180,7 @@ class Namer:
             inverse = style.form(form ** (-1 if whole else -2))
             if isinstance(inverse, t.Add):
                 return 1 / (inverse if whole else f.sqrt(inverse))
-        best = style.form(form)
+        best = style.shortest(term)
         if self.centres and not self._positive(best):
             return next((way for way in self._residuals(form, x) if self._positive(way)), best)
         return best
@@ -190,7 +200,10 @@ class Namer:
             for node in formula.walk() if variable.name in self.fitted else ():
                 if isinstance(node, Call) and node.name == "exp" and x.name in node.free:
                     piece = -substitute(node.args[0], {**self.centres, x.name: t.ONE})
-                    pieces.append(variable.over_plates("sum", _squares(neat(piece))))
+                    piece = _squares(neat(piece))
+                    for i, n in reversed(variable.plates):
+                        piece = total(i, t.Range(t.ONE, n), piece)
+                    pieces.append(piece)
         whole = t.add(*pieces)
         defined = [t.equal(Sym(name, shape(value)), value) for name, value in self.names.items()]
         scope = scope_of([*self.hypotheses, *defined])
@@ -204,7 +217,9 @@ class Namer:
         scope, style = self.style.scope, self.style
         moving, precision = self._apart(precision, unknowns)
         if shape(moving):
-            return style(t.Pow(moving * precision, -t.ONE) * shift)
+            return style(t.Mul((precision, t.Pow(moving * precision, -t.ONE), shift))) / style(
+                precision
+            )
         if not shape(shift):
             return style.form(scope.form(shift / moving)) / style(precision)
         spread, shift = style(t.Pow(precision, -t.ONE)), style(shift / moving)

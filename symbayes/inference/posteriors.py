@@ -6,21 +6,25 @@ from contextlib import suppress
 from dataclasses import replace
 
 from symbayes.families.declaration import Declared
+from symbayes.families.discrete import BERNOULLI
+from symbayes.families.multivariate import MULTIVARIATE_NORMAL
 from symbayes.inference.derivation import Derivation, Derived, is_closed
 from symbayes.logic import elimination, probability
 from symbayes.logic.form import Unknown, written
 from symbayes.proofs import moves, reasons
-from symbayes.proofs.chain import Board, Chain
+from symbayes.proofs.chain import Board, Chain, Line, Move
 from symbayes.proofs.moves import collected, find_law, normaliser
 from symbayes.proofs.proof import Proof, Reason
-from symbayes.proofs.style import size
+from symbayes.proofs.style import readable, size
 from symbayes.proofs.writing import formulas, forward, neat, part
 from symbayes.terms import tree as t
 from symbayes.terms.evaluate import Undefined
 from symbayes.terms.family import Variable, inside
 from symbayes.terms.shapes import shape
-from symbayes.terms.substitution import fresh, randoms, realised, rewrite, substitute
+from symbayes.terms.substitution import fresh, randoms, realised, replaced, rewrite, substitute
 from symbayes.terms.tree import Bind, Law, Prob, Random, Sym, Term
+
+LONG = 24  # a longer likelihood is not written out above and below the bar
 
 
 def lemmas(model: Derivation) -> list[Proof]:
@@ -87,7 +91,7 @@ def conditional(model: Derivation, variable: Variable) -> Derived:
     namer = model.namer(v.name for v in others)
     if not variable.plates:
         law = model.law(namer, variable, given)
-        return _by_kernel(model, model.board_of(namer), variable.symbol, given, law)
+        return _by_kernel(model, model.board_of(namer), variable.symbol, given, law, bool(others))
     indices = [Sym(fresh(index.name, model.model.symbols)) for index, _ in variable.plates]
     ranges = [
         c
@@ -124,8 +128,14 @@ def conditional(model: Derivation, variable: Variable) -> Derived:
 
 
 def _by_kernel(
-    model: Derivation, board: Board, x: Term, given: tuple[Term, ...], law: Law | None
+    model: Derivation,
+    board: Board,
+    x: Term,
+    given: tuple[Term, ...],
+    law: Law | None,
+    blanket: bool = False,
 ) -> Derived:
+    """With `blanket`, everything else is given, and so only the factors with x are written."""
     base = x.base if isinstance(x, t.Index) else x
     assert isinstance(base, Sym)
     variable, joint = model.joint.variables[base.name], model.joint
@@ -139,8 +149,12 @@ def _by_kernel(
         ]
         chain.restart(Prob((t.slot(base),), given)).step("∝", t.mul(*own), reasons.BAYES)
         chain.apply(moves.densities, moves.drop_constants)
+        if law:
+            kernel = part(formulas(board.scope, t.Density(law, x)), [base.name])
+            gaussian = law.family.name.endswith("Normal")
+            chain.restart(start).step("∝", kernel, reasons.SQUARE if gaussian else reasons.COLLECT)
     else:
-        if not (proper and _is_forward(chain) and chain.apply(moves.bayes)):
+        if blanket or not (proper and _is_forward(chain) and chain.apply(moves.bayes)):
             if whole := forward(joint, (asked, *given), ()):
                 chain.step("∝", formulas(board.scope, _of(whole, base.name)), reasons.BAYES)
         else:
@@ -156,12 +170,16 @@ def _by_kernel(
                         reasons.MARGINAL,
                     )
         elif law is None and (obstacle := _obstacle(model, board, variable, given)):
-            chain.apply(moves.collect) if size(chain.current) < 12 else None
+            if (line := chain.propose(moves.collect)) and size(line.term) < size(chain.current):
+                chain.offer(line)
             return _unnamed(model, chain, Reason(reasons.OBSTACLE, {"factor": obstacle}))
         else:
             if law and law.family.name.endswith("Normal"):
-                chain.apply(moves.one_exponential)
-            chain.apply(moves.collect)
+                chain.apply(moves.one_exponential, moves.collect)
+            elif law and base.shape:
+                chain.step("∝", _kernel_of(board, law, base), reasons.COLLECT)
+            else:
+                chain.apply(moves.collect)
     if law is None:
         return _unnamed(model, chain, Reason(reasons.UNNAMED))
     if isinstance(law.family, Declared) and x == base:
@@ -281,11 +299,14 @@ def _by_summing(model: Derivation, variable: Variable) -> Derived:
     chain.restart(Prob(data)).step("=", total, reasons.TOTAL)
     chain.step("=", replace(total, body=written_joint), reasons.DENSITIES)
     chain.restart(start).apply(moves.bayes)
-    top = part(written_joint, [x.name])
+    top = _of(written_joint, x.name)
     ratio = top / Bind("sum", y, total.domain, substitute(top, {x.name: y}))
-    chain.conclude("=", ratio, reasons.CANCEL if top != written_joint else reasons.DENSITIES)
+    if size(top) <= LONG:
+        chain.step("=", ratio, reasons.CANCEL if top != written_joint else reasons.DENSITIES)
     return model.derived(
-        board.judge.checker.explicit(ratio) if not is_closed(ratio) else ratio, chain.proof(), board
+        readable(board.judge.checker.explicit(ratio)) if not is_closed(ratio) else ratio,
+        chain.proof(),
+        board,
     )
 
 
@@ -357,13 +378,18 @@ def _marginal(model: Derivation, quantity: Term) -> Derived:
         and variable.law.family.normalised
     ):
         law = variable.law
+    if isinstance(law, Law) and law.family.name == "MultivariateNormal" and variable:
+        mean, cov = (style(t.Moment(kind, (quantity,), given)) for kind in ("E", "Var"))
+        law = MULTIVARIATE_NORMAL(mean, cov)
+    if variable and domain == t.Range(t.ZERO, t.ONE) and discrete:
+        law = BERNOULLI(style(Prob((t.equal(quantity, 1),), given)))
     insert_posterior(model, chain)
     density = (
         formulas(board.scope, t.Density(law, point)) if isinstance(law, Law) else style.form(form)
     )
     reason = (
         reasons.CHANGE
-        if variable is None and not discrete
+        if variable is None and not discrete and not isinstance(quantity, t.Index)
         else reasons.SIMPLIFY
         if chain.steps
         else reasons.MARGINAL
@@ -371,23 +397,45 @@ def _marginal(model: Derivation, quantity: Term) -> Derived:
     if not isinstance(law, Law):
         chain.conclude("=", density, reason)
         return model.derived(density, chain.proof(), board, scope.conditions)
-    chain.step("=", density, reason if model.data else reasons.DENSITIES)
+    density = min(density, style.form(form), key=size) if len(str(density)) > 150 else density
+    if not (chain.steps and is_closed(chain.current) and size(chain.current) <= size(density) + 4):
+        chain.step("=", density, reason if model.data or chain.steps else reasons.DENSITIES)
     chain.restart(start).conclude("~", law, reasons.RECOGNISE)
     return model.derived(law, chain.proof(), board, scope.conditions)
+
+
+def inserting(model: Derivation) -> Move:
+    """The move that writes a parameter's posterior density out, where it has a law."""
+
+    def propose(board: Board, term: Term, names: frozenset[str]) -> Line | None:
+        for node in term.walk():
+            match node:
+                case Prob((t.Rel("==", Random(name), x),), given) if set(given) == set(model.data):
+                    found = posterior(model, Random(name, shape(x)))
+                    if isinstance(law := found.spelt_out, Law):
+                        law = board.style(law) if law != found.term else law
+                        assert isinstance(law, Law)
+                        formula = neat(law.family.density(law.args, x))
+                        return Line(
+                            "=", neat(replaced(term, node, formula)), Reason(reasons.POSTERIOR)
+                        )
+        return None
+
+    return moves.move(propose)
 
 
 def insert_posterior(model: Derivation, chain: Chain) -> None:
     """Where one scalar unknown carries the question, the integral over it, step by step."""
     line = chain.propose(moves.expectation)
-    if not (line and isinstance(line.term, Bind)) or line.term.var.shape or model.laws is None:
+    if not (line and isinstance(line.term, Bind)) or line.term.var.shape:
         return
     total, x = line.term, line.term.var
-    law = model.laws.get(x.name, model.joint.variables[x.name].law)
-    if (
-        total.kind == "sum"
-        or not isinstance(law.family, Declared)
-        or law.free & model.joint.variables.keys() - {*model.model.observed}
-    ):
+    law = (model.laws or {}).get(x.name, model.joint.variables[x.name].law)
+    named = isinstance(law.family, Declared) and (
+        model.laws is not None or x.name not in model.fitted
+    )
+    hidden = model.joint.variables.keys() - {*model.model.observed}
+    if total.kind == "integral" and not (named and law.free.isdisjoint(hidden)):
         return
     if not chain.offer(line):
         return
@@ -403,9 +451,15 @@ def insert_posterior(model: Derivation, chain: Chain) -> None:
     ]
     if plain != weight:
         chain.step("=", replace(total, body=t.mul(*plain, own)), reasons.DENSITIES, routine=True)
+    if total.kind == "sum":
+        return
     domain = law.family.domain(law.args)
     formula = neat(law.family.density(law.args, x))
-    if chain.step("=", Bind(total.kind, x, domain, t.mul(*plain, formula)), reasons.POSTERIOR):
+    if chain.step(
+        "=",
+        Bind(total.kind, x, domain, t.mul(*plain, formula)),
+        reasons.POSTERIOR if model.data else reasons.DENSITIES,
+    ):
         kernel = chain.propose(moves.constants_out)
         if (
             not law.family.name.endswith("Normal")

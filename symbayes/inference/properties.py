@@ -92,9 +92,7 @@ def shrinkage(model: Derivation, quantity: Term) -> Derived:
     mean, style = moments.derive(model, after), model.board.style
     scope = style.scope.trial()
     posterior, prior = scope.form(mean.spelt_out), scope.form(before)
-    style = replace(
-        style, scope=scope, names={n: d for n, d in style.names.items() if n.endswith("bar")}
-    )
+    style = replace(style, scope=scope, names={n: d for n, d in style.names.items() if "bar" in n})
     top = power_of_sums(posterior, 1) * number(posterior.coefficient)
     bottom = top / posterior
     priors = frozenset().union(*(v.law.free for v in model.parameters)) - model.fitted

@@ -23,6 +23,7 @@ from symbayes.terms.evaluate import evaluate, fold, holds
 from symbayes.terms.family import Joint, Variable
 from symbayes.terms.functions import both
 from symbayes.terms.shapes import shape
+from symbayes.terms.substitution import fresh
 from symbayes.terms.tree import Call, Law, Moment, Prob, Random, Sym, Term
 
 TAIL = Fraction(1, 10**9)  # where the table of an endless support is cut
@@ -106,7 +107,7 @@ def table(case: Case, quantity: Term) -> dict[Any, Any]:
             chances = case.summation(30).table(quantity, model.data)
         rows = listed if listed and chances.keys() <= set(listed) else sorted(chances)
         return {_plain(value): chances.get(value, Fraction(0)) for value in rows}
-    point = Sym("#value")
+    point = Sym(fresh("value", model.symbols))
     mass = Prob((t.equal(quantity, point),), model.data)
 
     def chance(value: Any) -> Any:

@@ -13,7 +13,7 @@ from symbayes.proofs.chain import Board, Chain
 from symbayes.proofs.hypotheses import supports
 from symbayes.proofs.proof import Proof
 from symbayes.proofs.style import size
-from symbayes.proofs.writing import formulas, forward, part
+from symbayes.proofs.writing import formulas, forward, neat, part
 from symbayes.terms import tree as t
 from symbayes.terms.family import Variable
 from symbayes.terms.substitution import fresh, substitute
@@ -35,7 +35,7 @@ def ratio(model: Derivation, variable: Variable, at: Term, reference: Term) -> D
     likelihood, result = forward(joint, model.data, (t.slot(x),)), board.style.form(form)
     if likelihood and is_closed(likelihood):
         plain = part(formulas(model.board.scope, likelihood), [x.name])
-        top, bottom = (substitute(plain, {x.name: point}) for point in (at, reference))
+        top, bottom = (neat(substitute(plain, {x.name: point})) for point in (at, reference))
         if chain.step("=", top / bottom, reasons.LIKELIHOOD_RATIO):
             result = min(result, chain.current, key=size)
     chain.conclude("=", result, reasons.SIMPLIFY if chain.steps else reasons.MARGINAL)

@@ -53,7 +53,9 @@ def sequential(model: Derivation, quantity: Term) -> Derived:
             ):
                 both = line.term * formulas(board.scope, t.Density(law, x))
                 chain.step("∝", part(both, [x.name]), reasons.DENSITIES)
-            chain.conclude("∝", t.Density(final.term, x), reasons.RECOGNISE)
+            nested = _updated_again(whole, quantity, tuple(later), law)
+            if not (nested and chain.restart(start).step("~", nested, reasons.RECOGNISE)):
+                chain.restart(start).conclude("~", final.term, reasons.RECOGNISE)
     if isinstance(final.term, Law):
         once = posteriors.posterior(model, quantity).spelt_out
         if not (
@@ -63,6 +65,21 @@ def sequential(model: Derivation, quantity: Term) -> Derived:
     return whole.derived(
         chain.current if isinstance(final.term, Law) else final.term, chain.proof(), board
     )
+
+
+def _updated_again(
+    model: Derivation, quantity: Term, batch: tuple[str, ...], prior: Law
+) -> Term | None:
+    """The law after one batch, with the other batch's posterior written in as its prior."""
+    own = variable_of(model, quantity, "sequential").law
+    if own.family is not prior.family or not all(isinstance(arg, Sym) for arg in own.args):
+        return None
+    alone = posteriors.posterior(Derivation(replace(model.model, observed=batch)), quantity)
+    grouped = (t.Bracket(arg) if isinstance(arg, t.Add) else arg for arg in prior.args)
+    values = {
+        arg.name: new for arg, new in zip(own.args, grouped, strict=True) if isinstance(arg, Sym)
+    }
+    return None if alone.spelt_out != alone.term else substitute(alone.term, values)
 
 
 def _in_two_batches(

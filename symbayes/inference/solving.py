@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cache
@@ -30,7 +30,7 @@ from symbayes.terms.evaluate import TooLarge, Undefined, fold, holds
 from symbayes.terms.family import Joint
 from symbayes.terms.shapes import shape
 from symbayes.terms.substitution import randoms, substitute
-from symbayes.terms.tree import Law, Sym, Term
+from symbayes.terms.tree import Law, Moment, Sym, Term
 
 FEW = 12  # so many data may be written into a model one by one
 
@@ -44,6 +44,7 @@ class Solution:
     derived: Callable[[], Derived | None] = lambda: None
     value: Callable[[], Term | None] = lambda: None
     last: Callable[[], Step | None] = lambda: None  # the step that puts the values in
+    values: Mapping[str, Any] = field(default_factory=dict)
 
     def over(self, other: Solution) -> Solution:
         def value() -> Term | None:
@@ -149,7 +150,7 @@ class Case:
                     )
             return None
 
-        return Solution(found.proof.verdict, digits, lambda: found, value, last)
+        return Solution(found.proof.verdict, digits, lambda: found, value, last, self.model.values)
 
     def by_quadrature(
         self, query: Term, formula: Callable[[], Derived | None] = lambda: None
@@ -255,7 +256,13 @@ class Case:
             for v in self.model.joint.ancestors(randoms(query))
             if v.name not in self.model.observed
         ]
-        return len(hidden) <= 4 and not any(variable.plates for variable in hidden)
+        # What is asked of the parameters themselves is read off their table.
+        tabled = (
+            isinstance(query, Moment)
+            and randoms(query) <= {*self.derivation.fitted, *self.model.observed}
+            and bool(self.model.data)
+        )
+        return len(hidden) <= 4 and not tabled and not any(variable.plates for variable in hidden)
 
     def _with_numbers(self, query: Term, hopeful: bool) -> Derived | None:
         """Numbers in the model may close what symbols do not, or meet a case that a formula skips."""

@@ -13,7 +13,7 @@ from symbayes.terms import functions as f
 from symbayes.terms import tree as t
 from symbayes.terms.evaluate import Undefined
 from symbayes.terms.family import Fact, finite
-from symbayes.terms.substitution import rewrite, substitute
+from symbayes.terms.substitution import replaced, substitute
 from symbayes.terms.tree import INF, Bind, Law, Range, Sym, Term
 
 if TYPE_CHECKING:
@@ -172,7 +172,7 @@ def _mean(scope: Scope, inner: Scope, law: Law, x: Sym, statistic: Form) -> Form
     term, y = written(statistic), Sym("#entry")
     entry = next((n for n in term.walk() if isinstance(n, t.Index) and n.base == x), None)
     own = entry and law.family.entry(law.args, entry.indices)
-    term = rewrite(term, lambda node: y if node == entry else node)
+    term = replaced(term, entry, y) if entry else term
     if (
         entry is None
         or own is None

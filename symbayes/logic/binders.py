@@ -24,7 +24,7 @@ from symbayes.logic.signs import NEGATIVE, NONNEGATIVE, NULL, POSITIVE, is_integ
 from symbayes.terms import functions as f
 from symbayes.terms import tree as t
 from symbayes.terms.family import finite, inside
-from symbayes.terms.substitution import randoms, substitute
+from symbayes.terms.substitution import randoms, replaced, substitute
 from symbayes.terms.tree import Bind, Call, Range, Rel, Sym, Term
 
 if TYPE_CHECKING:
@@ -228,7 +228,13 @@ def _product(scope: Scope, bind: Bind) -> Form:
         passed = Bind("all", x, bind.domain, f.both(*guards(factor)))
         rest = Bind("product", x, bind.domain, written(unguarded(factor, guards(factor))))
         return multiply(found) and multiply([*found, scope.given(passed).form(rest)])
-    found.append(normal.raised(scope, Form(factor.coefficient, {}), count, whole=True))
+    turned = (
+        e.whole or 0
+        for b, e in factor.powers.items()
+        if x.name in free(b) and inner.signs_of_base(b) == NEGATIVE
+    )
+    sign = Form(factor.coefficient * (-1) ** (sum(turned) % 2), {})
+    found.append(normal.raised(scope, sign, count, whole=True))
     for base, exponent in factor.powers.items():
         signs, plain = inner.signs_of_base(base), power_of(base)
         if x.name not in free(base) and base == t.E:
@@ -240,7 +246,11 @@ def _product(scope: Scope, bind: Bind) -> Form:
         elif signs in (POSITIVE, NEGATIVE):
             logs = total(exponent * normal.logarithm(inner, plain))
             found.append(normal.exponential(scope, logs))
-            found += [power_of(-1, total(exponent))] if signs == NEGATIVE else []
+            found += (
+                [power_of(-1, total(exponent))]
+                if signs == NEGATIVE and exponent.whole is None
+                else []
+            )
         else:
             outside = (
                 ONE
@@ -262,20 +272,21 @@ def _factor(scope: Scope, body: Term, name: str) -> Form:
             if node.args[0].free & bound or randoms(node.args[0]):
                 continue
             test, *branches = node.args
-            found = []
+            cases = []
             for condition, branch in zip((test, opposite(test)), branches, strict=True):
                 if truth := conditions.truth(scope, condition):
                     there = scope.given(condition)
-                    value = _factor(there, _replaced(body, node, branch), name)
-                    if not value or guards(value):
-                        return scope.form(body)
-                    found.append(normal.raised(there, value, truth, whole=True))
-            return multiply(found)
+                    cases.append((there, _factor(there, replaced(body, node, branch), name), truth))
+            if not all(value and not guards(value) for _, value, _ in cases):
+                break
+            shared = Form(
+                ONE.coefficient, dict(frozenset.intersection(*(v.monomial for _, v, _ in cases)))
+            )
+            powers = (
+                normal.raised(there, v / shared, truth, whole=True) for there, v, truth in cases
+            )
+            return multiply((shared, *powers))
     return scope.form(body)
-
-
-def _replaced(term: Term, old: Term, new: Term) -> Term:
-    return new if term == old else term.map(lambda child: _replaced(child, old, new))
 
 
 def _for_every(scope: Scope, inner: Scope, bind: Bind, condition: Term) -> Form:

@@ -295,8 +295,25 @@ def _compared(scope: Scope, left: Term, right: Term, allowed: int) -> Form:
     return stated(scope, relation(form, allowed))
 
 
+def simplest(scope: Scope, condition: Term) -> list[Term]:
+    """Conditions that say the same, without the factors whose signs are known."""
+    if isinstance(condition, Call) and condition.name == "posdef":
+        return [matrices.definite_if(scope, condition.args[0])]
+    if not isinstance(condition, Rel) or shape(condition.left) or t.INF in condition.walk():
+        return [condition]
+    gap = scope.form(condition.left - condition.right)
+    form, allowed = essence(scope, gap, RELATIONS[condition.op])
+    if allowed == NONZERO or allowed == POSITIVE and within(scope.signs(form), NONNEGATIVE):
+        parts = [power_of(b, e if e.rational is None else ONE) for b, e in form.powers.items()]
+        tests = guards(form)
+        return tests + [relation(p, scope.signs(p) & NONZERO) for p in parts if not guards(p)]
+    return [relation(-form, flipped(allowed)) if allowed & NEGATIVE else relation(form, allowed)]
+
+
 def relation(form: Form, allowed: int) -> Rel:
     """That a form has these signs, with its negative terms on the right."""
+    if allowed == NEGATIVE:
+        form, allowed = -form, POSITIVE
     terms = expanded(form) if len(form.powers) == 1 and ONE in form.powers.values() else [form]
     left, right = ([m if up else -m for m in terms if (m.coefficient > 0) == up] for up in (1, 0))
     return Rel(OPERATORS[allowed], t.add(*map(written, left)), t.add(*map(written, right)))
@@ -307,10 +324,6 @@ def for_all(scope: Bound, condition: Term) -> Term:
     name, domain = scope.var.name, scope.domain
     if name not in condition.free:
         return condition
-    if isinstance(condition, Call) and condition.name == "posdef":
-        condition = Call("posdef", (matrices.simplest(scope, condition.args[0]),))
-        if name not in condition.free:
-            return condition
     if isinstance(condition, Rel) and not shape(condition.left):
         difference = scope.form(condition.left - condition.right)
         form, allowed = essence(scope, difference, RELATIONS[condition.op])

@@ -16,7 +16,7 @@ from symbayes.logic.signs import NEGATIVE, POSITIVE, of_power
 from symbayes.terms import functions as f
 from symbayes.terms import tree as t
 from symbayes.terms.family import Variable, inside
-from symbayes.terms.substitution import fresh, rewrite, substitute
+from symbayes.terms.substitution import fresh, replaced, substitute
 from symbayes.terms.tree import INF, Bind, Range, Sym, Term
 
 if TYPE_CHECKING:
@@ -254,7 +254,7 @@ def _by_entries(
         z = Sym(fresh(f"#entry{place}", taken), y.shape)
         at = {index.name: p for index, p in zip(indices, places, strict=False)} | {y.name: z}
         own, ends = substitute(body, at), substitute(domain, at)
-        picked = rewrite(picked, lambda node, e=entry, z=z: z if node == e else node)  # type: ignore[misc]
+        picked = replaced(picked, entry, z)
         picked = Bind(kind, z, ends, own * picked) / Bind(kind, z, ends, own)
     return t.Mul((whole, picked))
 
@@ -295,7 +295,7 @@ def _share(factor: Term, variable: Variable, indices: list[Sym], y: Sym) -> Term
         loop.domain.free & (bound | {variable.name}) for loop in loops
     ):
         return None
-    body = rewrite(body, lambda node: y if node == entry else node)
+    body = replaced(body, entry, y)
     values: dict[str, Term] = {}
     tests = []
     for place, index, (_, size) in zip(entry.indices, indices, variable.plates, strict=True):

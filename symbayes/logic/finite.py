@@ -29,12 +29,16 @@ def is_finite(joint: Joint, query: Term) -> bool:
     """Whether every variable that the query leaves open is discrete, with a bounded range."""
     nodes = [node for node in query.walk() if isinstance(node, Prob | Moment)]
     for node in nodes:
-        fixed = _split(joint, (*node.given, *getattr(node, "slots", ())))[0]
-        for variable in joint.ancestors(randoms(node)):
-            domain = variable.domain
-            bounded = isinstance(domain, t.Range | t.Array) and t.INF not in domain.walk()
-            if variable.name not in fixed and not (variable.discrete and bounded):
-                return False
+        above = (*node.given, *getattr(node, "slots", ()))
+        for conditions, asked in ((above, node), (node.given, t.Array(node.given))):
+            fixed = _split(joint, conditions)[0]
+            for variable in joint.ancestors(randoms(asked)):
+                domain = variable.domain
+                bounded = isinstance(domain, t.Range | t.Array) and t.INF not in domain.walk()
+                if variable.name not in fixed and not (variable.discrete and bounded):
+                    return False
+                if not (variable.discrete or variable.law.family.normalised):
+                    return False
     return bool(nodes)
 
 
@@ -173,6 +177,8 @@ class Summation:
         domains: dict[Term, Sequence[Any]] = {}
         for variable in self.joint.ancestors(names):
             if variable.name not in values:
+                if not variable.discrete:
+                    raise TooLarge(f"{variable.name} is continuous, and cannot be summed over")
                 sizes = (range(1, int(evaluate(size, values)) + 1) for _, size in variable.plates)
                 for places in product(*sizes):
                     at = {

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 from functools import reduce
@@ -112,6 +113,8 @@ def _matrix(scope: Scope, term: Term) -> Matrix:
             _fit(scope, sizes[:1], sizes[1:])
             inner, body = scope.entered(tabulated(entry, sizes[0], var))
             return diagonal(scope.fresh(var), inner.form(body), sizes[0])
+        case Bind("function") if (whole := _table(scope, term)) is not None:
+            return whole
         case t.Array() | Bind("function"):
             by_entries(scope, term)  # each entry must be defined
         case t.Sym() | t.Random():
@@ -139,6 +142,28 @@ def vector(scope: Scope, inner: Scope, k: t.Sym, entry: Form, size: Term) -> Mat
         if K.name in rest.free:
             raise Unknown("a table inside a table")
         found.append({word: constant})
+    return summed(*found)
+
+
+def _table(scope: Scope, term: Bind) -> Matrix | None:
+    """The matrix whose entries are a sum of multiples of the entries of known ones."""
+    rows, body = scope.entered(term)
+    if not isinstance(body, Bind) or body.kind != "function":
+        return None
+    inner, entry = rows.entered(body)
+    i, j, found = scope.fresh(term.var), rows.fresh(body.var), []
+    for part in expanded(inner.form(entry)):
+        constant = part.apart(i.name)[0].apart(j.name)[0]
+        match (part / constant).atom:
+            case t.Index(base, indices) if (
+                set(indices) == {i, j} and not {i.name, j.name} & base.free
+            ):
+                _fit(scope, shape(base)[:: 1 if indices[0] == i else -1], shape(term))
+                found.append(
+                    scaled(matrix(scope, base if indices[0] == i else f.transpose(base)), constant)
+                )
+            case _:
+                return None
     return summed(*found)
 
 
@@ -246,15 +271,28 @@ def _square(scope: Scope, term: Term) -> Term:
     return rows
 
 
+def outer_products(value: Matrix) -> Iterator[tuple[Form, Matrix, Matrix]]:
+    """Ways to see a matrix as c u u' + A, where A has one vector less: (c, u, A)."""
+    outer = {word: (word[:cut], word[cut:]) for word in value if (cut := junction(word))}
+    for word in sorted(outer, key=spelling):
+        column, row = outer[word]
+        if row == turned(column):
+            vector = {c: value[w] / value[word] for w, (c, r) in outer.items() if r == row}
+            square = {a + turned(b): x * y for a, x in vector.items() for b, y in vector.items()}
+            yield value[word], vector, summed(value, scaled(square, -value[word]))
+
+
 def _rank_one(scope: Scope, value: Matrix, size: Term) -> tuple[Term, Term, Term] | None:
     """(A, u, v) of A + u v', where A is positive definite."""
-    outer = [word for word in value if junction(word)]
-    if len(outer) != 1 or len(value) == 1:
-        return None
-    word, cut = outer[0], junction(outer[0])
-    rest = written_matrix({w: c for w, c in value.items() if w != word}, size)
-    column, row = written(value[word]) * written_word(word[:cut]), written_word(word[cut:])
-    return (rest, column, row) if is_definite(scope, rest) else None
+    for scale, vector, rest in outer_products(value):
+        if (
+            rest
+            and within(scope.signs(scale), NONNEGATIVE)
+            and is_definite(scope, old := written_matrix(rest, size))
+        ):
+            column = t.Bracket(written_matrix(vector, size))
+            return old, written(scale) * column, f.transpose(column)
+    return None
 
 
 def inverse(scope: Scope, term: Term) -> Matrix:
@@ -331,6 +369,16 @@ def simplest(scope: Scope, term: Term) -> Term:
     if scope.signs(content) != POSITIVE:
         return term
     return lead[0].term if len(value) == len(lead) == 1 else written_matrix(value, shape(term)[0])
+
+
+def definite_if(scope: Scope, term: Term) -> Term:
+    """The simplest condition under which a matrix is positive definite."""
+    if not matrix(scope, term):
+        return f.posdef(term)
+    content, _, value = primitive(matrix(scope, term))
+    if is_definite(scope, written_matrix(value, shape(term)[0])):
+        return written(content) > 0
+    return f.posdef(simplest(scope, term))
 
 
 def _learnt(scope: Scope, term: Term) -> bool:

@@ -69,16 +69,16 @@ def _conditional(scope: Scope, slots: Conditions, given: Conditions, weight: Ter
         below = marginal(scope, joint, given, t.ONE, kernels)
         involved = joint.ancestors(randoms(t.Array((*slots, *given, weight))))
         proper = all(v.law.family.normalised or v.discrete for v in involved)
-    scope.require(f.both(*guards(below)))
-    below = unguarded(below, guards(below))
-    if joint is None and any(name[0] == "#" for name in below.free):
-        conditions.learn(scope, below, POSITIVE)  # where it is 0 the conditional is arbitrary
-    elif scope.signs(below) != POSITIVE:
-        size, allowed = conditions.essence(scope, below, POSITIVE)
-        condition = written(size if allowed == POSITIVE else -size) > 0
-        theory.aliases[condition] = Prob(given) > 0 if joint and proper else condition
-        scope.require(condition if below else t.ZERO > 0)
+    supports, below = guards(below), unguarded(below, guards(below))
+    supposed = set(scope.conditions)
+    scope.require(f.both(*supports))
+    if scope.signs(below) != POSITIVE:
+        # With no model, a conditional under a binder is arbitrary where this is 0.
+        if joint or not any(name[0] == "#" for name in below.free):
+            scope.require(written(below) > 0)
         conditions.learn(scope, below, POSITIVE)
+    if joint and proper:
+        theory.aliases |= dict.fromkeys(scope.conditions.keys() - supposed, Prob(given) > 0)
     if joint is None:
         return _abstract(scope, (*slots, *given)) / below
     above = marginal(scope, joint, (*slots, *given), weight, [])

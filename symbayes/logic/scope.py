@@ -250,7 +250,9 @@ class Scope:
             if truth == 0:
                 raise Unsatisfied(part)
             if truth is None:
-                self.suppose(part)
+                for simpler in conditions.simplest(self.home(part), part):
+                    self.suppose(simpler)
+                    self.assume(simpler)
                 self.assume(part)
 
     def suppose(self, condition: Term) -> None:
@@ -312,7 +314,7 @@ class Scope:
 class Trial(Scope):
     @property
     def shared(self) -> tuple[Scope, ...]:
-        return (self, *self.chain[1].shared)
+        return (self,) if self.stamp else (self, *self.chain[1].shared)
 
     def home(self, term: Term | Form) -> Scope:
         """Until it supposes something, what its parent has found already will do."""

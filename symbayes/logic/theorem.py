@@ -93,6 +93,12 @@ class Checker:
         """Raises `Unknown` if it cannot, and `Undefined` if a side has no value."""
         scope = self.scope
         scope.theory.work = 0
+        if any(
+            name[0] == "#"
+            for term in (claim.left, claim.right, *self.hypotheses)
+            for name in term.free
+        ):
+            raise Unknown("names that start with # are the checker's own")
         supposed, doubts = len(scope.conditions), scope.theory.doubts
         try:
             follows = _holds(scope, claim, CASES)
@@ -105,8 +111,8 @@ class Checker:
             follows = _holds(scope, claim, CASES)
         if not follows:
             raise Unknown("the two sides have different normal forms")
-        if scope.theory.doubts > doubts and claim.relation != "~":
-            for side in (claim.left, claim.right):
+        if scope.theory.doubts > doubts:
+            for side in (claim.left, claim.right)[: 1 if claim.relation == "~" else 2]:
                 self._converge(side)
         if len(self.conditions) != self._witnessed:
             stated = tuple(map(self.explicit, (*self.hypotheses, *self.conditions)))
@@ -251,10 +257,16 @@ def _distributed(scope: Scope, left: Term, law: Term) -> bool:
     own = scope.inside(x, family.domain(args), discrete)
     if not own.decide(f.both(*inside(x, domain, discrete))):
         domain = t.VECTORS
+    if discrete and (points := conditions.values_of(scope, family.domain(args), 3)):
+        masses = (
+            (t.Prob((t.equal(quantity, p),), given), t.Density(family(*args), p)) for p in points
+        )
+        scope.theory.axioms[f"{family.name}: total mass"] = None
+        return all(is_zero(scope.form(one - other)) for one, other in masses)
     inner = scope.inside(x, domain, discrete)
     parts = tuple(part for condition in given for part in conjuncts(condition))
+    density = inner.form(t.Density(family(*args), x))  # first, as its writing shows signs
     kernel = probability.marginal(inner, joint, (t.equal(quantity, x), *parts), t.ONE, [])
-    density = inner.form(t.Density(family(*args), x))
     if not discrete:
         kernel, density = (_opened(inner, side, x.name) for side in (kernel, density))
     follows = _proportional(inner, kernel, density, {x.name})

@@ -10,9 +10,12 @@ from symbayes.proofs.hypotheses import is_definition, scope_of
 from symbayes.proofs.judge import Judge
 from symbayes.proofs.proof import Judgement, Proof, Reason, Step
 from symbayes.proofs.style import Style
+from symbayes.proofs.writing import neat
+from symbayes.terms import tree as t
 from symbayes.terms.claim import Claim, Verdict
 from symbayes.terms.family import Joint
 from symbayes.terms.shapes import shape
+from symbayes.terms.substitution import randoms, spelt_out
 from symbayes.terms.tree import Sym, Term, equal
 
 
@@ -110,7 +113,7 @@ class Chain:
 
     def apply(self, *moves: Move) -> bool:
         """Each move in turn, where it applies; whether any did."""
-        return any([self.offer(self.propose(move)) for move in moves])
+        return sum(self.offer(self.propose(move)) for move in moves) > 0
 
     def proof(self) -> Proof:
         """With the names that the steps use, and the hypotheses that speak of their symbols."""
@@ -118,10 +121,15 @@ class Chain:
         claims = [step.claim for step in self.steps]
         used = set().union(*(claim.left.free | claim.right.free for claim in claims))
         used = used.union(*(c.free for step in self.steps for c in step.judgement.conditions))
-        variables = judge.joint.variables.keys() if judge.joint else set[str]()
+        joint = judge.joint or Joint({})
+        asked = randoms(t.Array(tuple(side for c in claims for side in (c.left, c.right))))
+        used = used.union(*(v.factor.free - joint.variables.keys() for v in joint.ancestors(asked)))
+        used = used.union(*(spelt_out(Sym(name), names).free for name in used))
         stated = [h for h in judge.hypotheses if not (is_definition(h) and h.left.name in names)]  # type: ignore[attr-defined]
-        stated = [h for h in stated if h.free & variables <= used]
-        used = used.union(*(hypothesis.free for hypothesis in stated))
+        stated = [h for h in stated if h.free & joint.variables.keys() <= used]
+        while linked := [h for h in stated if h.free & used and not h.free <= used]:
+            used = used.union(*(h.free for h in linked))
+        stated = [neat(h) for h in stated if h.free & used or judge.joint is None]
         for name in reversed(list(names)):
             used |= names[name].free if name in used else set()
         kept = {name: term for name, term in names.items() if name in used}

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import pairwise
 from string import Formatter
 
 from symbayes.proofs.proof import Proof, Reason, Step
@@ -11,6 +12,7 @@ from symbayes.terms.claim import Verdict, weakest
 from symbayes.terms.latex import RELATIONS, Printer, around, infix
 from symbayes.terms.lines import Box, broken, width
 from symbayes.terms.notation import Notation, escape
+from symbayes.terms.shapes import shape
 from symbayes.terms.text import ATOM, text
 from symbayes.terms.tree import Rel, Sym, Term, equal
 
@@ -33,19 +35,18 @@ def lines(proof: Proof, brief: bool = False) -> list[Line]:
     """The lemmas' lines and then the proof's own. A brief one passes over routine steps."""
     shown = [line for lemma in proof.lemmas for line in lines(lemma, brief)]
     passed: list[Step] = []
-    for place, step in enumerate(proof.steps):
-        following = proof.steps[place + 1 : place + 2]
+    for step, following in pairwise((*proof.steps, None)):
+        assert step
         passed.append(step)
-        # Two links make one only where the relation that results is plain.
-        if (
-            brief
-            and step.routine
-            and step.claim.relation in "=∝"
-            and any(not s.restarts and s.claim.relation in "=∝" for s in following)
-        ):
-            continue
         first = passed[0]
         starts = first.restarts or first is proof.steps[0]
+        if brief and step.routine and following:
+            if following.restarts and starts:  # a whole chain of routine steps
+                passed = []
+                continue
+            # Two links make one only where the relation that results is plain.
+            if not following.restarts and {step.claim.relation, following.claim.relation} <= {*"=∝"}:
+                continue
         relation = "∝" if any(s.claim.relation == "∝" for s in passed) else step.claim.relation
         verdict = weakest(s.judgement.verdict for s in passed)
         left = first.claim.left if starts else None
@@ -69,6 +70,10 @@ def ends(chain: Sequence[Line]) -> Line:
     return Line(chain[0].left, relation, chain[-1].right)
 
 
+def conclusion(proof: Proof) -> Line:
+    return ends(chains(lines(proof))[-1])
+
+
 def needed(named: Iterable[Rel], terms: Iterable[Term]) -> list[Rel]:
     """The definitions of the names in the terms, and of the names in those."""
     named, used = list(named), {name for term in terms for name in term.free}
@@ -79,7 +84,7 @@ def needed(named: Iterable[Rel], terms: Iterable[Term]) -> list[Rel]:
 
 def definitions(proof: Proof) -> list[Rel]:
     inherited = [definition for lemma in proof.lemmas for definition in definitions(lemma)]
-    own = [equal(Sym(name), value) for name, value in proof.names.items()]
+    own = [equal(Sym(name, shape(value)), value) for name, value in proof.names.items()]
     return list(dict.fromkeys(inherited + own))
 
 

@@ -36,7 +36,7 @@ from symbayes.terms import tree as t
 from symbayes.terms.evaluate import Undefined
 from symbayes.terms.family import Family, finite
 from symbayes.terms.shapes import shape
-from symbayes.terms.substitution import substitute
+from symbayes.terms.substitution import replaced, substitute
 from symbayes.terms.tree import Law, Range, Sym, Term
 
 
@@ -220,26 +220,20 @@ class Kernel:
         logs = [n for n in term.walk() if is_call(n, "log") and self.x.name in n.free]
         match logs:
             case [t.Call(_, (t.Index(base, (index,)),)) as log] if base == self.x:
-                return _without(term, log) * f.indicator(t.equal(index, k))
+                return replaced(term, log, t.ONE) * f.indicator(t.equal(index, k))
         raise LookupError
 
 
-def _without(term: Term, factor: Term) -> Term:
-    return t.ONE if term == factor else term.map(lambda child: _without(child, factor))
-
-
-def _covers(family: Declared, domain: Term, discrete: bool, x: Sym) -> int:
-    """2 if the family's domain may be this one, 1 if it may hold it, else 0."""
+def _covers(family: Declared, domain: Term, discrete: bool, x: Sym) -> int | None:
+    """How many ends of the family's domain are not these; None if it cannot hold this one."""
     if family.counting != discrete or len(family.sizes) != len(x.shape) or not family.recognise:
-        return 0
+        return None
     if not (isinstance(domain, Range) and isinstance(family.over, Range)):
-        return 2 * (domain == family.over)
-    fit = 2
-    for own, end in zip(family.over.children(), domain.children(), strict=True):
-        if finite(own) and not finite(end):
-            return 0
-        fit = min(fit, 2 if own == end or own.free and finite(end) else 1)
-    return fit
+        return 0 if domain == family.over else None
+    ends = list(zip(family.over.children(), domain.children(), strict=True))
+    if any(finite(own) and not finite(end) for own, end in ends):
+        return None
+    return sum(not (own == end or own.free and finite(end)) for own, end in ends)
 
 
 def laws(
@@ -251,7 +245,7 @@ def laws(
         shifts.append(domain.low)
     candidates = sorted(families.DECLARED, key=lambda family: family is not first)
     kernels: dict[Term, Kernel | None] = {}
-    for fit, shift in ((fit, shift) for fit in (2, 1) for shift in shifts):
+    for fit, shift in ((fit, shift) for fit in (0, 1, 2) for shift in shifts):
         if shift not in kernels:
             kernels[shift] = _shifted(scope, x, domain, discrete, form, shift)
         kernel = kernels[shift]
@@ -262,7 +256,7 @@ def laws(
             if _covers(family, kernel.domain, discrete, x) != fit:
                 continue
             reading = kernel.fresh()
-            if fit == 1 and not reading.unread:
+            if fit and not reading.unread:
                 continue  # a polynomial needs no distribution function
             try:
                 args = [t.term(arg) for arg in family.recognise(reading)]
@@ -299,7 +293,10 @@ def _plain(kernel: Kernel, parameter: Term) -> Term:
     if shape(parameter):
         value = matrices.matrix(trial, parameter)
         return written_matrix(value, shape(parameter)[0]) if value else parameter
-    return trial.simplified(_unlogged(parameter))
+    plain = trial.simplified(_unlogged(parameter))
+    return (
+        parameter if is_call(parameter, "sqrt") and len(str(parameter)) < len(str(plain)) else plain
+    )
 
 
 def _unlogged(term: Term) -> Term:

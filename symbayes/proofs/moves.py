@@ -9,7 +9,17 @@ from functools import wraps
 
 from symbayes.families.built import TRUNCATED
 from symbayes.logic import elimination
-from symbayes.logic.form import ONE, Form, Unknown, add, expanded, number, power_of, written
+from symbayes.logic.form import (
+    ONE,
+    Form,
+    Unknown,
+    add,
+    expanded,
+    is_call,
+    number,
+    power_of,
+    written,
+)
 from symbayes.logic.guards import guards, unguarded
 from symbayes.logic.scope import Scope
 from symbayes.proofs import kernel, reasons
@@ -17,7 +27,16 @@ from symbayes.proofs.chain import Board, Line, Move
 from symbayes.proofs.kernel import Kernel
 from symbayes.proofs.proof import Reason
 from symbayes.proofs.style import Style, readable
-from symbayes.proofs.writing import formulas, forward, neat, part, reciprocal, values_of
+from symbayes.proofs.writing import (
+    formulas,
+    forward,
+    neat,
+    one_fraction,
+    part,
+    reciprocal,
+    total,
+    values_of,
+)
 from symbayes.terms import functions as f
 from symbayes.terms import tree as t
 from symbayes.terms.evaluate import Undefined
@@ -129,9 +148,14 @@ def collected(style: Style, x: Sym, form: Form) -> Term:
     form = unguarded(form, guards(form)).apart(x.name)[1]
     exponent = form.powers.get(t.E, number(0))
     parts: dict[Form, list[Form]] = {}
+    alone = sum(m.apart(x.name)[1].atom == x for m in expanded(exponent, x.name)) == 1
     for term in expanded(exponent, x.name):
         coefficient, statistic = term.apart(x.name)
-        parts.setdefault(statistic, []).append(coefficient)
+        whole = coefficient.unit.atom
+        if statistic.atom == x and isinstance(whole, Bind) and is_call(whole.body, "log") and alone:
+            exponent -= term  # it is a power of a product over the sample
+        else:
+            parts.setdefault(statistic, []).append(coefficient)
     logarithm = [
         style.scaled(style.abbreviated(add(coefficients)), statistic)
         for statistic, coefficients in parts.items()
@@ -168,9 +192,7 @@ def one_exponential(board: Board, term: Term, names: Names) -> Line | None:
                 for each in factors:
                     yield from exponents(each)
             case Bind("product", var, domain, body):
-                for inner in exponents(body):
-                    total = Bind("sum", var, domain, -inner if isinstance(inner, t.Neg) else inner)
-                    yield -total if isinstance(inner, t.Neg) else total
+                yield from (total(var, domain, inner) for inner in exponents(body))
             case _:
                 raise LookupError
 
@@ -319,12 +341,29 @@ def _parent(joint: Joint, condition: Term, asked: Names, root: str) -> bool:
     return any(randoms(condition) <= v.law.free for v in joint.ancestors(asked) if v.name != root)
 
 
+def _front(constants: Term) -> Term:
+    """Short constants share one bar; a product over the sample stands apart."""
+    products = [x for x in t.factors(constants) if isinstance(x, Bind)]
+    return t.mul(
+        one_fraction(t.mul(*(x for x in t.factors(constants) if x not in products))), *products
+    )
+
+
 def _under_binders(
-    board: Board, term: Term, change: Callable[[Board, Bind, Sym, Form], Term]
+    board: Board,
+    term: Term,
+    change: Callable[[Board, Bind, Sym, Form], Term],
+    otherwise: Callable[[Term], Term],
 ) -> Term:
+    """`change` is for a single integral in one dimension."""
+
     def changed(node: Term) -> Term | None:
         if not isinstance(node, Bind) or node.kind not in ("sum", "integral"):
             return None
+        if node.var.shape or any(
+            isinstance(n, Bind) and n.kind == "integral" for n in node.body.walk()
+        ):
+            return otherwise(node)
         inner, body = board.scope.entered(node)
         x = board.scope.fresh(node.var)
         ranks = {**board.style.ranks, x.name: board.style.ranks.get(node.var.name, (1, 0))}
@@ -344,10 +383,15 @@ def constants_out(board: Board, term: Term, names: Names) -> Line | None:
         moving = below.scope.form(substitute(part(node.body, [name]), {name: x}))
         inside_it = collected(below.style, x, moving)
         left = below.style.form(moving / below.scope.form(inside_it))
-        return t.mul(constant, left, replace(node, body=substitute(inside_it, {x.name: node.var})))
+        return t.mul(
+            _front(constant * left), replace(node, body=substitute(inside_it, {x.name: node.var}))
+        )
 
     return Line(
-        "=", _under_binders(board, term, gathered), Reason(reasons.CONSTANTS_OUT), routine=True
+        "=",
+        _under_binders(board, term, gathered, lambda node: node),
+        Reason(reasons.CONSTANTS_OUT),
+        routine=True,
     )
 
 
@@ -361,12 +405,14 @@ def integrate(board: Board, term: Term, names: Names) -> Line | None:
             law = below.style(found[0])
             assert isinstance(law, Law)
             own, mass = normaliser(law, x)
-            return neat(below.style.form(form / below.scope.form(own)) * mass)
+            constant = form / below.scope.form(own)
+            if x.name not in constant.free:
+                return neat(below.style.form(constant) * mass)
         return board.style(node)
 
     sums = all(node.kind != "integral" for node in term.walk() if isinstance(node, Bind))
     reason = Reason(reasons.SUM if sums else reasons.INTEGRATE)
-    return Line("=", _under_binders(board, term, value), reason)
+    return Line("=", _front(_under_binders(board, term, value, board.style)), reason)
 
 
 @move

@@ -4,10 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
+from symbayes.errors import ModelError
 from symbayes.terms.claim import Claim, Verdict, weakest
 from symbayes.terms.family import Joint
+from symbayes.terms.substitution import spelt_out
 from symbayes.terms.tree import Term
 
 
@@ -48,7 +51,7 @@ class Step:
         return self.judgement.claim
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Proof:
     """Steps under hypotheses. `names` abbreviate long terms, and `lemmas` are cited."""
 
@@ -57,6 +60,7 @@ class Proof:
     names: Mapping[str, Term] = field(default_factory=dict)
     lemmas: tuple[Proof, ...] = ()
     joint: Joint | None = None
+    script: str = ""  # Python that makes it again, if it was written line by line
 
     def every_step(self) -> Iterator[Step]:
         for lemma in self.lemmas:
@@ -74,3 +78,36 @@ class Proof:
     @property
     def result(self) -> Term:
         return self.steps[-1].claim.right
+
+    def unfolded(self, term: Term) -> Term:
+        return spelt_out(term, self.names)
+
+    def latex(self) -> str:
+        from symbayes.proofs.display import proof_latex
+
+        return proof_latex(self)
+
+    def save(self, path: str | Path, overwrite: bool = False) -> None:
+        """As a script, which `symbayes check` and pytest replay."""
+        if not self.script:
+            raise ModelError("only a proof made with calc has a script; try calc(...).finish()")
+        try:
+            with open(path, "w" if overwrite else "x", encoding="utf-8") as file:
+                file.write(self.script)
+        except FileExistsError:
+            raise ModelError("the file exists; pass overwrite=True", file=str(path)) from None
+
+    def __repr__(self) -> str:
+        from symbayes.proofs.display import proof_text
+
+        return proof_text(self)
+
+    _repr_latex_ = latex
+
+
+class Rejected(ModelError):
+    """A line that does not follow. `proof` ends with it."""
+
+    def __init__(self, cause: str, proof: Proof) -> None:
+        super().__init__(cause)
+        self.proof = proof

@@ -27,13 +27,13 @@ from symbayes.logic.form import (
     written,
 )
 from symbayes.logic.scope import Scope
-from symbayes.logic.signs import NEGATIVE, POSITIVE, is_integer
-from symbayes.logic.words import Matrix, scaled, summed, written_word
+from symbayes.logic.signs import NEGATIVE, NULL, POSITIVE, is_integer
+from symbayes.logic.words import Matrix, scaled, summed, written_matrix, written_word
 from symbayes.terms import functions as f
 from symbayes.terms import tree as t
 from symbayes.terms.evaluate import Undefined
 from symbayes.terms.shapes import shape
-from symbayes.terms.substitution import rewrite, substitute
+from symbayes.terms.substitution import replaced, rewrite, substitute
 from symbayes.terms.tree import Bind, Call, Sym, Term
 
 HALF = ONE / number(2)
@@ -44,9 +44,16 @@ def size(term: Term) -> int:
     match term:
         case Bind(_, _, _, body):
             return 1 + size(body)
-        case t.Index(Sym(), _):
+        case t.Index(Sym(), _) | t.Div(t.Num(), t.Num()):
             return 1
     return 1 + sum(map(size, term.children())) - isinstance(term, t.Neg | t.Bracket)
+
+
+def _ink(term: Term) -> int:
+    """As `size`, but a name is better than a bare sum over the sample."""
+    return size(term) + 3 * sum(
+        isinstance(node, Bind) and isinstance(node.body, t.Index) for node in term.walk()
+    )
 
 
 def readable(term: Term, taken: frozenset[str] = frozenset()) -> Term:
@@ -77,11 +84,34 @@ class Style:
         if isinstance(term, t.Law | t.Array):
             return term.map(self)
         if shape(term):
-            return readable(self.matrix(matrices.matrix(self.scope, term), shape(term)[0]))
+            return readable(self.matrix(self._with_means(term), shape(term)[0]))
         return self.form(self.scope.form(term))
 
+    def _with_means(self, term: Term) -> Matrix:
+        """With the sum of a sample of vectors written by its mean, if that has a name."""
+        value = matrices.matrix(self.scope, term)
+        for name, mean in self.names.items():
+            if len(shape(mean)) == 1 and not _parameter(mean) and value:
+                ((word, share),) = matrices.matrix(self.scope, mean).items()
+                old, new = (
+                    written_word(word),
+                    t.Bracket(written(share**-1) * Sym(name, shape(mean))),
+                )
+                whole = replaced(written_matrix(value, shape(term)[0]), old, new)
+                value = matrices.matrix(self.scope, whole)
+        return value
+
+    def shortest(self, term: Term) -> Term:
+        """Simplified whole, or only in its parts if that is shorter."""
+        ways = [self(term)]
+        if isinstance(term, t.Add | t.Pow) and not shape(term) or is_call(term, "sqrt"):
+            ways.append(term.map(self.shortest))
+        return min(ways, key=size)
+
     def form(self, form: Form) -> Term:
-        return readable(self.best(self.abbreviated(form)))
+        return readable(
+            min(map(self.best, dict.fromkeys((self.abbreviated(form), form))), key=_ink)
+        )
 
     def abbreviated(self, form: Form) -> Form:
         """With sums over the sample written by the statistics that are named."""
@@ -109,7 +139,9 @@ class Style:
                 yield Sym(name)
         terms = expanded(form)
         whole = all(not isinstance(b, Polynomial) or e == ONE for b, e in form.powers.items())
-        if 1 < len(terms) <= 8 and whole and form.unit != terms[0].unit:
+        fractions = sum(any((e.whole or 0) < 0 for e in m.powers.values()) for m in terms)
+        below = {b for m in terms for b, e in m.powers.items() if (e.whole or 0) < 0}
+        if 1 < len(terms) <= 8 and whole and not (len(below) == 1 and fractions == len(terms)):
             yield self.sum(terms)
         yield self.product(form)
         if 2 < len(terms) <= 40:
@@ -142,10 +174,12 @@ class Style:
             i = self.scope.fresh(sums[0].var)
             if len(shares) > 1 and i.name in (summand := add(shares)).free:
                 constant, summand = summand.apart(i.name)
-                total = Bind("sum", i, ends, replace(self, scope=inner).best(summand))
-                yield self._joined(
-                    [(self._scaled(constant, total), constant), *map(self._piece, rest)]
-                )
+                if inner.signs(summand) == NEGATIVE or inner.signs(summand) == NEGATIVE | NULL:
+                    constant, summand = -constant, -summand
+                total = Bind("sum", i, ends, _one_log(replace(self, scope=inner).best(summand)))
+                if not isinstance(total.body, t.Add):
+                    pieces = [(self._scaled(constant, total), constant), *map(self._piece, rest)]
+                    yield self._joined(pieces)
         atoms = {b for m in terms for b in m.powers if isinstance(b, Term)}
         for atom in sorted(atoms, key=str):
             part = add(m for m in terms if atom in m.powers)
@@ -159,7 +193,10 @@ class Style:
 
     def _ranks(self, symbols: frozenset[str]) -> list[tuple[int, int]]:
         """A name ranks with the data."""
-        return sorted((0, 99) if s in self.names else self.ranks.get(s, (5, 0)) for s in symbols)
+        unranked = {
+            s: (0, 99) if s in self.names else (0, -1) if s[0] == "#" else (5, 0) for s in symbols
+        }
+        return sorted(self.ranks.get(s, unranked[s]) for s in symbols)
 
     def _piece(self, form: Form) -> tuple[Term, Form]:
         return self.product(form), form
@@ -171,7 +208,7 @@ class Style:
         def key(piece: tuple[Term, Form]) -> tuple[object, ...]:
             term, form = piece
             degree = sum((e.whole or 0) for b, e in form.powers.items() if free(b) & self.unknowns)
-            ranks = self._ranks(readable(term).free) or [(9, 0)]
+            ranks = self._ranks(term.free) or [(9, 0)]
             return -degree, ranks[0][0], isinstance(term, t.Neg), ranks, str(term)
 
         terms = [term for term, _ in sorted(pieces, key=key)]
@@ -189,7 +226,8 @@ class Style:
         """A multiple of a statistic such as x, 1/x or cos(x), the multiple written whole."""
         negative = self.scope.signs(coefficient) == NEGATIVE or self._sinks(coefficient)
         front, back = self.best(-coefficient if negative else coefficient), self.product(statistic)
-        whole = front * back.top / back.bottom if isinstance(back, t.Div) else front * back
+        tall = isinstance(back, t.Div) and not any(isinstance(x, t.Div) for x in front.walk())
+        whole = front * back.top / back.bottom if isinstance(back, t.Div) and tall else front * back
         return -whole if negative else whole
 
     def exponent(self, form: Form) -> Term:
@@ -298,6 +336,10 @@ class Style:
             match atom:
                 case Bind("all", var, domain, body):
                     return Bind("all", var, domain, body)
+                case Bind("sum", i, _, t.Mul((t.Index(u, (j,)), t.Index(v, (k,))))) if (
+                    i == j == k and self._in_matrices(u)
+                ):
+                    return t.Bracket(t.Mul((f.transpose(u), v)))
                 case Bind(kind, var, domain, _):
                     inner, body = self.scope.entered(atom)
                     x = self.scope.fresh(var)
@@ -318,6 +360,12 @@ class Style:
                     return Call(name, tuple(self.exponent(self.scope.form(arg)) for arg in args))
         return atom
 
+    def _in_matrices(self, vector: Term) -> bool:
+        """Whether a vector belongs with the model's vector unknowns, and not with its sample."""
+        joint = self.scope.theory.joint
+        unknowns = (v for v in joint.variables.values() if v.domain == t.VECTORS) if joint else ()
+        return any(shape(variable.entry) == shape(vector) for variable in unknowns)
+
     def _exponential(self, exponent: Form) -> list[tuple[Term, Form]]:
         """exp(c sum(log u)) is (product(u))^c."""
         products: dict[Term, list[Form]] = {}
@@ -330,7 +378,7 @@ class Style:
             ]
             parts = t.factors(logs[0].body) if len(logs) == 1 else ()
             found = [part for part in parts if isinstance(part, Call) and part.name == "log"]
-            if len(found) == 1 and not term.free & self.unknowns:
+            if len(found) == 1 and not logs[0].free & self.unknowns:
                 body = found[0].args[0] ** t.mul(*(part for part in parts if part != found[0]))
                 whole = Bind("product", logs[0].var, logs[0].domain, body)
                 products.setdefault(whole, []).append(term / power_of(logs[0]))
@@ -348,6 +396,15 @@ class Style:
                 form /= power_of(base, exponent)
                 side = above if exponent.coefficient > 0 else below
                 side += [self.scope.form(base.args[0])] * abs(exponent.whole or 0)
+        for side, power in ((above, 1), (below, -1)):
+            for place in range(len(side)):
+                # x Gamma(x) is Gamma(x + 1).
+                while side[place].powers and all(
+                    isinstance(b, Polynomial) and (form.powers.get(b, ZERO).whole or 0) * power > 0
+                    for b in side[place].powers
+                ):
+                    form /= side[place] ** power
+                    side[place] += ONE
         pairs: list[tuple[Term, Form]] = []
         for one, other, power in ((below, above, -ONE), (above, below, ONE)):
             for a, b in [(a, b) for k, a in enumerate(one) for b in one[k + 1 :]]:
@@ -377,6 +434,8 @@ class Style:
     def condition(self, condition: Term) -> Term:
         """With the constant alone on the right, where there is one."""
         match condition:
+            case _ if any(isinstance(node, t.Prob | t.Moment) for node in condition.walk()):
+                return readable(condition)
             case t.Rel(op, left, right) if (
                 not shape(left) and not isinstance(left, t.Text) and not isinstance(right, t.Text)
             ):
@@ -416,9 +475,17 @@ class Style:
             return t.Pow(self.matrix(inside, rows), -t.ONE)
         ways = [self._joined([self._word(word, scale, rows) for word, scale in value.items()])]
         for scatter in self._scatters(value):
-            rest = summed(value, scaled(matrices.matrix(self.scope, scatter), -ONE))
-            if len(rest) < len(value):
+            rest = summed(value, scaled(self._with_means(scatter), -ONE))
+            if len(rest) <= len(value) and not any(
+                len(word) == 2 and word[0].term in scatter.walk() and not word[0].is_vector
+                for word in rest
+            ):
                 ways.append(t.add(scatter, *([self.matrix(rest, rows)] if rest else [])))
+        for scale, vector, rest in matrices.outer_products(value):
+            if len(vector) > 1 and len(rest) <= len(value) - 4:
+                gap = self.matrix(vector, rows)
+                square = self._scaled(scale, t.Mul((gap, f.transpose(gap))))
+                ways.append(t.add(square, *([self.matrix(rest, rows)] if rest else [])))
         return min(ways, key=size)
 
     def _word(self, word: tuple, scale: Form, rows: Term) -> tuple[Term, Form]:  # type: ignore[type-arg]
@@ -426,17 +493,28 @@ class Style:
         for letter in word:
             if letter.lead:
                 short = self.matrix(summed({letter.lead: ONE}, letter.rest), rows)
-                body = rewrite(body, lambda n, x=letter, s=short: s if n == x.term else n)  # type: ignore[misc]
+                body = replaced(body, letter.term, short)
         return self._scaled(scale, body), scale
 
     def _scatters(self, value: Matrix) -> Iterator[Term]:
         """Sums of (y_i - c)(y_i - c)' that a matrix may hold."""
         terms = sorted({x.term for word in value for x in word if isinstance(x.term, Sym)}, key=str)
         for sample in (term for term in terms if len(shape(term)) == 2):
-            for centre in (term for term in terms if shape(term) == shape(sample)[1:]):
+            for centre in (
+                term
+                for term in sorted(terms, key=lambda x: x.name not in self.names)
+                if shape(term) == shape(sample)[1:]
+            ):
                 i = Sym("#i")
                 gap = sample.at(i) - centre
                 yield f.total(i, 1, shape(sample)[0], t.Mul((gap, f.transpose(gap))))
+
+
+def _one_log(term: Term) -> Term:
+    match term:
+        case t.Add((Call("log", (top,)), t.Neg(Call("log", (bottom,))))):
+            return f.log(top / bottom)
+    return term
 
 
 def _merged(bases: list[Term]) -> Term:
@@ -446,4 +524,4 @@ def _merged(bases: list[Term]) -> Term:
 
 def _parameter(term: Term) -> bool:
     """A statistic's name replaces its sum everywhere; a parameter's name only itself."""
-    return not isinstance(t.factors(term)[-1], Bind)
+    return not (isinstance(term, t.Mul) and isinstance(term.factors[-1], Bind))

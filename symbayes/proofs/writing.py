@@ -23,26 +23,44 @@ def neat(term: Term) -> Term:
     """Without the scaffolding that numbers leave in a formula: x - 0, x^1, 10 - 0 + 1."""
     term = term.map(neat)
     match term:
-        case t.Add() | t.Mul() | t.Pow() if _is_arithmetic(term):
+        case Call("length" | "mismatches", words) if all(isinstance(w, t.Text) for w in words):
+            with suppress(Undefined):
+                return t.term(evaluate(term, {}))
+        case t.Add() | t.Mul() | t.Pow() | t.Div() if _is_arithmetic(term):
             with suppress(Undefined, TooLarge):
                 if isinstance(value := evaluate(term, {}), Fraction) and value.denominator < 10**6:
                     return t.term(value)
     match term:
         case t.Add(parts):
-            return t.add(*(part for part in parts if part != t.Neg(t.ZERO)))
+            parts = t.summands(t.add(*parts))
+            numbers = [p for p in parts if _is_arithmetic(p)]
+            others = (p for p in parts if p not in numbers)
+            return (
+                t.add(*others, neat(t.Add(tuple(numbers))))
+                if len(numbers) > 1 and len(numbers) < len(parts)
+                else t.add(*(p for p in parts if p != t.Neg(t.ZERO)))
+            )
         case t.Mul(parts):
             return t.mul(*parts)
         case t.Div(top, bottom):
             return top / bottom
+        case t.Pow(Call("sqrt", (inner,)), t.Num(2)):
+            return inner
+        case t.Pow(t.Div(t.ONE, Call("sqrt", (inner,))), t.Num(2)):
+            return 1 / inner
         case t.Pow(base, exponent):
             return t.ONE if exponent == t.ZERO or base == t.ONE else base**exponent
         case t.Neg(inner):
             return -inner
+        case t.Index(t.Add(parts), indices):
+            return t.add(*(part.at(*indices) for part in parts))
     return term
 
 
 def _is_arithmetic(term: Term) -> bool:
-    return all(isinstance(n, t.Num | t.Add | t.Neg | t.Mul | t.Div | t.Pow) for n in term.walk())
+    """Whole numbers and their sums and products. A decimal is left as the user wrote it."""
+    plain = t.Add | t.Neg | t.Mul | t.Div | t.Pow
+    return all(isinstance(n, plain) or isinstance(n, t.Num) and not n.digits for n in term.walk())
 
 
 def part(term: Term, names: Collection[str], moving: bool = True) -> Term:
@@ -69,17 +87,24 @@ def part(term: Term, names: Collection[str], moving: bool = True) -> Term:
     return term if moving else t.ONE
 
 
+def total(var: Sym, domain: Term, body: Term) -> Term:
+    """A sum with its sign and its constant factors in front."""
+    if isinstance(body, t.Neg):
+        return -total(var, domain, body.term)
+    scalars = [x for x in t.factors(body) if not shape(x)]
+    inside = t.mul(part(t.mul(*scalars), [var.name]), *(x for x in t.factors(body) if shape(x)))
+    return part(t.mul(*scalars), [var.name], moving=False) * Bind("sum", var, domain, inside)
+
+
+def one_fraction(term: Term) -> Term:
+    """A product of fractions over one bar."""
+    pairs = [tuple(x.children()) if isinstance(x, t.Div) else (x, t.ONE) for x in t.factors(term)]
+    return t.mul(*(top for top, _ in pairs)) / t.mul(*(bottom for _, bottom in pairs))
+
+
 def reciprocal(term: Term) -> Term:
-    match term:
-        case t.Div(top, bottom):
-            return bottom / top
-        case t.Mul(factors):
-            tops, bottoms = zip(
-                *(x.children() if isinstance(x, t.Div) else (x, t.ONE) for x in factors),
-                strict=True,
-            )
-            return t.mul(*bottoms) / t.mul(*tops)
-    return 1 / term
+    whole = one_fraction(term)
+    return whole.bottom / whole.top if isinstance(whole, t.Div) else 1 / whole
 
 
 def formulas(scope: Scope, term: Term) -> Term:
@@ -195,8 +220,8 @@ def forward(
         assert isinstance(x, Sym)
         inside = [factor for factor in factors if x.name in factor.free]
         domain = t.VECTORS if variable.plates else domains[variable.name]
-        total = Bind("sum" if variable.discrete else "integral", x, domain, t.mul(*inside))
-        factors = [*(factor for factor in factors if factor not in inside), total]
+        summed = Bind("sum" if variable.discrete else "integral", x, domain, t.mul(*inside))
+        factors = [*(factor for factor in factors if factor not in inside), summed]
     return t.mul(*factors)
 
 

@@ -49,6 +49,26 @@ def rewrite(term: Term, change: Callable[[Term], Term]) -> Term:
     return change(term.map(lambda child: rewrite(child, change)))
 
 
+def spelt_out(term: Term, names: Mapping[str, Term]) -> Term:
+    """With each name replaced by its meaning, which may use the names before it."""
+    for name in reversed(list(names)):
+        term = substitute(term, {name: names[name]})
+    return term
+
+
+def replaced(term: Term, old: Term, new: Term, under_binders: bool = True) -> Term:
+    """With each `old` replaced; unless `under_binders`, not where one of its symbols is bound."""
+    if term == old:
+        return new
+    if (
+        not under_binders
+        and isinstance(term, Bind | Derivative)
+        and term.var.name in old.free | new.free
+    ):
+        return term
+    return term.map(lambda child: replaced(child, old, new, under_binders))
+
+
 def randoms(term: Term) -> frozenset[str]:
     return frozenset(node.name for node in term.walk() if isinstance(node, Random))
 
