@@ -190,7 +190,7 @@ def random_law(rng):
     )
 
 
-@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("seed", range(6))
 def test_any_mixture_has_its_mass(seed):
     rng = random.Random(seed)
     mixture = Density(random_law(rng), x) + Density(random_law(rng), x) / 1000

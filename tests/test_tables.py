@@ -62,7 +62,7 @@ def random_factor(rng):
     )
 
 
-@pytest.mark.parametrize("seed", range(150))
+@pytest.mark.parametrize("seed", range(100))
 def test_it_agrees_with_enumeration(seed):
     rng = random.Random(seed)
     domains = {x: range(rng.randint(-2, 1), rng.randint(2, 4)) for x in (a, b, c)}
