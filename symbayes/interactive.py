@@ -162,6 +162,7 @@ class Calc:
         left, right, chain = meant(ends.left), meant(ends.right), self._copy()
         if isinstance(right, Law) and isinstance(left, Prob):
             right = t.Density(right, left.slots[0].fields[2])
+        left = next((node for node in chain.current.walk() if self._alike(node, left)), left)
         new = replaced(chain.current, left, right)
         if new == chain.current:
             raise ModelError(f"the last line has no {left}")
@@ -386,6 +387,12 @@ class Calc:
                 raise ModelError(f"{condition} is not a condition, such as 'a > 0'")
         return found
 
+    def _alike(self, one: Term, other: Term) -> bool:
+        """The same but for the order of terms and factors."""
+        if one == other or type(one) is not type(other) or one.free != other.free:
+            return one == other
+        return size(one) == size(other) and self._holds(t.equal(one, other))
+
     def _holds(self, condition: Term) -> bool:
         with suppress(*CANNOT):
             return bool(self._chain.board.judge.checker.scope.trial().decide(condition))
@@ -399,7 +406,10 @@ class Calc:
     def _take(
         self, line: Line, command: str, chain: Chain, assumed: tuple[Term, ...] | None = None
     ) -> Calc:
-        judgement = chain.board.judge(chain.claim(line))
+        claim = chain.claim(line)
+        # A decimal is exact here, and not a rounded value as in typed notes.
+        exact = replace(claim, left=_exact(claim.left), right=_exact(claim.right))
+        judgement = replace(chain.board.judge(exact), claim=claim)
         if not judgement.verdict.confirmed:
             step = Step(judgement, line.reason, chain.restarted)
             attempt = replace(chain.proof(), steps=(*chain.steps, step))
@@ -540,6 +550,10 @@ class Calc:
             return []
         stated = str(self.model.in_symbols).replace("\\", "\\\\").replace('"""', '\\"\\"\\"')
         return ['model = sb.model("""', *(f"    {line}" for line in stated.splitlines()), '""")']
+
+
+def _exact(term: Term) -> Term:
+    return rewrite(term, lambda node: t.Num(node.value) if isinstance(node, t.Num) else node)
 
 
 def _bare(term: Term) -> Term:

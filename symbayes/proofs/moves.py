@@ -423,7 +423,7 @@ def simplify(board: Board, term: Term, names: Names) -> Line | None:
 @move
 def expand(board: Board, term: Term, names: Names) -> Line | None:
     """Multiplies out; under an exponential, its exponent."""
-    style = replace(board.style, unknowns=names)
+    style = replace(board.style, unknowns=names or term.free)
 
     def multiplied(node: Term) -> Term:
         return readable(style.sum(expanded(style.abbreviated(board.scope.form(node)))))
