@@ -2,7 +2,6 @@
 
 from bisect import bisect_left
 from collections.abc import Callable
-from fractions import Fraction
 from functools import cache, cached_property
 
 import numpy as np
@@ -13,17 +12,12 @@ from symbayes.language.queries import without_data
 from symbayes.numeric.arrays.roots import Measured, crossing, summit
 from symbayes.numeric.arrays.special import EPSILON, Array
 from symbayes.numeric.posterior import Posterior
-from symbayes.numeric.questions import Log, scalars
+from symbayes.numeric.questions import Log, bearing, exactly, scalars
 from symbayes.numeric.sampling.mixture import quantiles
 from symbayes.numeric.simulate import Simulation
 from symbayes.numeric.targets.target import Unsolved, is_continuous
-from symbayes.terms import tree as t
 from symbayes.terms.functions import both
 from symbayes.terms.tree import Term
-
-
-def exactly(value: float) -> Term:
-    return t.term(Fraction(value))
 
 
 class Marginal:
@@ -32,7 +26,10 @@ class Marginal:
     ) -> None:
         scalars(term)
         declaration = without_data(declaration) if prior else declaration
-        self.term, self.posterior = term, Posterior(declaration, declaration.data, digits)
+        self.term, self.posterior = (
+            term,
+            Posterior(declaration, bearing(declaration, declaration.data, term), digits),
+        )
         self.continuous = is_continuous(declaration, term)
 
     @cached_property

@@ -6,8 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from symbayes.errors import ModelError
 from symbayes.numeric.arrays.integrals import Line, over_integers, over_line, sign_changes
-from symbayes.numeric.arrays.panels import Budget, Mass
+from symbayes.numeric.arrays.panels import Mass
 from symbayes.numeric.arrays.special import EPSILON, Array
 from symbayes.numeric.compiled.compiler import Closure
 from symbayes.numeric.sampling.importance import Cloud, Sampler, check_laws
@@ -24,6 +25,10 @@ from symbayes.terms.tree import Term
 CONTINUOUS = 3  # the most continuous coordinates
 LATTICE = 24  # the most discrete ones
 WORK = 6e8  # of one integral, in the units of `Space.cost`
+POINTS = (1e6, 1e6, 4e6, 3e7)  # by dimension: more than a sound integrand needs
+LANDMARKS = 300  # the most peaks of a sample's mixtures that are marked, in one dimension
+ENDLESS = 1e-9  # the share of an integral whose tails may fail to fall, by rounding
+UNSURE = 0.02  # a relative error that leaves no digit
 AT_ONCE = 1024  # inner integrals
 GRID = np.linspace(-1, 1, 41)  # where jumps are looked for
 
@@ -49,6 +54,11 @@ def _switches(term: Term, loops: Loops = (), inside: bool = False) -> Iterator[t
         case t.Density(law, x):
             parts = (*law.family.support(law.args, x), law.family.density(law.args, x))
             yield from _switches(t.Array(parts), loops, False)
+            # One component of a mixture can hide the narrow peak of another.
+            if not shape(x) and not law.family.discrete(law.args):
+                yield from (
+                    (loops, t.Call("peak", (x - m.value,))) for m in law.family.mode(law.args)
+                )
             return
         case t.Rel("<" | "<=" | ">" | ">=", left, right):
             yield loops, left - right
@@ -77,13 +87,10 @@ class Integral:
             has = f"{self.dimension} and {len(self.owners) - self.dimension}"
             cause = f"quadrature takes up to {limit} unknowns, and this needs {has}; simulate it"
             raise target.declaration.error(cause)
+        lattice = len(self.owners) - self.dimension
+        self.points = min(POINTS[self.dimension] * 100.0**lattice, POINTS[-1])
         self.needs = check_laws(space)
         self._affordable = 0.0  # the finest tolerance, once it is known
-
-    def meaningful(self, held: Array) -> Array:
-        """Whether each row of held values keeps the laws in range, whatever the unknowns are."""
-        needs = Needs(self.space, self.target.held).of_laws(self.target.variables)
-        return np.broadcast_to(needs.met(self.space.place(held, False, 0)[0]), len(held))
 
     @cached_property
     def cloud(self) -> Cloud:
@@ -128,19 +135,33 @@ class Integral:
             return _Pass(self, statistic, tolerance).run(held)
         # A rough pass first tells how fine a one can be afforded.
         rough = _Pass(self, statistic, max(tolerance, 1e-4))
-        found, spent = rough.run(held), 1 - rough.budget.left / WORK
+        found, spent = rough.run(held), 1 - rough.budget.left / rough.allowance
         self._affordable = 1e-14 if spent < 0.1 else 1e-8 if spent < 0.3 else 1e-4
-        if max(tolerance, self._affordable) >= rough.tolerance or found.endless.max() > 1e-9:
+        if max(tolerance, self._affordable) >= rough.tolerance or found.endless.max() > ENDLESS:
             return found
         finer = self(tolerance, statistic, held)
         return finer if (finer.error <= found.error).all() else found
+
+    def in_logs(self, total: Mass) -> tuple[Array, Array]:
+        """The logarithm of each mass with the space's constant, and the error of that."""
+        value = np.where(total.endless > ENDLESS, np.inf, total.log + self.space.constant)
+        error = total.error + self.space.constant_noise + EPSILON * np.abs(total.log)
+        return np.fmax(value, -np.inf), np.where(np.isfinite(value), error, 0.0)
+
+    def logs(self, tolerance: float, held: Array = None) -> tuple[Array, Array]:
+        return self.in_logs(self(tolerance, held=held))
 
 
 class _Pass:
     def __init__(self, integral: Integral, statistic: Term, tolerance: float) -> None:
         self.integral, self.space, self.tolerance = integral, integral.space, tolerance
         self.term, self.statistic = statistic, integral.space.compiler(statistic)
-        self.budget = Budget(WORK)
+        self.size = integral.space.compiler.log(statistic)
+        middle = self.space.place(np.zeros((1, self.space.size)), smooth=False)[0]
+        if self.statistic(middle).dtype.kind == "U":
+            raise ModelError(f"{statistic} is a word, not a number: ask for the chance of one")
+        self.budget = self.space.compiler.budget
+        self.allowance = min(WORK, self.space.cost * integral.points)
         self.best = (-np.inf, np.zeros((0, self.space.size)))
         self.switches = self._find_switches()
 
@@ -156,7 +177,12 @@ class _Pass:
             ]
         found: dict[int, list[Closure]] = {}
         for loops, switch in dict.fromkeys(_switches(t.Array(tuple(terms)))):
-            table = closed("function", tuple(p for p in loops if p[0].name in switch.free), switch)
+            loops = tuple(loop for loop in loops if loop[0].name in switch.free)
+            if isinstance(switch, t.Call) and switch.name == "peak":
+                if self._members(loops) > LANDMARKS / 30 ** (self.integral.dimension - 1):
+                    continue
+                (switch,) = switch.args
+            table = closed("function", loops, switch)
             last = max(
                 (k for k, b in enumerate(space.blocks) if b.name in table.free), default=None
             )
@@ -170,8 +196,13 @@ class _Pass:
                 found.setdefault(last, []).append(space.compiler(table))
         return found
 
+    def _members(self, loops: Loops) -> float:
+        count, compiler = closed("sum", loops, t.ONE), self.space.compiler
+        return compiler.constant(count).item() if compiler.fixed(count) else np.inf
+
     def run(self, held: Array) -> Mass:
         floor = np.full(len(held), -np.inf)
+        self.budget.left = self.allowance = self.allowance * max(len(held), 1)
         if self.integral.guided:
             cloud = self.integral.cloud
             values = np.abs(self.statistic(self.space.place(cloud.u, smooth=True)[0]))
@@ -188,25 +219,26 @@ class _Pass:
 
     def _values(self, u: Array, floor: Array) -> Mass:
         self.budget.left -= len(u) * self.space.cost
+        if self.budget.left < -2 * self.allowance:
+            cause = "the quadrature does not converge within its limit of work; simulate it instead"
+            raise self.space.target.declaration.error(cause)
         points = self.space(u, smooth=False)
         log = points.log
         if len(u) and log[top := log.argmax()] > self.best[0]:
             self.best = log[top], u[top : top + 1]
-        share = np.ones(len(u))
+        share, noise = np.ones(len(u)), points.noise + EPSILON
         if self.term != t.ONE:
-            value = np.broadcast_to(self.statistic(points.env), log.shape).astype(float)
-            if (unknown := ~np.isfinite(value)).any():
-                counts = unknown & (log > self.best[0] - 30)
-                if counts.any():
-                    Needs(self.space, points.env).of_term(self.term).check(points.env, counts)
-                    raise self.space.target.declaration.error(
-                        f"the mean of {self.term} does not exist"
-                    )
-            log, share = (
-                np.where(unknown, -np.inf, log + np.log(np.abs(value))),
-                np.where(value < 0, -1.0, 1.0),
+            value, size = (
+                np.broadcast_to(f(points.env), log.shape) for f in (self.statistic, self.size)
             )
-        return Mass(log, share, points.noise + EPSILON, np.zeros(len(u)))
+            unknown = ~(size < np.inf) | np.isnan(value)
+            if (counts := unknown & (log > self.best[0] - 30)).any():
+                Needs(self.space, points.env).of_term(self.term).check(points.env, counts)
+                raise ModelError(f"the mean of {self.term} does not exist")
+            log, share = np.where(unknown, -np.inf, log + size), np.where(value < 0, -1.0, 1.0)
+            # Beyond this the statistic may overflow, and what is dropped there is unknown.
+            noise = noise + 10 * (size > 650)
+        return Mass(log, share, noise, np.zeros(len(u)))
 
     def _level(self, before: Array, floor: Array) -> Mass:
         """The integral over the remaining coordinates, for each row of those before."""

@@ -3,7 +3,6 @@
 from collections.abc import Iterable
 from dataclasses import replace
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
@@ -11,25 +10,28 @@ from symbayes.errors import ModelError
 from symbayes.language.model import Declaration
 from symbayes.numeric.arrays.panels import Mass
 from symbayes.numeric.arrays.special import EPSILON, Array
-from symbayes.numeric.nested import Integral
-from symbayes.numeric.questions import MP, Log, kernel_mass
+from symbayes.numeric.nested import ENDLESS, UNSURE, Integral
+from symbayes.numeric.questions import Log, exactly, kernel_mass
 from symbayes.numeric.sampling.run import improper
 from symbayes.numeric.targets.solving import quadratic
 from symbayes.numeric.targets.target import Target
+from symbayes.numeric.targets.validity import meaningful
 from symbayes.terms import tree as t
 from symbayes.terms.functions import both, choose
 from symbayes.terms.substitution import randoms, rewrite
 from symbayes.terms.tree import Random, Sym, Term
 
-ENDLESS = 1e-9  # the share of an integral whose tails may fail to fall, by rounding
-UNSURE = 0.02  # a relative error that leaves no digit
 AT = Sym("the point")
+
+
+def tolerance(digits: int) -> float:
+    return 10.0 ** -min(digits + 1, 14)
 
 
 class Posterior:
     def __init__(self, declaration: Declaration, given: tuple[Term, ...], digits: int = 13) -> None:
         self.declaration, self.given = declaration, given
-        self.tolerance = 10.0 ** -min(digits + 1, 14)
+        self.tolerance = tolerance(digits)
         self._integrals: dict[frozenset[str], tuple[Integral, Mass]] = {}
         self._along: dict[Term, Along] = {}
 
@@ -53,21 +55,29 @@ class Posterior:
     @cached_property
     def mass(self) -> Log:
         integral, total = self.over(())
-        return Log(*(part[0] for part in logs(integral, total)))
+        return Log(*np.ravel(integral.in_logs(total)))
 
     def mean(self, term: Term, query: Term) -> tuple[float, float]:
         term = self._averaged(term)
         integral, total = self.over(randoms(term))
         statistic = integral.target.written(term)
         integral.target.require(statistic)
-        found = integral(self.tolerance, statistic)
-        if found.endless[0] > ENDLESS:
-            raise ModelError(f"{query} does not exist: the tails are too heavy")
-        if found.error[0] > UNSURE:
-            raise ModelError(f"the quadrature of {query} does not converge: it may not exist")
-        size = np.exp(found.log[0] - total.log[0])
-        rounding = EPSILON * (2 + abs(total.log[0]))
-        return size * found.share[0], size * (found.error[0] + total.error[0] + rounding)
+
+        def about(centre: float) -> tuple[float, float]:
+            found = integral(self.tolerance, statistic - exactly(centre))
+            if found.endless[0] > ENDLESS:
+                raise ModelError(f"{query} does not exist: the tails are too heavy")
+            if not found.error[0] < UNSURE:
+                raise ModelError(f"the quadrature of {query} does not converge: it may not exist")
+            size = np.exp(found.log[0] - total.log[0])
+            error = size * (found.error[0] + total.error[0] + EPSILON * (2 + abs(total.log[0])))
+            return centre + size * found.share[0], error + EPSILON * abs(centre)
+
+        value, error = about(0.0)
+        # Noise in the density matters in proportion to the distance from the centre.
+        if total.error[0] > 30 * self.tolerance and integral.dimension < 3:
+            return min((value, error), about(value), key=lambda pair: pair[1])
+        return value, error
 
     def _averaged(self, term: Term) -> Term:
         """A quadratic in variables that nothing depends on, as its mean given their parents."""
@@ -97,49 +107,37 @@ class Posterior:
             term = hidden(plain)
         return term
 
+    def _whole(self, *events: Term) -> Log:
+        """The total mass, with that of any bare prior kernel that only the events bring in."""
+        more = kernel_mass(self.declaration, events, self.given)
+        return Log(self.mass.value + more.value, self.mass.error + more.error)
+
+    def _total(self, target: Target) -> Log:
+        return Log(*np.ravel(Integral(target).logs(self.tolerance)))
+
     def chance(self, event: Term) -> Log:
-        below = self.mass.over(_inverse(kernel_mass(self.declaration, (event,), self.given)))
-        integral = Integral(Target(self.declaration, self.given, event=event))
-        value, error = logs(integral, integral(self.tolerance))
-        return Log(value[0], error[0]).over(below)
+        whole = self._whole(event)
+        return self._total(Target(self.declaration, self.given, event=event)).over(whole)
 
     def joint(self, slots: tuple[Term, ...]) -> Log:
         """The density or mass of further observations."""
-        below = self.mass.over(_inverse(kernel_mass(self.declaration, slots, self.given)))
-        return Posterior._total(self.declaration, (*self.given, *slots), self.tolerance).over(below)
-
-    @staticmethod
-    def _total(declaration: Declaration, given: tuple[Term, ...], tolerance: float) -> Log:
-        integral = Integral(Target(declaration, given))
-        value, error = logs(integral, integral(tolerance))
-        return Log(value[0], error[0])
+        whole = self._whole(*slots)
+        return self._total(Target(self.declaration, (*self.given, *slots))).over(whole)
 
     def densities(self, x: Term, points: Array) -> tuple[Array, Array]:
         """The log-density of x at each point, and its error."""
-        below = self.mass.over(_inverse(kernel_mass(self.declaration, (x,), self.given)))
+        whole = self._whole(x)
         if x not in self._along:
-            self._along[x] = Along(
-                self.declaration, (*self.given, t.equal(x, AT)), AT.name, self.tolerance
-            )
+            given = (*self.given, t.equal(x, AT))
+            self._along[x] = Along(self.declaration, given, AT.name, self.tolerance)
         value, error = self._along[x](points)
-        return np.fmax(value, -np.inf) - below.value, error + below.error
+        return np.fmax(value, -np.inf) - whole.value, error + whole.error
 
-    def evidence(self) -> tuple[Any, Any]:
+    def evidence(self) -> Log:
         mass = kernel_mass(self.declaration, self.given, ())
         if not self.over(())[0].space.complete:
             raise ModelError("the summaries are not sufficient for the evidence; give the data")
-        return self.mass.over(mass).exp() if self.given else (MP.one, MP.zero)
-
-
-def _inverse(log: Log) -> Log:
-    return Log(-log.value, log.error)
-
-
-def logs(integral: Integral, total: Mass) -> tuple[Array, Array]:
-    """The logarithm of each integral with its constant, and the error of that."""
-    value = np.where(total.endless > ENDLESS, np.inf, total.log + integral.space.constant)
-    error = total.error + integral.space.constant_noise + EPSILON * np.abs(total.log)
-    return np.where(np.isnan(value), -np.inf, value), np.where(np.isfinite(value), error, 0.0)
+        return self.mass.over(mass)
 
 
 class Along:
@@ -161,7 +159,7 @@ class Along:
     def __call__(self, points: Array) -> tuple[Array, Array]:
         """Its log and the error of that; NaN where the point puts a law out of range."""
         values, errors = np.full(len(points), np.nan), np.zeros(len(points))
-        valid = np.flatnonzero(self.integral.meaningful(points[:, None]))
+        valid = np.flatnonzero(meaningful(self.integral.space, points[:, None]))
         for part in np.split(valid, len(valid) if self.costly else 1) if len(valid) else []:
             integral, held = self.integral, points[part, None]
             if self.costly:
@@ -169,5 +167,5 @@ class Along:
                     self.declaration, values={**self.declaration.values, self.name: held.item()}
                 )
                 integral, held = Integral(Target(fixed, self.given, held=(self.name,))), None
-            values[part], errors[part] = logs(integral, integral(self.tolerance, held=held))
+            values[part], errors[part] = integral.logs(self.tolerance, held)
         return values, errors

@@ -8,12 +8,22 @@ import numpy as np
 from symbayes.errors import ModelError
 from symbayes.language.model import Declaration
 from symbayes.language.queries import QUERIES, without_data
-from symbayes.numeric.marginal import Marginal, exactly
+from symbayes.numeric.marginal import Marginal
 from symbayes.numeric.posterior import Posterior
-from symbayes.numeric.questions import Log, Quadrature, chance, combined, number, scalars
+from symbayes.numeric.questions import (
+    Log,
+    Quadrature,
+    bearing,
+    chance,
+    combined,
+    exactly,
+    independent,
+    number,
+    scalars,
+)
 from symbayes.numeric.rbur import Curve
 from symbayes.numeric.targets.target import Unsolved
-from symbayes.terms.tree import Call, Moment, Mul, Prob, Term, equal
+from symbayes.terms.tree import Array, Call, Moment, Mul, Prob, Term, equal
 
 __all__ = ["Quadrature", "answer"]
 
@@ -56,20 +66,19 @@ def answer(declaration: Declaration, query: Term, digits: int = 13) -> Any:
 
     def part(node: Term) -> tuple[Any, Any]:
         if isinstance(node, Moment):
-            return _moment(posterior(node.given), node)
+            return _moment(posterior(bearing(declaration, node.given, Array(node.args))), node)
         assert isinstance(node, Prob)
         if node == Prob(declaration.data):
-            return posterior(node.slots).evidence()
+            logs = [posterior(group).evidence() for group in independent(declaration, node.slots)]
+            return Log(*np.sum(logs, axis=0)).exp()
         try:
-            found = posterior(node.given).joint(node.slots)
+            found = posterior(bearing(declaration, node.given, Array(node.slots))).joint(node.slots)
         except Unsolved:
             if len(node.slots) > 1 or node.given != declaration.data:
                 raise
             x, at = node.slots[0].children()
-            logs = Marginal(declaration, x, digits=digits).log_density(
-                np.array([number(declaration, at)])
-            )
-            found = Log(logs[0][0], logs[1][0])
+            point = np.array([number(declaration, at)])
+            found = Log(*np.ravel(Marginal(declaration, x, digits=digits).log_density(point)))
         return _sure(node, *found.exp())
 
     return Quadrature.of(*combined(declaration, query, part))

@@ -1,6 +1,7 @@
 """What quadrature and simulation share in reading a query."""
 
 from collections.abc import Callable, Iterable
+from fractions import Fraction
 from typing import Any, NamedTuple
 
 import mpmath
@@ -12,6 +13,7 @@ from symbayes.language.model import Declaration
 from symbayes.numeric.arrays.special import EPSILON
 from symbayes.numeric.compiled.compiler import Compiler
 from symbayes.numeric.compiled.reductions import rank
+from symbayes.numeric.nested import UNSURE, Integral
 from symbayes.numeric.targets.target import Target
 from symbayes.terms import tree as t
 from symbayes.terms.evaluate import evaluate
@@ -60,6 +62,10 @@ class Quadrature(NamedTuple):
         )
 
 
+def exactly(value: float) -> Term:
+    return t.term(Fraction(value))
+
+
 def number(declaration: Declaration, term: Term) -> float:
     if missing := sorted(term.free - declaration.values.keys()):
         raise declaration.error(f"a number needs values for {', '.join(missing)}")
@@ -83,21 +89,37 @@ def scalars(*terms: Term) -> None:
 
 def kernel_mass(declaration: Declaration, events: Iterable[Term], given: Iterable[Term]) -> Log:
     """The mass of the bare prior kernels that the events bring in, and the conditions do not."""
-    joint, total = declaration.joint, 0.0
+    joint, total = declaration.joint, np.zeros(2)
     inside, outside = (
         joint.ancestors(n for e in part for n in randoms(e)) for part in (events, given)
     )
-    kernels = [v for v in inside if v.law.family is KERNEL and v not in outside]
-    for variable in kernels:
-        mass = t.Bind(
-            "integral", variable.symbol, variable.domain, t.Density(variable.law, variable.symbol)
-        )
-        Target(declaration, ()).require(mass)
-        total += Compiler(declaration.values).log(mass)({}).item()
-        if not np.isfinite(total):
+    for variable in (v for v in inside if v.law.family is KERNEL and v not in outside):
+        integral = Integral(Target(declaration, (), [variable.name]))
+        total += np.ravel(integral.logs(1e-14))
+        if not (np.isfinite(total[0]) and total[1] < UNSURE):
             cause = f"the prior of {variable.name} is improper: this is defined only up to a factor"
             raise declaration.error(cause, variable.line)
-    return Log(total, 1e-14 * len(kernels))
+    return Log(*total)
+
+
+def independent(declaration: Declaration, events: Iterable[Term]) -> list[tuple[Term, ...]]:
+    """The events in groups that share no unknown."""
+    groups: list[tuple[set[str], tuple[Term, ...]]] = []
+    for event in events:
+        names = {v.name for v in declaration.joint.ancestors(randoms(event))}
+        joined = [group for group in groups if group[0] & names]
+        groups = [group for group in groups if group not in joined]
+        groups.append(
+            (names.union(*(g[0] for g in joined)), (*(e for g in joined for e in g[1]), event))
+        )
+    return [members for _, members in groups]
+
+
+def bearing(declaration: Declaration, given: tuple[Term, ...], subject: Term) -> tuple[Term, ...]:
+    """The conditions that bear on a subject, or that could make the whole posterior improper."""
+    kernels = (t.Random(v.name) for v in declaration.unknowns if v.law.family is KERNEL)
+    related = independent(declaration, (*given, t.Array((subject, *kernels))))[-1]
+    return tuple(condition for condition in given if condition in related)
 
 
 def combined(

@@ -3,7 +3,7 @@
 Z_x is the evidence with the parameter held at x and the other unknowns integrated out.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import cached_property
 
@@ -12,16 +12,23 @@ import numpy as np
 from symbayes.errors import ModelError, suggestion
 from symbayes.language.model import Declaration
 from symbayes.numeric.arrays.roots import Measured, crossing
-from symbayes.numeric.arrays.special import Array
-from symbayes.numeric.posterior import AT, UNSURE, Along
-from symbayes.numeric.questions import Quadrature, scalars
+from symbayes.numeric.arrays.special import EPSILON, Array
+from symbayes.numeric.marginal import Marginal
+from symbayes.numeric.nested import UNSURE
+from symbayes.numeric.posterior import Along, tolerance
+from symbayes.numeric.questions import Quadrature, bearing, scalars
 from symbayes.numeric.sampling.mixture import quantiles
 from symbayes.numeric.simulate import Simulation
-from symbayes.numeric.targets.target import is_continuous
+from symbayes.numeric.targets.space import Space
+from symbayes.numeric.targets.target import Target, is_continuous
+from symbayes.numeric.targets.validity import meaningful
 from symbayes.terms.substitution import randoms
-from symbayes.terms.tree import Random, Term, equal
+from symbayes.terms.tree import Random, Term
 
 LEVELS = (-1, -3, -5, -7)
+AT_ONCE = 64  # points
+# The log of Z at some points, up to a constant, and its error.
+Source = Callable[[Array], tuple[Array, Array]]
 
 
 def dependence(declaration: Declaration, name: str) -> str | None:
@@ -40,11 +47,44 @@ def dependence(declaration: Declaration, name: str) -> str | None:
     return None
 
 
+def _by_formula(declaration: Declaration, name: str, formula: Term) -> Source:
+    space = Space(Target(declaration, declaration.data, held=(name,)))
+    log = space.compiler.log(formula)
+
+    def source(points: Array) -> tuple[Array, Array]:
+        logs = np.where(meaningful(space, points[:, None]), log({name: points}), np.nan)
+        return logs, 8 * EPSILON * (1 + np.nan_to_num(np.abs(logs), posinf=0))
+
+    return source
+
+
+def _by_marginals(declaration: Declaration, x: Term, digits: int) -> Source:
+    """The posterior over the prior, for a quantity whose prior is not one factor of the model."""
+    after, before = (Marginal(declaration, x, prior, digits) for prior in (False, True))
+
+    def source(points: Array) -> tuple[Array, Array]:
+        (above, errors), (below, doubts) = after.log_density(points), before.log_density(points)
+        return np.where(np.isfinite(below), above - below, np.nan), errors + doubts
+
+    return source
+
+
 class Curve:
+    """ln R against one reference. A `formula` for R, in the parameter's name, replaces quadrature.
+
+    `watch` is told how many more points have been computed.
+    """
+
     def __init__(
-        self, declaration: Declaration, x: Term | str, reference: float, digits: int = 13
+        self,
+        declaration: Declaration,
+        x: Term | str,
+        reference: float,
+        digits: int = 13,
+        formula: Term | None = None,
+        watch: Callable[[int], None] = lambda count: None,
     ) -> None:
-        joint, tolerance = declaration.joint, 10.0 ** -min(digits + 1, 14)
+        joint = declaration.joint
         if isinstance(x, str):
             if x not in {*joint.variables, *joint.derived}:
                 raise ModelError(
@@ -57,29 +97,31 @@ class Curve:
         if observed := randoms(x) & set(declaration.observed):
             raise ModelError(f"{min(observed)} is observed, so it is not a parameter")
         self.declaration, self.x, self.reference = declaration, x, float(reference)
-        variable = joint.variables.get(x.name) if isinstance(x, Random) else None
-        if variable and variable.law.free.isdisjoint(joint.variables):
-            # Its prior is left out, so R is defined outside that prior's support too.
-            self._above, self._below = (
-                Along(declaration, declaration.data, variable.name, tolerance),
-                None,
-            )
-        else:
-            self._above = Along(declaration, (*declaration.data, equal(x, AT)), AT.name, tolerance)
-            self._below = Along(declaration, (equal(x, AT),), AT.name, tolerance)
+        self._watch = watch
         self._known: dict[float, Measured] = {}
+        variable = joint.variables.get(x.name) if isinstance(x, Random) else None
+        self._source: Source
+        if variable and formula is not None:
+            self._source, self._costly = _by_formula(declaration, variable.name, formula), False
+        elif variable and variable.law.free.isdisjoint(joint.variables):
+            # Its prior is left out, so R is defined outside that prior's support too.
+            along = Along(
+                declaration,
+                bearing(declaration, declaration.data, x),
+                variable.name,
+                tolerance(digits),
+            )
+            self._source, self._costly = along, along.costly
+        else:
+            self._source, self._costly = _by_marginals(declaration, x, digits), True
 
     def _evidence(self, points: Array) -> tuple[Array, Array]:
-        """log Z at each point, and its error; NaN where the model has no meaning."""
-        new = np.array(
-            [point for point in dict.fromkeys(points.tolist()) if point not in self._known]
-        )
-        if len(new):
-            logs, errors = self._above(new)
-            if self._below:
-                prior, doubts = self._below(new)
-                logs, errors = np.where(np.isfinite(prior), logs - prior, np.nan), errors + doubts
-            self._known |= zip(new.tolist(), zip(logs, errors, strict=True), strict=True)
+        """log Z at each point, up to a constant, and its error; NaN where it has no meaning."""
+        new = [point for point in dict.fromkeys(points.tolist()) if point not in self._known]
+        size = 1 if self._costly else AT_ONCE
+        for part in (new[start : start + size] for start in range(0, len(new), size)):
+            self._known |= zip(part, zip(*self._source(np.array(part)), strict=True), strict=True)
+            self._watch(len(part))
         logs, errors = np.array([self._known[point] for point in points.tolist()]).reshape(-1, 2).T
         return logs, errors
 
@@ -120,7 +162,7 @@ class Curve:
         x = np.r_[
             centre + scale * steps, centre + np.outer([-1, 1], 10.0 ** np.arange(5, 30, 6)).ravel()
         ]
-        if self._above.costly or self._below:
+        if self._costly:
             with suppress(ModelError):
                 values, weights = Simulation(self.declaration).rough(self.x)
                 x = quantiles(values, weights, np.linspace(0.02, 0.98, 9))

@@ -103,15 +103,8 @@ class Simulation:
                 np.cumsum(run.weights), (np.arange(CHAINS * size) + offset) / (CHAINS * size)
             )
             places = np.minimum(places, len(run.weights) - 1).reshape(CHAINS, size)
-            found = {}
-            for name in names:
-                try:
-                    found[name] = run.values(Random(name, declaration.symbols[name].shape))[places]
-                except Lacking:
-                    # What the target integrates out is left out.
-                    if name not in (v.name for v in run.target.variables):
-                        raise
-            return found
+            randoms = (Random(name, declaration.symbols[name].shape) for name in names)
+            return {x.name: run.values(x)[places] for x in randoms}
 
         return self._from(resampled)
 

@@ -103,6 +103,8 @@ def matrix_product(left: Array, right: Array) -> Array:
 def entry(base: Array, rank: int, indices: list[Array]) -> Array:
     """Entries counted from 1; NaN outside the array, where a condition has to guard them."""
     batch = base.shape[: base.ndim - rank]
+    if 0 in base.shape[len(batch) :]:
+        base = np.full(batch + tuple(n or 1 for n in base.shape[len(batch) :]), np.nan)
     places, inside = [], True
     for index, size in zip(indices, base.shape[len(batch) :], strict=False):
         fits = (index >= 1) & (index <= size)
@@ -123,6 +125,16 @@ def _folded(operation: Callable[..., Array], empty: Any = None) -> Callable[...,
     return lambda *args: reduce(operation, args) if args else np.asarray(empty)
 
 
+def _exp_of(log: Callable[..., Array]) -> Callable[..., Array]:
+    return lambda *args: np.exp(log(*args))
+
+
+TAILS: dict[str, Callable[..., Array]] = {
+    "betainc": lambda a, b, x: special.log_betainc(a, b, x, 1 - x),
+    "1 - betainc": lambda a, b, x: special.log_betainc(b, a, 1 - x, x),
+    "gammainc": lambda a, x: special.log_gamma_tails(a, x)[0],
+    "1 - gammainc": lambda a, x: special.log_gamma_tails(a, x)[1],
+}
 FUNCTIONS: dict[str, Callable[..., Array]] = {
     "exp": np.exp,
     "expm1": np.expm1,
@@ -144,10 +156,9 @@ FUNCTIONS: dict[str, Callable[..., Array]] = {
     "multigamma": lambda a, d: np.exp(special.multilgamma(a, d)),
     "besseli": lambda k, x: np.exp(special.log_besseli(k, x)) * np.where(x < 0, -1.0, 1.0) ** k,
     "Phi": special.phi,
-    "betainc": lambda a, b, x: special.betainc(a, b, x, 1 - x),
-    "1 - betainc": lambda a, b, x: special.betainc(b, a, 1 - x, x),
-    "gammainc": lambda a, x: special.gamma_tails(a, x)[0],
-    "1 - gammainc": lambda a, x: special.gamma_tails(a, x)[1],
+    **{name: _exp_of(log) for name, log in TAILS.items()},
+    **{f"log {name}": log for name, log in TAILS.items()},
+    "log Phi": special.log_phi,
     "max": _folded(np.maximum),
     "min": _folded(np.minimum),
     "det": _det,

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.polynomial import legendre
 
-from symbayes.numeric.arrays.special import Array
+from symbayes.numeric.arrays.special import EPSILON, Array
 
 NODES = 24  # Gauss-Legendre, and one beside each edge that only watches for what they miss
 ROUNDS = 70
@@ -105,7 +105,7 @@ def _measure(
     earlier, last, misfit = (tested[:, k : k + 4].max(axis=1) for k in (0, 4, 8))
     inherited = (masses * errors).sum(axis=1)
     # The rule is exact to twice the degree that it can see, so the decay is carried halfway on.
-    rough = last * np.minimum(last / (earlier + 1e-300), 1) ** 3
+    rough = last * np.minimum(3 * last / (earlier + 1e-300), 1) ** 3
     rough = np.where(last > 8 * inherited + 4e-15, rough, 0)
     missed = np.where(misfit > 100 * (last + inherited) + 1e-12, misfit * nodes[1], 0)
     size = masses.sum(axis=1)
@@ -114,6 +114,10 @@ def _measure(
         rough, last = np.where(exact, 0, size), size
     else:
         rough, size = rough + missed, size + missed
+        # An edge is known only to the last bit.
+        inherited += (
+            EPSILON * (heights[:, 0] * np.abs(low) + heights[:, -1] * np.abs(high)) / width[:, 0]
+        )
     scale = np.where(size > 0, size, 1)
     return Panels(
         owner,

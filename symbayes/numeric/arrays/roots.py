@@ -56,4 +56,4 @@ def summit(f: Callable[[Array], tuple[Array, Array]], low: float, high: float) -
         if np.ptp(level) > (high - low) / 2 or high - low < 16 * EPSILON * abs(high):
             break
         low, high = x[max(top - 2, 0)], x[min(top + 2, len(x) - 1)]
-    return x[top], high - low
+    return x[top], 2 * (high - low)

@@ -8,7 +8,7 @@ import numpy as np
 
 Array = Any
 EPSILON = 2.0**-52
-TERMS = 20_000  # of a series or continued fraction; what needs more comes out as NaN
+TERMS = 5000  # of a series or continued fraction; what needs more comes out as NaN
 # The Bernoulli numbers B_2, B_4, ..., which give full precision from 10 on.
 BERNOULLI = np.array([1 / 6, -1 / 30, 1 / 42, -1 / 30, 5 / 66, -691 / 2730, 7 / 6, -3617 / 510])
 EVEN = 2.0 * np.arange(1, len(BERNOULLI) + 1)
@@ -90,16 +90,22 @@ def _fraction(parts: Callable[..., tuple[Array, Array]], first: Array, *args: Ar
     return result
 
 
-def _tail(front: Array, wanted: Array, parts: Any, first: Array, *args: Array) -> Array:
-    """front times a continued fraction, where it is wanted and does not vanish; else 0."""
-    wanted = wanted & (front > 0)
-    result = np.zeros(front.shape)
-    result[wanted] = front[wanted] * _fraction(parts, first[wanted], *(v[wanted] for v in args))
+def log_phi(x: Array) -> Array:
+    odd = np.cumprod(-np.arange(1.0, 20, 2))
+    far = np.log1p(_in_inverse_square(odd, x) / x**2) - x**2 / 2 - np.log(-x * math.sqrt(2 * np.pi))
+    tail = phi(-np.abs(x))
+    return np.where(x < -30, far, np.where(x < 0, np.log(tail), np.log1p(-tail)))
+
+
+def _log_fraction(wanted: Array, parts: Any, first: Array, *args: Array) -> Array:
+    """The log of a continued fraction where it is wanted, and 0 elsewhere."""
+    result = np.zeros(wanted.shape)
+    result[wanted] = np.log(_fraction(parts, first[wanted], *(v[wanted] for v in args)))
     return result
 
 
-def gamma_tails(a: Array, x: Array) -> tuple[Array, Array]:
-    """The regularised incomplete Gamma function, and its complement."""
+def log_gamma_tails(a: Array, x: Array) -> tuple[Array, Array]:
+    """The logs of the regularised incomplete Gamma function and of its complement."""
 
     def rising(k: int, a: Array, x: Array) -> tuple[Array, Array]:
         return (-(a + k // 2) if k % 2 else k // 2) * x, a + k
@@ -108,14 +114,16 @@ def gamma_tails(a: Array, x: Array) -> tuple[Array, Array]:
         return k * (a - k), x - a + 2 * k + 1
 
     a, x = np.broadcast_arrays(a, x)
-    front, left = np.asarray(np.exp(_log_front(a, x))), x < a + 1
-    small = _tail(front, left, rising, a, a, x) + _tail(front, ~left, falling, x - a + 1, a, x)
-    small = np.where((a >= 0) & (x >= 0), small, np.nan)
-    return np.where(left, small, 1 - small), np.where(left, 1 - small, small)
+    front, left = np.where(x < np.inf, _log_front(a, x), -np.inf), x < a + 1
+    there = np.isfinite(front)
+    small = front + _log_fraction(there & left, rising, a, a, x)
+    small = small + _log_fraction(there & ~left, falling, x - a + 1, a, x)
+    large = np.log1p(-np.exp(small))
+    return np.where(left, small, large), np.where(left, large, small)
 
 
-def betainc(a: Array, b: Array, x: Array, rest: Array) -> Array:
-    """The regularised incomplete Beta function; `rest` is 1 - x, which may have more digits."""
+def log_betainc(a: Array, b: Array, x: Array, rest: Array) -> Array:
+    """Of the regularised incomplete Beta function; `rest` is 1 - x, with its own digits."""
 
     def parts(k: int, a: Array, b: Array, x: Array) -> tuple[Array, Array]:
         m = k // 2
@@ -123,13 +131,12 @@ def betainc(a: Array, b: Array, x: Array, rest: Array) -> Array:
         return top * x / ((a + k - 1) * (a + k)), 1.0
 
     n = a + b
-    front = np.exp(_log_front(a, n * x) + _log_front(b, n * rest) - _log_front(n, n))
+    front = _log_front(a, n * x) + _log_front(b, n * rest) - _log_front(n, n)
     left = x < (a + 1) / (n + 2)
     a, b, x = np.where(left, a, b), np.where(left, b, a), np.where(left, x, rest)
-    front, a, b, x = np.broadcast_arrays(front / a, a, b, x)
-    small = _tail(front, np.asarray(x > 0), parts, np.ones(x.shape), a, b, x)
-    small = np.where((a > 0) & (b > 0) & (x >= 0), small, np.nan)
-    return np.where(left, small, 1 - small)
+    front, a, b, x = np.broadcast_arrays(front - np.log(a), a, b, x)
+    small = front + _log_fraction(np.isfinite(front), parts, np.ones(x.shape), a, b, x)
+    return np.where(left, small, np.log1p(-np.exp(small)))
 
 
 def _series(ratios: Iterator[Array]) -> Array:

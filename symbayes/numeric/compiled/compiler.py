@@ -16,12 +16,15 @@ import numpy as np
 
 from symbayes.errors import ModelError
 from symbayes.numeric.arrays import operations as op
+from symbayes.numeric.arrays.panels import Budget
 from symbayes.numeric.arrays.special import Array
 from symbayes.numeric.compiled.logs import complement, logarithm
 from symbayes.numeric.compiled.reductions import rank, reduction
 from symbayes.numeric.compiled.totals import endless, log_total, signed_total
 from symbayes.terms import tree as t
 from symbayes.terms.evaluate import Summary, evaluate
+from symbayes.terms.functions import ARITY
+from symbayes.terms.scope import insufficient
 from symbayes.terms.shapes import shape, sides
 from symbayes.terms.tree import ONE, Bind, Call, Term
 
@@ -43,6 +46,7 @@ class Compiler:
     values: Mapping[str, Any]
     bound: tuple[tuple[str, Array], ...] = ()
     extents: list[int] = field(default_factory=list)  # of the binders that run at every point
+    budget: Budget = field(default_factory=Budget)  # is charged for the integrals inside a term
 
     def __call__(self, term: Term) -> Closure:
         if not self.fixed(term):
@@ -75,7 +79,10 @@ class Compiler:
 
     def constant(self, term: Term) -> Array:
         names = term.free - dict(self.bound).keys()
-        if any(isinstance(self.values.get(name), Summary) for name in names):
+        summarised = [name for name in names if isinstance(self.values.get(name), Summary)]
+        if summarised and isinstance(term, Bind | t.Sym):
+            if any(isinstance(node, Call) and node.name not in ARITY for node in term.walk()):
+                raise insufficient(summarised[0])
             return floats(term, self.values)
         with np.errstate(all="ignore"):
             return np.asarray(replace(self, extents=[])._build(term)({}))

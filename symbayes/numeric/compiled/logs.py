@@ -13,6 +13,8 @@ from symbayes.terms.tree import HALF, INF, ONE, Bind, Call, Term
 
 # times(c, z) is c z, and 0 where c is 0 even if z is infinite.
 times, lgamma, logabs = map(function, ("times", "lgamma", "logabs"))
+IN_LOGS = {"multigamma", "besseli", "det", "logistic", "Phi"}
+IN_LOGS |= {"gammainc", "1 - gammainc", "betainc", "1 - betainc"}
 
 
 def logarithm(term: Term) -> list[Term]:
@@ -42,7 +44,7 @@ def logarithm(term: Term) -> list[Term]:
             return [lgamma(n + 1), -lgamma(k + 1), -lgamma(n - k + 1)]
         case Call("det", (t.Mul((factor, matrix)),)) if not shape(factor):
             return logarithm(factor ** shape(matrix)[0] * Call("det", (matrix,)))
-        case Call("multigamma" | "besseli" | "det" | "logistic" as name, args):
+        case Call(name, args) if name in IN_LOGS:
             return [Call(f"log {name}", args)]
         case Call("indicator", (condition,)):
             return [choose(condition, 0, -INF)]
@@ -59,10 +61,10 @@ def logarithm(term: Term) -> list[Term]:
         case t.Add((first, t.Neg(chance))) if first == ONE:
             other = complement(chance)
             return [function("log 1-")(chance, term)] if other == term else logarithm(other)
-        case t.Add((first, other)) if first == ONE:
-            return [function("log 1+")(other)]
         case t.Add(terms) if any(map(_may_vanish, terms)):
             return [Call("log sum", terms)]
+        case t.Add((first, other)) if first == ONE:
+            return [function("log 1+")(other)]
     return [logabs(term)]
 
 
@@ -81,6 +83,8 @@ def complement(chance: Term) -> Term:
             return complement(inner)
         case t.Add((first, t.Neg(inner))) if first == ONE:
             return inner
+        case t.Num(value):
+            return t.term(1 - value)
         case Call("logistic", (z,)):
             return Call("logistic", (-z,))
         case Call("Phi", (z,)):
@@ -93,6 +97,8 @@ def complement(chance: Term) -> Term:
             return Call("1 - betainc", (a, b, x))
         case Call("if", (condition, then, otherwise)):
             return choose(condition, complement(then), complement(otherwise))
+        case t.Pow(t.Sym() | t.Index() as base, t.Num(power)) if power == 2:
+            return t.Mul((t.Add((ONE, t.Neg(base))), t.Add((base, ONE))))
         case t.Pow(base, exponent) if not isinstance(exponent, t.Num):
             return choose(base > 0, -Call("expm1", (exponent * log(base),)), _plain(chance))
     return t.Add((ONE, t.Neg(chance)))
@@ -140,7 +146,20 @@ def pushed(term: Term, unknowns: Collection[str]) -> list[Term]:
             return [times(factor, part) for part in pushed(inner, unknowns)]
         case Bind("sum", index, t.Range() as domain, body) if domain.free.isdisjoint(unknowns):
             parts = [p for inner in pushed(body, unknowns) for p in _split(inner, index, unknowns)]
-            return [_summed(part, index, domain, unknowns) for part in parts]
+            return [p for part in parts for p in _apart(_summed(part, index, domain, unknowns))]
+    return [term]
+
+
+def _apart(term: Term) -> list[Term]:
+    match term:
+        case t.Add(parts):
+            return [piece for part in parts for piece in _apart(part)]
+        case t.Neg(inner):
+            return [-piece for piece in _apart(inner)]
+        case Call("times", (t.Add() | t.Neg() as total, factor)) if any(
+            isinstance(n, t.Pow) for n in total.walk()
+        ):
+            return [times(piece, factor) for piece in _apart(total)]
     return [term]
 
 
@@ -187,6 +206,6 @@ def _summed(body: Term, index: t.Sym, domain: t.Range, unknowns: Collection[str]
                     centre = t.add(mean, *filter(steady, parts))
                     return over((data - t.Bracket(mean)) ** 2) + count * centre**2
         factors = _factors(body)
-        if outside := [factor for factor in factors if steady(factor)]:
+        if outside := [factor for factor in factors if steady(factor) and factor != ONE]:
             return times(over(t.mul(*(f for f in factors if not steady(f)))), t.mul(*outside))
     return Bind("sum", index, domain, body)

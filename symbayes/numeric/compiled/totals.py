@@ -7,21 +7,24 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
+from numpy.polynomial import chebyshev
 
 from symbayes.errors import ModelError
 from symbayes.numeric.arrays import ranges
 from symbayes.numeric.arrays.integrals import Line, over_integers, over_line
-from symbayes.numeric.arrays.panels import Budget, Mass
+from symbayes.numeric.arrays.panels import Budget, Mass, integrate
 from symbayes.numeric.arrays.special import EPSILON, Array
 from symbayes.numeric.compiled.logs import complement
 from symbayes.numeric.compiled.reductions import LONGEST
 from symbayes.terms import tree as t
+from symbayes.terms.family import finite
 from symbayes.terms.functions import choose
 
 if TYPE_CHECKING:
     from symbayes.numeric.compiled.compiler import Closure, Compiler, Env
 
-AT_ONCE = 128  # integrals
+AT_ONCE = 512  # integrals
+DEGREE = 40
 
 
 def endless(compiler: Compiler, total: t.Bind) -> bool:
@@ -47,20 +50,22 @@ def signed_total(compiler: Compiler, total: t.Bind) -> Closure:
 
 def log_total(compiler: Compiler, total: t.Bind) -> Closure:
     """By a distribution function, where there is one and it keeps enough digits."""
-    integral, parts = _quadrature(compiler, total), _tails(total)
-    tails = [compiler(part) for part in parts]
+    integral = _quadrature(compiler, total)
+    tails = [compiler.log(part) for part in _tails(total)]
 
     def log(env: Env) -> Array:
         mass, lost = np.asarray(0.0), np.asarray(True)
         if tails:
             below, up_to, beyond, above = (tail(env) for tail in tails)
             larger = np.where(below < above, up_to, beyond)
-            mass = larger - np.minimum(below, above)
-            lost = ~((mass > 0.01 * larger) & (mass > 1e-290))
+            gap = np.minimum(below, above) - larger
+            mass = np.where(larger > -np.inf, larger + np.log(-np.expm1(gap)), -np.inf)
+            # Far enough out, the lost digits are below the rounding of the logarithm itself.
+            lost = (gap > -0.01) & (larger > -1e13)
             if not lost.any():
-                return np.log(mass)
+                return mass
         size, share = integral(env, lost)
-        return np.where(lost, size + np.log(np.abs(share)), np.log(mass))
+        return np.where(lost, size + np.log(np.abs(share)), mass)
 
     return log
 
@@ -75,7 +80,10 @@ def _tails(total: t.Bind) -> list[t.Term]:
             assert isinstance(whole, t.Range)
 
             def cdf(at: t.Term) -> t.Term:
+                if not finite(at):
+                    return t.ONE if at == t.INF else t.ZERO
                 formula = law.family.cdf(law.args, at)
+                assert formula is not None
                 before = at < whole.low if kind == "sum" else at <= whole.low
                 return choose(before, 0, choose(at >= whole.high, 1, formula))
 
@@ -101,38 +109,75 @@ def _quadrature(compiler: Compiler, total: t.Bind) -> Callable[[Env, Array], tup
     sign = None if isinstance(total.body, t.Density) else inner(total.body)
     inputs = [(compiler(end), 0) for end in total.domain.children()]
     inputs += [(compiler(symbol), len(symbol.shape)) for symbol in symbols.values()]
-    if not _tails(total):
-        compiler.extents.append(1000)
+    narrow = bool(_tails(total))  # then it is only asked for where the density hardly changes
+    compiler.extents.append(10 if narrow else 1000)
 
     def some(low: Array, high: Array, *given: Array) -> Mass:
-        def f(owner: Array, u: Array, _: Array) -> Mass:
+        def at(owner: Array, point: Array, anchor: Array, offset: Array, slope: Array) -> Mass:
             env: Env = {name: value[owner] for name, value in zip(symbols, given, strict=True)}
-            env[x], slope = low[owner] + u, np.zeros(len(u))
-            if total.kind == "integral":
-                placed = ranges.place(u, low[owner], high[owner])
-                env[x], env[x, "anchor"], env[x, "offset"], slope = np.broadcast_arrays(*placed)
-            logs = np.nan_to_num(log(env) + slope, nan=-np.inf, posinf=-np.inf, neginf=-np.inf)
+            env[x], env[x, "anchor"], env[x, "offset"] = np.broadcast_arrays(point, anchor, offset)
+            compiler.budget.left -= 5 * len(owner)
+            logs = log(env) + slope + np.zeros(len(owner))
+            logs = np.where(logs < np.inf, logs, -np.inf)
             signs = np.where(sign(env) < 0, -1.0, 1.0) if sign else 1.0
             return Mass(logs, signs, EPSILON * np.minimum(np.abs(logs), 1e20), 0.0)
+
+        def f(owner: Array, u: Array, _: Array) -> Mass:
+            if total.kind == "sum":
+                return at(owner, low[owner] + u, low[owner], u, 0.0)
+            return at(owner, *ranges.place(u, low[owner], high[owner]))
 
         floor = np.full(len(low), -np.inf)
         if total.kind == "sum":
             return over_integers(f, high - low + 1, floor, 1e-14, Budget())
+        if narrow and np.isfinite(high - low).all():
+            edges = np.column_stack([low, high])
+            return integrate(
+                lambda owner, x, _: at(owner, x, 0.0, x, 0.0), edges, floor, 1e-14, False, Budget()
+            )
         return over_line(f, Line(ranges.reach(low, high)), floor, 1e-14, Budget())
+
+    def exactly(rows: list[Array]) -> Array:
+        starts = range(0, len(rows[0]), AT_ONCE)
+        found = [some(*(row[start : start + AT_ONCE] for row in rows)) for start in starts]
+        mass = Mass(*map(np.concatenate, zip(*found, strict=True)))
+        size = np.where(mass.error < 1e-7 + 1e-14 * np.abs(mass.log), mass.log, np.nan)
+        return np.where(mass.endless, [[np.inf], [1]], [size, mass.share])
 
     def integral(env: Env, wanted: Array) -> tuple[Array, Array]:
         arrays = [(np.asarray(part(env)), rank) for part, rank in inputs]
         batch = np.broadcast_shapes(wanted.shape, *(a.shape[: a.ndim - r] for a, r in arrays))
         wanted = np.broadcast_to(wanted, batch)
         rows = [np.broadcast_to(a, batch + a.shape[a.ndim - r :])[wanted] for a, r in arrays]
-        found = [
-            some(*(row[start : start + AT_ONCE] for row in rows))
-            for start in range(0, len(rows[0]), AT_ONCE)
-        ]
-        mass = Mass(*map(np.concatenate, zip(*found, strict=True)))
+        varying = [k for k, row in enumerate(rows) if (row != row[:1]).any()]
+        found = exactly(rows) if len(varying) != 1 else _interpolated(exactly, rows, *varying)
         size, share = np.zeros(batch), np.zeros(batch)
-        size[wanted] = np.where(mass.endless, np.inf, np.where(mass.error < 1e-9, mass.log, np.nan))
-        share[wanted] = np.where(mass.endless, 1, mass.share)
+        size[wanted], share[wanted] = found
         return size, share
 
     return integral
+
+
+def _interpolated(exactly: Callable[[list[Array]], Array], rows: list[Array], k: int) -> Array:
+    """The same, where only input k varies: many points share one polynomial, if it is exact."""
+    given, found = rows[k], np.zeros((2, len(rows[k])))
+    rest = np.ones(len(given), bool)
+    if given.ndim == 1 and len(given) > 500:
+        forth, back = (np.log, np.exp) if (given > 0).all() else (np.positive, np.positive)
+        z = forth(given)
+        low, high = np.quantile(z, [0.01, 0.99])
+        nodes = chebyshev.chebpts1(DEGREE + 1)
+        few = [row[: len(nodes)] for row in rows]
+        few[k] = back((low + high) / 2 + (high - low) / 2 * nodes)
+        size, share = exactly(few)
+        if high > low and np.isfinite(size).all() and np.allclose(share, 1, 0, 1e-14):
+            fitted = chebyshev.chebfit(nodes, size, DEGREE)
+            if np.abs(fitted[-6:]).max() < 1e-14:
+                rest = ~((z >= low) & (z <= high))
+                found[0], found[1] = (
+                    chebyshev.chebval((2 * z - low - high) / (high - low), fitted),
+                    1,
+                )
+    if rest.any():
+        found[:, rest] = exactly([row[rest] for row in rows])
+    return found

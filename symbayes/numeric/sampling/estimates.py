@@ -33,7 +33,7 @@ def mean(values: Array, weights: Array, what: str) -> tuple[float, float]:
     if len(np.unique(values[:2000])) <= FEW_VALUES:
         # A value that no draw took may still have the weight of a few draws.
         return value, max(error, 4 * float(weights @ weights) * (np.ptp(values) or 1.0))
-    if _too_heavy(np.abs(influences)):
+    if _too_heavy(weights * np.abs(values - quantiles(values[:2000], weights[:2000], 0.5))):
         cause = "its tails are so heavy that no error can be given, and it may not exist"
         raise ModelError(f"the simulation of {what} cannot be trusted: {cause}")
     return value, error

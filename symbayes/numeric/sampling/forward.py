@@ -52,15 +52,20 @@ class Prior:
         self.space = space
         self.spreads: dict[str, float] = {}  # of asinh(u), for those blocks
 
+    def abandon_narrowed(self) -> None:
+        """Spread the blocks whose range the conditions narrow: their priors seldom reach it."""
+        self.spreads |= {b.name: 1.5 for b in self.space.blocks if b.domain != b.variable.domain}
+
     def draw(self, rng: Any, count: int) -> Array:
         u = np.zeros((count, self.space.size))
         lost = np.zeros(count, bool)
 
         def choose(block: Block, columns: slice, env: Env) -> Array:
             try:
-                found = block.locate(
-                    draw(rng, self.space.compiler, block.variable, env, count), env
-                )
+                if block.name in self.spreads:
+                    raise NotImplementedError
+                values = draw(rng, self.space.compiler, block.variable, env, count)
+                found = block.locate(values, env)
                 if isinstance(block, Whole):
                     found = ranges.locate(found + rng.random(found.shape), 0.0, block.counts(env))
             except NotImplementedError:
@@ -95,6 +100,4 @@ class Prior:
                     -((z / spread) ** 2) / 2 - np.log(np.cosh(z) * spread * np.sqrt(2 * np.pi))
                 )
             total = total + prior
-        return np.where(
-            self._blurred(points.env) | (points.noise > 1e-3) | np.isnan(total), -np.inf, total
-        )
+        return np.where(self._blurred(points.env) | np.isnan(total), -np.inf, total)

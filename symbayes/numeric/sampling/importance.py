@@ -1,10 +1,12 @@
 """Adaptive importance sampling.
 
-The proposal starts as the prior. Each round draws from it, tempers the weights until enough
-draws count, and fits a mixture to them. The draws that are kept come from a proposal that no
-longer changes, so they are independent, and their weights give the evidence and every error.
+The proposal starts as the prior. Each round draws from it, turns the likelihood up as far as
+leaves enough draws that count, and fits a mixture to them. The draws that are kept come from a
+proposal that no longer changes: they are independent, and their weights give every error.
 """
 
+from collections.abc import Callable
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,7 +14,7 @@ import numpy as np
 from symbayes.numeric.arrays import ranges
 from symbayes.numeric.arrays.special import Array
 from symbayes.numeric.sampling.forward import Prior
-from symbayes.numeric.sampling.mixture import Mixture, effective, fit
+from symbayes.numeric.sampling.mixture import Mixture, effective, fit, quantiles
 from symbayes.numeric.sampling.pooling import Pooling
 from symbayes.numeric.targets.space import Space, in_chunks
 from symbayes.numeric.targets.validity import Needs
@@ -43,10 +45,10 @@ class Sampler:
         self.share = 1.0  # of the draws that come from the prior
         self.most = int(min(NUMBERS / max(space.size, 6), WORK / space.cost))
 
-    def weighted(self, count: int) -> tuple[Array, Array]:
-        """Draws and their log-weights."""
+    def weighted(self, count: int) -> list[Array]:
+        """Draws, and the log-densities there of the target and the prior, less the proposal's."""
 
-        def chunk(window: slice) -> tuple[Array, Array]:
+        def chunk(window: slice) -> tuple[Array, ...]:
             size = len(range(count)[window])
             forward = self.rng.binomial(size, self.share)
             parts = [self.prior.draw(self.rng, forward)] if forward else []
@@ -55,45 +57,84 @@ class Sampler:
             u = self.rng.permutation(np.concatenate(parts))
             u = u[np.isfinite(u).all(axis=1)]
             points = self.space(u, smooth=True)
-            proposed = np.log(self.share) + self.prior.log(u, points)
+            prior = self.prior.log(u, points)
+            proposed = np.log(self.share) + prior
             if self.mixture:
                 z, slope = self.pooling.standardised(u, points.env)
                 fitted = np.log1p(-self.share) + self.mixture.log(z) + slope
                 proposed = np.logaddexp(proposed, fitted)
-            log = points.log - proposed
-            return u[np.isfinite(log)], log[np.isfinite(log)]
+            kept = np.isfinite(points.log - proposed)
+            return u[kept], (points.log - proposed)[kept], (prior - proposed)[kept]
 
-        u, log = in_chunks(chunk, count)
-        return u, log
+        return in_chunks(chunk, count)
 
     def cloud(self, count: int) -> Cloud:
-        return gathered(*self.weighted(count), count)
+        u, log, _ = self.weighted(count)
+        return gathered(u, log, count)
 
-    def refit(self, u: Array, weights: Array) -> None:
+    def refit(self, u: Array, weights: Array, final: bool = True) -> None:
         self.pooling.fit(u, weights)
-        z = self.pooling.standardised(u, self.space.place(u, smooth=True)[0])[0]
-        usable = (np.abs(z) < 1e120).all(axis=1)
-        self.mixture = fit(self.rng, z[usable], weights[usable])
+        z, size = self._standardised(u), self.space.size
+        usable = (np.abs(z) < 1e100).all(axis=1) & (weights > 0)
+        # Heavy tails tie all directions to one radius, and on the way would narrow them together.
+        freedom = 4 + size / 2 if final else 4 + size**2 / 2
+        if usable.sum() > 2 * size + 3:
+            self.mixture = fit(self.rng, z[usable], weights[usable], freedom)
+
+    def improve(self, cloud: Cloud) -> None:
+        """Fit again to a larger sample, with the weights of its heaviest draws held down."""
+        u, weights = cloud.u[:40_000], cloud.weights[:40_000]
+        if len(u) > 100 * self.space.size:
+            self.refit(u, np.minimum(weights, np.sort(weights)[-int(np.sqrt(len(u)))]))
+
+    def _standardised(self, u: Array) -> Array:
+        env = self.space.place(u, smooth=True)[0] if self.pooling.priors else {}
+        return self.pooling.standardised(u, env)[0]
 
     def adapt(self) -> Cloud:
         """Fit the proposal; the last round's draws, which may be none."""
         size = self.space.size
-        count, settled = 800 + 300 * size + 3 * size**2, 0
+        count = usual = 900 + 200 * size + size**2
+        heat, settled = 0.0, 0
         for stage in range(ROUNDS):
-            u, log = self.weighted(drawn := count)
+            u, log, prior = self.weighted(drawn := count)
             while len(log) < 50 + 10 * size and drawn < self.most:
-                u, log = self.weighted(drawn := min(8 * drawn, self.most))
+                if not stage:
+                    self.prior.abandon_narrowed()
+                u, log, prior = self.weighted(drawn := min(8 * drawn, self.most))
             if len(log) < 5 + 2 * size or not size:
                 break
-            power = _tempering(log, min(len(log), count) / 4)
-            weights = np.exp(power * (log - log.max()))
-            self.refit(u, weights)
-            serves = stage == 0 and power == 1 and effective(weights) > drawn / 2
-            self.share = 0.8 if serves else 0.1
-            settled += (power > 0.4) + 2 * (power == 1 and len(log) > drawn / 4)
-            if settled >= 3:
+            wanted = min(len(log), count) / 4
+            heat = _hotter(log, prior, heat, wanted)
+            tempered = _tempered(log, prior, heat)
+            power = _highest(partial(_leaves, tempered, 0.9 * wanted))
+            weights = _weights(power * tempered)
+            settled += (heat == 1) * ((power > 0.5) + 3 * (power == 1 and len(log) > drawn / 4))
+            self.refit(u, weights, final=settled >= 4)
+            serves = not stage and settled and effective(weights) > drawn / 2
+            self.share = 0.8 if serves else 0.1 if self.mixture else 1.0
+            if settled >= 4:
                 break
+            if power < 1:
+                count = min(
+                    int(1.5 * count), 5 * usual
+                )  # the target has more shape than these show
+            if stage > 1 and self._leap(u, _weights(_highest(partial(_leaves, log, wanted)) * log)):
+                heat = 1.0
         return gathered(u, log, drawn)
+
+    def _leap(self, u: Array, weights: Array) -> bool:
+        """Follow the pull of the weights, if the density goes on rising far beyond the draws."""
+        z, weights = self._standardised(u[:1000]), weights[:1000]
+        low, before, high = np.quantile(z, [0.1, 0.5, 0.9], axis=0)
+        after = np.array([quantiles(x, weights, 0.5) for x in z.T])
+        steps = np.outer(1.5 ** np.arange(80) - 1, after - before)
+        log = self.space(self.pooling.restored(after + steps), smooth=True).log
+        best = log.argmax()
+        far = log[best] > log[0] + 50 and (np.abs(steps[best]) > 20 * (high - low)).any()
+        if far and self.mixture:
+            self.mixture = self.mixture._replace(means=self.mixture.means + steps[best])
+        return bool(far)
 
     def endless(self, cloud: Cloud) -> str | None:
         """An unknown along which, from typical points, the density never falls."""
@@ -136,14 +177,38 @@ def gathered(u: Array, log: Array, count: int) -> Cloud:
     return Cloud(u[kept], weights[kept] / total, count, top + np.log(total / count))
 
 
-def _tempering(log: Array, wanted: float) -> float:
-    """The highest power of the weights, up to 1, that leaves so many effective draws."""
-    log = log - log.max()
-    if effective(np.exp(log)) >= wanted:
+def _weights(log: Array) -> Array:
+    return np.exp(np.maximum(log - log.max(), -100))
+
+
+def _tempered(log: Array, prior: Array, heat: float) -> Array:
+    """The log-weights for the prior times the likelihood to the power `heat`."""
+    return log if heat == 1 else np.fmax((1 - heat) * prior + heat * log, -1e300)
+
+
+def _leaves(log: Array, wanted: float, power: float) -> bool:
+    return effective(_weights(power * log)) >= wanted
+
+
+def _hotter(log: Array, prior: Array, heat: float, wanted: float) -> float:
+    """The next power of the likelihood."""
+    before = _tempered(log, prior, heat)
+    steadied = _highest(partial(_leaves, before, 1.6 * wanted)) * before
+    gain = np.where(prior > -np.inf, log - prior, 0)
+
+    def bears(share: float) -> bool:
+        return _leaves(steadied + share * (1 - heat) * gain, wanted, 1.0)
+
+    share = 1.0 if _leaves(log, wanted, 1.0) else _highest(bears)
+    return 1.0 if share == 1 else heat + share * (1 - heat)
+
+
+def _highest(allowed: Callable[[float], bool]) -> float:
+    """The highest number up to 1 that is allowed, to a few per cent however small it is."""
+    if allowed(1.0):
         return 1.0
     low, high = -700.0, 0.0
     for _ in range(14):
         middle = (low + high) / 2
-        enough = effective(np.exp(np.maximum(np.exp(middle) * log, -100))) >= wanted
-        low, high = (middle, high) if enough else (low, middle)
+        low, high = (middle, high) if allowed(np.exp(middle)) else (low, middle)
     return float(np.exp(low))

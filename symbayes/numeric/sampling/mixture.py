@@ -7,7 +7,7 @@ import numpy as np
 from symbayes.numeric.arrays.operations import log_sum
 from symbayes.numeric.arrays.special import Array, lgamma
 
-MOST = 8  # components
+MOST = 16  # components
 BROAD = 0.05  # the share of one more, with Cauchy tails, that covers what the others miss
 
 
@@ -49,16 +49,16 @@ def effective(weights: Array) -> Array:
     return weights.sum(axis=-1) ** 2 / np.square(weights).sum(axis=-1)
 
 
-def fit(rng: Any, z: Array, weights: Array) -> Mixture:
+def fit(rng: Any, z: Array, weights: Array, freedom: float) -> Mixture:
     """Expectation-maximisation, from the cells of a few points that lie well apart."""
     kept = weights > 1e-6 * weights.max()
     z, weights, d = z[kept], weights[kept] / weights[kept].sum(), z.shape[1]
     low, centre, high = np.array([quantiles(x, weights, [0.16, 0.5, 0.84]) for x in z.T]).T
     scaled = np.arcsinh((z - centre) / (high - low + 1e-300))
     near = 1 / (1 + np.square(np.sinh(scaled)).mean(axis=1))  # so that outliers set no scale
-    whole = _maximised(z, weights[None], near[None], 4 + d / 4)
+    whole = _maximised(z, weights[None], near[None], freedom)
 
-    count = int(np.clip(effective(weights) / (30 + 8 * d + d * d), 1, MOST))
+    count = int(np.clip(effective(weights) / (50 + 4 * d + d**3 / 8), 1, MOST))
     distances = np.full((count, len(z)), 1e3)
     for k in range(count):
         chances = weights * (distances.min(axis=0) + 1e-12)
@@ -66,12 +66,12 @@ def fit(rng: Any, z: Array, weights: Array) -> Mixture:
             scaled - scaled[rng.choice(len(z), p=chances / chances.sum())]
         ).sum(axis=1)
     owned, pulls = distances == distances.min(axis=0), near[None]
-    for _ in range(6):
-        mixture = _maximised(z, owned * weights, pulls, 4 + d / 4)
+    for _ in range(5 if d < 12 else 2):
+        mixture = _maximised(z, owned * weights, pulls, freedom)
         logs, distances = mixture.parts(z)
         owned = np.exp(logs - logs.max(axis=0))
-        owned /= owned.sum(axis=0)
-        pulls = (mixture.freedoms[0] + d) / (mixture.freedoms[0] + distances)
+        owned = np.nan_to_num(owned / owned.sum(axis=0))
+        pulls = (mixture.freedoms[0] + d) / np.fmin(mixture.freedoms[0] + distances, 1e280)
     # A small peak keeps enough draws to show its true weight.
     shares = 0.8 * mixture.shares + 0.2 / len(mixture.shares)
     broad = whole._replace(shares=[BROAD], roots=2 * whole.roots, freedoms=[1.0])
@@ -80,7 +80,7 @@ def fit(rng: Any, z: Array, weights: Array) -> Mixture:
 
 
 def _maximised(z: Array, weights: Array, pulls: Array, freedom: float) -> Mixture:
-    d, sizes = z.shape[1], np.nan_to_num(effective(weights))
+    d, sizes = z.shape[1], np.nan_to_num(effective(weights / weights.max(axis=1, keepdims=True)))
     enough = (sizes > 2 * d + 3) | (sizes == sizes.max())
     weights, sizes, pulled = weights[enough], sizes[enough], (weights * pulls)[enough]
     pulled = pulled / pulled.sum(axis=1, keepdims=True)

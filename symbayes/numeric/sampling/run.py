@@ -1,23 +1,31 @@
 """One trusted set of weighted draws from a model, under some conditions."""
 
+import zlib
 from collections.abc import Iterable
 from dataclasses import replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from symbayes.errors import ModelError
+from symbayes.numeric.arrays.operations import entry
 from symbayes.numeric.arrays.ranges import DEPTH, FAR
 from symbayes.numeric.arrays.special import Array
+from symbayes.numeric.compiled.logs import logarithm
 from symbayes.numeric.compiled.reductions import rank, rows
 from symbayes.numeric.sampling.forward import draw
 from symbayes.numeric.sampling.importance import Cloud, Sampler, check_laws
 from symbayes.numeric.sampling.mixture import effective
+from symbayes.numeric.targets.blocks import each_point, sizes, tabulated
+from symbayes.numeric.targets.factors import closed
 from symbayes.numeric.targets.space import Space, in_chunks
-from symbayes.numeric.targets.target import Target
+from symbayes.numeric.targets.target import Target, Unknown
 from symbayes.numeric.targets.validity import Needs
+from symbayes.terms.family import inside
+from symbayes.terms.functions import both
 from symbayes.terms.substitution import randoms, substitute
-from symbayes.terms.tree import Law, Term
+from symbayes.terms.tree import Bind, Density, Law, Term, add
 
 DRAWS = 20_000
 FEWEST = 100  # effective draws that can be trusted
@@ -51,9 +59,10 @@ class Run:
         if name := sampler.endless(pilot):
             raise target.declaration.error(improper(target, name))
         self.cloud = sampler.cloud(count := draws or min(DRAWS, max(sampler.most // 4, 2000)))
-        while not draws and count < sampler.most and self.effective < min(DRAWS, count) / 10:
-            if self.effective > 20 * self.space.size:
-                sampler.refit(self.cloud.u, self.cloud.weights)
+        while (
+            not draws and count < sampler.most and self.space.size and self._thin(min(DRAWS, count))
+        ):
+            sampler.improve(self.cloud)
             self.cloud = sampler.cloud(count := min(4 * count, sampler.most))
         self._trust(self.cloud)
 
@@ -65,13 +74,19 @@ class Run:
     def effective(self) -> float:
         return float(effective(self.weights)) if len(self.weights) else 0.0
 
+    def _thin(self, count: int) -> bool:
+        return self.effective < count / 10 or self.weights.max() > 50 / count
+
     def _trust(self, cloud: Cloud) -> None:
         doubt = "the simulation cannot be trusted"
-        if self.sampler.prior.spreads:
+        if not all(v.law.family.normalised or v.discrete for v in self.target.variables):
             doubt += " (is the posterior improper?)"
         if self.effective < FEWEST or cloud.weights.max() > 0.03:
             cause = f"{doubt}: its {cloud.drawn} draws are worth only {self.effective:.0f}"
             raise self.target.declaration.error(cause)
+        heavy = np.argsort(cloud.weights)[-500:]
+        if np.average(self.space(cloud.u[heavy], True).noise, weights=cloud.weights[heavy]) > 1e-3:
+            raise self.target.declaration.error(f"{doubt}: its density is lost in rounding")
         for block, columns in zip(self.space.blocks, self.space.columns, strict=True):
             edge = 0.8 * DEPTH if block.reach(self.env) == DEPTH else FAR**0.8
             if cloud.weights @ (np.abs(cloud.u[:, columns]) > edge).any(axis=1) > 1e-4:
@@ -103,10 +118,7 @@ class Run:
             assert isinstance(law, Law)
             self._expect(law.free & present)
             self._check(Needs(self.space, self.env).of_laws([variable]))
-            # Its own stream, so that an answer does not depend on the questions before it.
-            rng = np.random.default_rng(
-                (*self.seed, 1 + list(joint.variables).index(variable.name))
-            )
+            rng = self._stream(variable.name)
             try:
                 values = draw(
                     rng,
@@ -119,6 +131,60 @@ class Run:
                 raise Lacking(variable.name) from None
             self.env[variable.name] = values
 
+    def _stream(self, name: str) -> Any:
+        """Its own for each variable, so that an answer does not depend on those before it."""
+        return np.random.default_rng((*self.seed, zlib.crc32(name.encode())))
+
+    def _restore(self, name: str) -> None:
+        """Draw a variable that was integrated out, given everything else."""
+        unknown, (loops, total) = self.target.integrated[name]
+        assert isinstance(total, Bind)
+        self._expect(closed("function", loops, total).free)
+        if isinstance(total.body, Density):
+            self.env[name] = self._by_rejection(unknown)
+            return
+        loops = (*loops, (total.var, total.domain))
+        logs, values = (
+            self.space.compiler(closed("function", loops, body))
+            for body in (add(*logarithm(total.body)), total.var)
+        )
+        rng = self._stream(name)
+
+        def chunk(window: slice) -> tuple[Array]:
+            env = rows(self.env, window)
+            table = np.fmax(logs(env), -np.inf)
+            count = len(self.weights[window])
+            best = (table + rng.gumbel(size=(count, *table.shape[1:]))).argmax(axis=-1)
+            return (entry(values(env), 1, [best + 1]),)
+
+        self.env[name] = in_chunks(chunk, len(self.weights), 256)[0]
+
+    def _by_rejection(self, unknown: Unknown) -> Array:
+        """A censored variable, by drawing again whatever falls outside its range."""
+        variable, compiler, rng = (
+            unknown.variable,
+            self.space.compiler,
+            self._stream(unknown.variable.name),
+        )
+        fits = tabulated(
+            compiler, variable, both(*inside(variable.entry, unknown.domain, False, True))
+        )
+        found = np.full((len(self.weights), *sizes(compiler, variable.symbol.shape)), np.nan)
+        left, work = np.arange(len(found)), 0
+        while self.weights[left].sum() > 1e-10:
+            env = rows(self.env, left)
+            if (work := work + len(left) + 200) > 50 * len(found) + 10**5:
+                raise Lacking(variable.name)
+            try:
+                new = draw(rng, compiler, variable, env, len(left))
+            except NotImplementedError:
+                raise Lacking(variable.name) from None
+            found[left] = np.where(
+                np.isnan(found[left]) & fits(env | {variable.name: new}), new, found[left]
+            )
+            left = left[each_point(np.isnan(found[left])) > 0]
+        return found
+
     def _check(self, needs: Needs) -> None:
         if needs.tests:
             needs.check(
@@ -126,9 +192,12 @@ class Run:
             )
 
     def _expect(self, names: Iterable[str]) -> None:
-        for name in names:
-            if name not in self.env and name not in self.target.values:
+        for name in sorted(names):
+            if name in self.env or name in self.target.values:
+                continue
+            if name not in self.target.integrated:
                 raise Lacking(name)
+            self._restore(name)
 
     def values(self, term: Term) -> Array:
         """A term about the random variables, at each draw."""

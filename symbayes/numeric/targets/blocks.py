@@ -51,6 +51,10 @@ class Block(ABC):
     def reach(self, env: Env) -> float:
         return ranges.DEPTH
 
+    def rounding(self, env: Env) -> Array:
+        """The error in the log of the Jacobian, in units of the last bit."""
+        return 0.0
+
     @abstractmethod
     def place(self, u: Array, env: Env) -> Array:
         """Put the values into the environment; the log of the Jacobian."""
@@ -63,6 +67,12 @@ class Block(ABC):
 class Interval(Block):
     def reach(self, env: Env) -> float:
         return ranges.reach(*(end(env) for end in self.ends))
+
+    def rounding(self, env: Env) -> Array:
+        low, high = (end(env) for end in self.ends)
+        # Where an end moves, the range may shrink to nothing, and its mass with it.
+        spans = np.minimum(np.nan_to_num((np.abs(low) + np.abs(high)) / np.abs(high - low)), 1e9)
+        return each_point(np.broadcast_to(spans, env[self.name].shape))
 
     def place(self, u: Array, env: Env) -> Array:
         x, anchor, offset, slope = ranges.place(u, *(end(env) for end in self.ends))

@@ -1,6 +1,6 @@
 """A target as a log-density of free coordinates."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from itertools import accumulate
 from typing import NamedTuple
@@ -14,12 +14,17 @@ from symbayes.numeric.compiled.logs import logarithm, pushed
 from symbayes.numeric.compiled.reductions import LOAD
 from symbayes.numeric.targets.blocks import Block, Whole, block, each_point
 from symbayes.numeric.targets.factors import Factor, closed, density
+from symbayes.numeric.targets.solving import linear
 from symbayes.numeric.targets.target import Target
 from symbayes.terms.evaluate import Summary
+from symbayes.terms.family import Variable
+from symbayes.terms.functions import absolute, minimum
 from symbayes.terms.scope import Insufficient
-from symbayes.terms.tree import Call, Term
+from symbayes.terms.substitution import substitute
+from symbayes.terms.tree import Add, Bind, Call, Term, add
 
 POINTS = 4096  # evaluated at once
+LOST = 1e-3  # rounding at which a log-density no longer means anything
 
 
 class Points(NamedTuple):
@@ -52,6 +57,12 @@ class Space:
         conditions = [closed("all", f.loops, f.condition) for f in target.factors if f.condition]
         # That summaries allow the sample's support was checked when they were given.
         conditions = [c for c in conditions if not (compiler.fixed(c) and self.summarised(c))]
+        self._cancelled = [
+            compiler(loss)
+            for b in self.blocks
+            if not b.sample
+            for loss in _cancellations(b.variable)
+        ]
         self.allowed = compiler(Call("and", tuple(conditions)))
         self.cost = 10 + sum(compiler.extents)  # of one point, roughly
 
@@ -99,7 +110,7 @@ class Space:
 
     def __call__(self, u: Array, smooth: bool) -> Points:
         env, slopes = self.place(u, smooth)
-        size = np.zeros(len(u))
+        size = sum((b.rounding(env) for b in self.blocks), np.zeros(len(u)))
 
         def total(parts: list[Closure], start: Array) -> Array:
             for part in parts:
@@ -110,12 +121,23 @@ class Space:
 
         own = [total(parts, s) for (parts, _), s in zip(self._priors, slopes, strict=True)]
         log = total(self._likelihood, sum(own, np.zeros(len(u))))
-        noise = EPSILON * size
+        noise = EPSILON * sum((loss(env) for loss in self._cancelled), size)
         # Where huge parts cancel, what is left is rounding, and must not pass for a peak.
-        log = np.where(noise < 1e-3, log, log - 1e3 * noise)
+        # What is cut off there is unknown, so the error grows steeply just before.
+        log = np.where(noise < LOST, log, log - noise / LOST)
         log = np.where(self.allowed(env) & (log < np.inf), log, -np.inf)
         priors = [prior + constant for prior, (_, constant) in zip(own, self._priors, strict=True)]
-        return Points(env, log, np.fmin(noise, 1.0), priors)
+        return Points(env, log, np.fmin(noise + 10 * (noise / LOST) ** 4, 10.0), priors)
+
+
+def _cancellations(variable: Variable) -> Iterator[Term]:
+    """How much a typed formula magnifies rounding, where a difference may vanish at a pole."""
+    for formula in (arg for arg in variable.law.args if isinstance(arg, Bind)):
+        x = variable.symbol
+        for node in add(*logarithm(substitute(formula.body, {formula.var.name: x}))).walk():
+            match node:
+                case Call("logabs" | "log 1-", (*_, Add(terms) as whole)) if not linear(whole, x):
+                    yield minimum(add(*map(absolute, terms)) / absolute(whole), 10**17)
 
 
 def in_chunks(

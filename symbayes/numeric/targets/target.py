@@ -16,7 +16,17 @@ from symbayes.numeric.targets.factors import Factor, closed, conditions, density
 from symbayes.numeric.targets.solving import SIGN, inverse, linear
 from symbayes.terms import tree as t
 from symbayes.terms.family import Variable, finite
-from symbayes.terms.functions import absolute, floor, maximum, minimum
+from symbayes.terms.functions import (
+    absolute,
+    both,
+    choose,
+    floor,
+    indicator,
+    integer,
+    maximum,
+    minimum,
+    total,
+)
 from symbayes.terms.substitution import fresh, randoms, rewrite, substitute
 from symbayes.terms.tree import ONE, ZERO, Bind, Call, Random, Rel, Sym, Term
 
@@ -53,6 +63,7 @@ class Target:
         self.variables = [v for v in joint.ancestors({*named, *wanted}) if v.name not in held]
         self.values: dict[str, Any] = dict(declaration.values)
         self.solved: dict[str, Term] = {}
+        self.integrated: dict[str, tuple[Unknown, Factor]] = {}  # each with what replaced it
         seen = {v.name for v in self.variables if t.slot(v.symbol) in given}
         self.unknowns = {v.name: Unknown(v, v.domain) for v in self.variables if v.name not in seen}
         self.factors = [f for v in self.variables if v.name in seen for f in density(v)]
@@ -60,12 +71,13 @@ class Target:
         for name in self.unknowns:
             self.values.pop(name, None)
 
+        self.require(*(v.factor for v in self.variables))
         for condition in given:
             if not any(condition == t.slot(joint.variables[name].symbol) for name in seen):
                 self._impose(condition, has_density=True)
         if event is not None:
             self._impose(event, has_density=False)
-        self.require(*(v.factor for v in self.variables), *(f.whole for f in self.factors))
+        self.require(*(f.whole for f in self.factors))
         for name in self.unknowns:
             self._narrow(name)
         kept = self.written(t.Array(tuple(map(Random, wanted)))).free
@@ -89,7 +101,7 @@ class Target:
 
     def require(self, *terms: Term) -> None:
         """Refuse terms with a symbol that has no value."""
-        known = {*self.values, *self.held, *self.unknowns, *self.solved}
+        known = {*self.values, *self.held, *self.unknowns, *self.solved, *self.integrated}
         known |= {v.name for v in self.declaration.unknowns}
         if missing := sorted(frozenset().union(*(term.free for term in terms)) - known):
             raise self.declaration.error(f"a number needs values for {', '.join(missing)}")
@@ -107,6 +119,11 @@ class Target:
 
     def _equate(self, equation: Factor, has_density: bool) -> None:
         self.require(equation.whole)
+        match equation.term:
+            case Rel(_, Call("floor", (x,)), whole):
+                between = both(integer(whole), x >= whole, x < whole + 1)
+                self.factors.extend(conditions(between, equation.loops))
+                return
         moving = {name for name in _moving(equation.term) if name in self.unknowns}
         moving = {name for name in moving if not self.unknowns[name].variable.discrete}
         if moving and not has_density:
@@ -114,6 +131,10 @@ class Target:
             return
         for name in reversed([n for n in self.unknowns if n in (moving or equation.term.free)]):
             if self._solve(self.unknowns[name].variable, equation):
+                return
+        for name in reversed([n for n in self.unknowns if n in moving and not equation.loops]):
+            if simpler := self._single_out(self.unknowns[name].variable, equation.term):
+                self._equate(Factor((), simpler), has_density)
                 return
         if moving:
             raise Unsolved(f"{equation.term} cannot be solved for {' or '.join(sorted(moving))}")
@@ -143,24 +164,62 @@ class Target:
             return False
 
         del self.unknowns[variable.name]
+        if SIGN.name in value.free:
+            sign = {SIGN.name: self._coin(variable).entry}
+            value, slope, *needs = (substitute(part, sign) for part in (value, slope, *needs))
         self.factors += [*density(variable), *conditions(Call("and", tuple(needs)), loops)]
         if not variable.discrete:
             self.factors.append(Factor(loops, absolute(slope)))
         solution = {variable.name: closed("function", loops, value)}
         self._put(solution)
         self.solved |= solution
-        if SIGN.name in value.free:
-            # Both branches count in full: a coin for the branch, and a factor 2.
-            sign = Sym(
-                fresh("sign", {*self.declaration.symbols, *self.unknowns}), variable.symbol.shape
-            )
-            law = CHOICE(t.Array((ONE, -ONE)), t.Array((ONE, ONE)))
-            coin = Variable(sign, law, variable.plates)
-            self.unknowns = {sign.name: Unknown(coin, coin.domain)} | self.unknowns
-            self.factors.append(Factor(loops, t.term(2)))
-            self.factors = [Factor(f.loops, _signed(f, coin)) for f in self.factors]
-            self._put({SIGN.name: sign})
         return True
+
+    def _coin(self, variable: Variable) -> Variable:
+        """A fair sign that chooses between two solutions; a factor 2 lets each count in full."""
+        law = CHOICE(t.Array((ONE, -ONE)), t.Array((ONE, ONE)))
+        coin = Variable(
+            Sym(f"sign of {variable.name}", variable.symbol.shape), law, variable.plates
+        )
+        self.unknowns = {coin.name: Unknown(coin, coin.domain)} | self.unknowns
+        self.factors.append(Factor(loops_of(variable), t.term(2)))
+        return coin
+
+    def _single_out(self, variable: Variable, equation: Term) -> Term | None:
+        """The equation, once a member of a sample that it names or sums over stands alone."""
+        if len(variable.plates) != 1 or len(variable.symbol.shape) != 1:
+            return None
+        ((i, size),), name = variable.plates, variable.name
+        entries = (
+            n for n in equation.walk() if isinstance(n, t.Index) and n.base == variable.symbol
+        )
+        place = next(
+            (e.indices[0] for e in entries if e.indices[0].free <= self.values.keys()), size
+        )
+        if not 1 <= self._constant(place) <= self._constant(size):
+            return None
+        one, rest = Sym(f"{name}[{place}]"), Sym(f"{name} but {place}", (size - 1,))
+        later = i + indicator(i >= place)
+
+        def apart(node: Term) -> Term:
+            match node:
+                case Bind("sum", k, t.Range(t.ONE, last), body) if last == size == place:
+                    body = rewrite(body, lambda n: rest.at(k) if n == variable.symbol.at(k) else n)
+                    own = rewrite(body, lambda n: one if n == rest.at(k) else n)
+                    return total(k, 1, size - 1, body) + substitute(own, {k.name: size})
+            return one if node == variable.symbol.at(place) else node
+
+        if one.name not in (equation := rewrite(equation, apart)).free:
+            return None
+        laws: Any = [substitute(variable.law, {i.name: index}) for index in (later, place)]
+        parts = Variable(rest, laws[0], ((i, size - 1),)), Variable(one, laws[1])
+        variables = (parts if n == name else (u.variable,) for n, u in self.unknowns.items())
+        self.unknowns = {v.name: Unknown(v, v.domain) for group in variables for v in group}
+        member = choose(t.equal(i, place), one, rest.at(i - indicator(i > place)))
+        whole = {name: closed("function", loops_of(variable), member)}
+        self._put(whole)
+        self.solved |= whole
+        return substitute(equation, whole)
 
     def _put(self, values: dict[str, Term]) -> None:
         self.factors = [factor.put(values) for factor in self.factors]
@@ -221,12 +280,7 @@ class Target:
         total = Bind("sum" if variable.discrete else "integral", x, domain, body)
         self.factors = [factor for factor in self.factors if factor not in using]
         self.factors.append(Factor(loops_of(variable), total))
-        del self.unknowns[name]
-
-
-def _signed(factor: Factor, coin: Variable) -> Term:
-    entry = coin.symbol.at(*(index for index, _ in factor.loops[: len(coin.plates)]))
-    return substitute(factor.term, {SIGN.name: entry})
+        self.integrated[name] = self.unknowns.pop(name), self.factors[-1]
 
 
 def _moving(term: Term) -> Iterator[str]:

@@ -104,3 +104,9 @@ class Needs:
         for test, error in self.tests:
             if (used & ~test(env)).any():
                 raise error
+
+
+def meaningful(space: Space, held: Array) -> Array:
+    """Whether each row of held values keeps in range the laws that depend on them alone."""
+    needs = Needs(space, space.target.held).of_laws(space.target.variables)
+    return np.broadcast_to(needs.met(space.place(held, False, 0)[0]), len(held))
