@@ -31,8 +31,14 @@ from symbayes.handouts.options import ENGINES, FORMATS, LANGUAGES, LAYOUTS, Opti
     help="So many different sheets, their solutions and a table of answers.",
 )  # fmt: skip
 @click.option("--seed", type=click.IntRange(0), default=1, help="For draws and Monte Carlo.")
+@click.option(
+    "--proof", "scripts", multiple=True, type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    help="Run a saved proof, NAME.py; the template has it as proofs.NAME.",
+)  # fmt: skip
 @click.option("--watch", is_flag=True, help="Build again whenever a source is saved.")
-def handout(source: str, output: Path, watch: bool, **options: Any) -> None:
+def handout(
+    source: str, output: Path, scripts: tuple[Path, ...], watch: bool, **options: Any
+) -> None:
     """Write a handout in which every formula is checked.
 
     SOURCE is a model (.bayes), a template (.tex.j2, .md.j2, .qmd.j2), or one of the shipped
@@ -40,11 +46,13 @@ def handout(source: str, output: Path, watch: bool, **options: Any) -> None:
     """
     from symbayes.handouts.build import build
     from symbayes.handouts.subjects import Refuted
+    from symbayes.proofs.replay import replay
 
-    read: set[Path] = set()
+    read = set(scripts)
 
     def once() -> None:
-        built = build(source, output, Options(**options), read)
+        proofs = {script.stem: replay(script)[-1] for script in scripts}
+        built = build(source, output, Options(**options), read, proofs)
         for warning in built.warnings:
             click.echo(f"warning: {warning}", err=True)
         for file in built.files:

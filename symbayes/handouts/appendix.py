@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from fractions import Fraction
+from itertools import count
 from math import log, sqrt
 from typing import Any
 
@@ -10,6 +11,7 @@ import numpy as np
 
 from symbayes.errors import ModelError
 from symbayes.handouts.formulas import Formulas
+from symbayes.handouts.hypotheses import compact
 from symbayes.handouts.markup import Raw
 from symbayes.handouts.numbers import exactly, fraction, rounded
 from symbayes.handouts.page import Page, Shown
@@ -119,9 +121,9 @@ def _verdicts(page: Page, shown: list[Shown], long: list[Term]) -> Iterator[list
         printer = page.printer(conditions := list(conditions), model, small=True)
         wide = [c for c in conditions if width(printer.box(c).tex) > page.room / 2]
         long.extend(c for c in wide if c not in long)
-        boxes = printer.conditions([c for c in conditions if c not in wide])
+        narrow = compact([c for c in conditions if c not in wide], printer)
         numbers = (f"(H{long.index(c) + 1})" for c in wide)
-        return ", ".join([*(page.inline(box.tex) for box in boxes), *numbers])
+        return ", ".join([*map(page.inline, narrow), *numbers])
 
     for name, results in groups.items():
         model = next(iter(results.values()))[0].model
@@ -129,7 +131,8 @@ def _verdicts(page: Page, shown: list[Shown], long: list[Term]) -> Iterator[list
             dict.fromkeys(h for each in alike for h in display.hypotheses(each.proof))
             for alike in results.values()
         ]
-        common = [h for h in needs[0] if all(h in own for own in needs)]
+        common = [h for h in max(needs, key=len) if all(h in own for own in needs if own)]
+        yield from [[]] * (name != next(iter(groups)))
         yield [
             page.markup.strong(page.text(name or page.translate("by hand"))),
             listed(common, model),
@@ -155,7 +158,11 @@ def _estimates(page: Page, compared: list[Comparison]) -> Iterator[list[str]]:
                 for name, value in model.values.items()
                 if np.ndim(value) == 0 and any(other.get(name) != value for other in others)
             ]
-            label = [page.text(model.name), formulas.values(model, *names) if names else ""]
+            label = [
+                page.text(model.name),
+                page.text(model.remark),
+                formulas.values(model, *names) if names else "",
+            ]
             row, above = [", ".join(filter(None, label))], model
         printer = page.printer([each.quantity], model, small=True)
         row += [page.inline(printer.box(each.quantity).tex), formulas.number(each.exact, 5)]
@@ -218,17 +225,22 @@ def _ratio(page: Page, model: Model, name: str) -> Iterator[Comparison | None]:
             return
         at, reference = (posterior.table[x] / prior.table[x] for x in points)
     else:
-        low, high = posterior._distribution.span()
-        x = np.linspace(low, high, 400)[1:-1]
-        mass = np.cumsum(posterior._distribution.density(x))
-        points = _apart(*np.interp([0.75, 0.25], mass / mass[-1], x))
+        try:
+            points = _apart(*np.quantile(page.simulation(model).arrays()[name], [0.75, 0.25]))
+        except ModelError:
+            yield None
+            return
         x = np.array(points, float)
         at, reference = posterior._distribution.density(x) / prior._distribution.density(x)
     asked = t.Call("rbur", (t.Random(name), *map(exactly, points)))
     yield _compared(page, model, asked, at / reference)
 
 
-def _apart(high: float, low: float) -> list[Any]:
+def _apart(high: float, low: float) -> list[Fraction]:
     """With as few digits as keep them near."""
-    places = 1 - int(np.floor(np.log10(high - low) + 0.5))
-    return [round(fraction(x), places) for x in (high, low)]
+
+    def short(x: float) -> Fraction:
+        tried = (Fraction(f"{x:.{digits}g}") for digits in count(2))
+        return next(near for near in tried if abs(float(near) - x) <= (high - low) / 5)
+
+    return [short(high), short(low)]

@@ -36,12 +36,12 @@ def build(
 ) -> Built:
     """Writes all the files or none. The sources go to `read`, even if the build fails.
 
-    `proofs` are given to the template by name, for `derivation`.
+    The template knows `proofs` by that name.
     """
     path, ending = _found(source)
     options = _settled(options, NATIVE[ending])
     name = re.sub(r"[^\w.-]+", "-", path.name.removesuffix(ending))
-    words = dict(proofs or {})
+    words = {"proofs": dict(proofs or {})}
     template = Template(path, options, set() if read is None else read, words)
     if ending == ".bayes":
         template = template.within(LAYOUTS / "model.tex.j2")

@@ -125,7 +125,7 @@ def save(panels: Sequence[Panel], columns: int, files: Sequence[Path], comma: bo
     with matplotlib.style.context(["default", STYLE]), warnings.catch_warnings():
         warnings.filterwarnings("error", "Glyph")
         width, height = size(len(panels), columns)
-        figure = Figure((width / 2.54, height / 2.54), layout="constrained")
+        figure = Figure((width / 2.54, height / 2.54))
         grid = figure.add_gridspec(ceil(len(panels) / columns), columns)
         for place, panel in enumerate(panels):
             # Clouds of the same two unknowns are compared on the same axes.
@@ -134,10 +134,12 @@ def save(panels: Sequence[Panel], columns: int, files: Sequence[Path], comma: bo
             ax = figure.add_subplot(grid[place], sharex=first, sharey=first)
             repeated = place % columns and panel._y == panels[place - 1]._y
             draw(replace(panel, _y="") if repeated else panel, ax)
-        _legends(figure)
+        above = _legends(figure) / height
         if comma:
             _commas(figure)
         try:
+            figure.tight_layout(pad=0.4, w_pad=0.8, h_pad=0.8, rect=(0, 0, 1, 1 - above))
+            figure.set_layout_engine(None)  # or each file would lay it out again
             for file in files:
                 file.parent.mkdir(exist_ok=True)
                 undated = {"CreationDate" if file.suffix == ".pdf" else "Date": None}
@@ -146,17 +148,20 @@ def save(panels: Sequence[Panel], columns: int, files: Sequence[Path], comma: bo
             raise ModelError(f"a label of a figure cannot be drawn: {str(error).strip()}") from None
 
 
-def _legends(figure: Any) -> None:
-    """One for the whole figure where the panels have the same labels."""
+def _legends(figure: Any) -> float:
+    """One above the figure where the panels have the same labels; gives its height in cm."""
     keys = [ax.get_legend_handles_labels() for ax in figure.axes]
     if len({tuple(labels) for _, labels in keys if labels}) == 1:
         handles, labels = max(keys, key=lambda key: len(key[1]))
-        columns = min(len(labels), 4)
-        figure.legend(handles, labels, loc="outside upper center", ncols=columns, frameon=False)
-        return
+        fits = 15 * figure.get_figwidth() // (max(map(len, labels)) + 2)
+        columns = int(max(1, min(len(labels), fits)))
+        place = {"loc": "upper center", "borderaxespad": 0, "borderpad": 0.1}
+        figure.legend(handles, labels, ncols=columns, frameon=False, **place)
+        return 0.5 * ceil(len(labels) / columns)
     for ax, (_, labels) in zip(figure.axes, keys, strict=True):
         if labels:
-            ax.legend(frameon=False, fontsize="small")
+            ax.legend(fontsize="small", edgecolor="none", framealpha=1, labelspacing=0.2)
+    return 0
 
 
 def _commas(figure: Any) -> None:

@@ -105,7 +105,8 @@ class Figures:
         if not distributions or not all(isinstance(d, Distribution) for d in distributions):
             raise ModelError('plot needs distributions, such as m.posterior("x")')
         for each in distributions:
-            self.page.rely(each)
+            if not each.prior:
+                self.page.rely(each)
         stages = [self._word("prior" if each.prior else "posterior") for each in distributions]
         named = self._labels(labels or [s * (len(stages) > 1) for s in stages], len(stages))
         series = _series([each._distribution for each in distributions], named, over, "x" in log)
@@ -215,5 +216,7 @@ class Figures:
             return label.replace("$", r"\$")
         parts = re.split(r"(?<!\\)\$", self.written(label))
         parts[::2] = (self.page.markup.plain(words).replace("$", r"\$") for words in parts[::2])
-        parts[1::2] = (re.sub(r"\\texttt", r"\\mathtt", tex) for tex in parts[1::2])
-        return "$".join(parts).replace(r"\allowbreak", "")
+        parts[1::2] = (
+            tex.replace(r"\texttt", r"\mathtt").replace("tfrac", "frac") for tex in parts[1::2]
+        )
+        return "$".join(parts)

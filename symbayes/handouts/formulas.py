@@ -4,17 +4,20 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from symbayes import api
 from symbayes.errors import ModelError, suggestion
 from symbayes.handouts import chains, statements
 from symbayes.handouts.markup import Raw
 from symbayes.handouts.numbers import as_fraction, rounded
 from symbayes.handouts.page import Page, Shown
 from symbayes.handouts.subjects import Answer, Distribution, Identity, Model, in_symbols
+from symbayes.language.model import Declaration
 from symbayes.language.queries import expression
 from symbayes.proofs import display
 from symbayes.proofs.display import Line
 from symbayes.proofs.proof import Proof
 from symbayes.terms.latex import RELATIONS, Printer
+from symbayes.terms.lines import Box, broken, width
 from symbayes.terms.tree import Term
 
 
@@ -69,18 +72,20 @@ class Formulas:
             self.page.key[label] = links[-1][1]
         return self._inline(result, links[-1:] if alone else links, alone)
 
-    def formula(
-        self, result: Answer | Distribution, alone: bool = False, where: bool = False
-    ) -> Raw:
-        """A result in symbols. `alone` leaves out its left side; `where` adds its definitions."""
+    def formula(self, result: Answer | Distribution, alone: bool = False) -> Raw:
+        """A result in symbols; `alone` leaves out its left side."""
         self.page.rely(_result(result))
         line = result._conclusion
-        names = display.needed(display.definitions(result._proof), [line.right]) * where
-        printer = self.page.printer(names, result._of, small=True)
-        defined = (self.page.inline(printer.box(name).tex) for name in names)
-        return Raw(
-            ", ".join([self._inline(result, [(line.relation, line.right)], alone), *defined])
+        return self._inline(result, [(line.relation, line.right)], alone)
+
+    def definitions(self, result: Answer | Distribution, room: float = 0) -> list[Raw]:
+        """Of the names in a result's formula, as lines of at most `room` ems."""
+        names = display.needed(
+            display.definitions(_result(result)._proof), [result._conclusion.right]
         )
+        printer = self.page.printer(names, result._of, small=True)
+        lines = (broken(printer.box(name), room or self.page.room) for name in names)
+        return [self.page.inline(line) for some in lines for line in some]
 
     def _inline(
         self, result: Answer | Distribution, links: Sequence[tuple[str, Term]], alone: bool
@@ -123,12 +128,13 @@ class Formulas:
     ) -> Raw:
         """The steps to a result, each with its reason; but not what the page has derived above."""
         if isinstance(result, Proof):
-            return self._proof(result, None, brief)
+            stated = result.joint and api.Model(Declaration(result.joint, {}))
+            return self._proof(result, stated and Model(stated, ""), brief)
         if isinstance(result, Identity):
             return self._proof(result._proof, result._of, brief)
         self.page.rely(_result(result))
         *earlier, last = in_symbols(result._proof, brief)
-        derived = self.page.derived
+        derived = self.page.derived.setdefault(id(result._of._declaration.joint), set())
         again = display.ends(last) in derived  # then the author wants all of it once more
         new = [chain for chain in earlier if again or display.ends(chain) not in derived]
         derived.update(map(display.ends, (*new, last)))
@@ -177,12 +183,14 @@ class Formulas:
         assumed = dict.fromkeys(h for proof in proofs for h in display.hypotheses(proof))
         rows = display.aligned(lines, printer, self.page.room)
         block = self._block(rows, model, [*needed, *assumed], values)
-        if not needed:
+        # Names hold for as long as the page stays with one model.
+        joint = id(model._declaration.joint) if model else 0
+        defined = self.page.defined.get(joint, [])
+        new = [printer.box(each) for each in needed if each not in defined]
+        self.page.defined = {joint: defined + needed}
+        if not new:
             return block
-        rows = display.aligned(
-            [Line(d.left, "=", d.right) for d in needed], printer, self.page.room
-        )
-        where = self.page.markup.display(display.alignment(rows))
+        where = self.page.markup.display(display.alignment(_packed(new, self.page.room - 2)))
         self.page.generated[where] = ""
         return Raw(f"{block}\n{self.page.translate('where')}\n{where}")
 
@@ -201,6 +209,17 @@ class Formulas:
         block = context + comments + markup.display(display.alignment(rows))
         self.page.generated[block] = "" if values else context
         return Raw(block)
+
+
+def _packed(boxes: Sequence[Box], room: float) -> list[str]:
+    """Rows of formulas side by side, as many as fit."""
+    rows: list[str] = []
+    for box in boxes:
+        if rows and width(longer := rf"{rows[-1]}, \qquad {box.tex}") <= room:
+            rows[-1] = longer
+        else:
+            rows += (f"&{row}" for row in broken(box, room))
+    return rows
 
 
 def _result(result: Any) -> Answer | Distribution:

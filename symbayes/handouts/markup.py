@@ -32,7 +32,7 @@ def extent(markup: str) -> float:
 
 def columns(rows: Sequence[Sequence[str]], room: float) -> list[Column]:
     """Narrow columns keep their width, and the wide ones share what is left."""
-    cells = list(zip(*rows, strict=True))
+    cells = list(zip(*filter(None, rows), strict=True))
     wanted = [max(map(extent, column)) for column in cells]
     left, widths = room - GUTTER * (len(cells) - 1), {}
     for count, place in enumerate(sorted(range(len(cells)), key=wanted.__getitem__)):
@@ -74,7 +74,7 @@ class Markup(ABC):
 
     @abstractmethod
     def table(self, rows: Sequence[Sequence[str]], caption: str, room: float) -> str:
-        """The first row is the header."""
+        """The first row is the header, and an empty one parts two groups."""
 
     @abstractmethod
     def figure(self, path: str, height: float, caption: str) -> str:
@@ -105,7 +105,7 @@ class Latex(Markup):
 
     def table(self, rows: Sequence[Sequence[str]], caption: str, room: float) -> str:
         form = "@{}" + "".join(map(self._column, columns(rows, room))) + "@{}"
-        header, *body = (" & ".join(row) + r" \\" for row in rows)
+        header, *body = (" & ".join(row) + r" \\" if row else r"\addlinespace" for row in rows)
         head = [r"\toprule", header, r"\midrule"]
         title = [rf"\caption{{{caption}}}"] if caption else []
         if len(body) > self.long:
@@ -154,7 +154,7 @@ class Markdown(Markup):
             "-" * max(3, round(80 * (column.share or 0))) + ":" * column.numbers
             for column in columns(rows, room)
         ]
-        lines = [f"| {' | '.join(row)} |" for row in (rows[0], rules, *rows[1:])]
+        lines = [f"| {' | '.join(row)} |" for row in (rows[0], rules, *rows[1:]) if row]
         return "\n".join(["", *lines, *(["", f": {caption}"] if caption else []), ""])
 
     def figure(self, path: str, height: float, caption: str) -> str:

@@ -20,7 +20,7 @@ from symbayes.terms.claim import Verdict
 from symbayes.terms.latex import Printer
 from symbayes.terms.notation import Notation
 from symbayes.terms.text import text as term_text
-from symbayes.terms.tree import Term
+from symbayes.terms.tree import Rel, Term
 
 if TYPE_CHECKING:
     from symbayes.numeric.simulate import Simulation
@@ -53,7 +53,9 @@ class Page:
     heading: dict[str, str] = field(default_factory=lambda: {"title": "", "author": "", "date": ""})
     figures: list[tuple[str, list[Panel], int]] = field(default_factory=list)
     shown: list[Shown] = field(default_factory=list)
-    derived: set[Line] = field(default_factory=set)  # the ends of the chains shown
+    # By the identity of a model's joint: the ends of the chains shown, and the names defined.
+    derived: dict[int, set[Line]] = field(default_factory=dict)
+    defined: dict[int, list[Rel]] = field(default_factory=dict)
     key: dict[str, Term] = field(default_factory=dict)  # the labelled answers
     # Each piece of checked maths, and what stands for it while the typed maths is checked.
     generated: dict[str, str] = field(default_factory=dict)

@@ -157,6 +157,8 @@ class Sandbox(SandboxedEnvironment):
                 return f"{error}{suggestion(str(error).split(chr(39))[1], self.globals)}"
             case jinja2.TemplateError():
                 return error.message or type(error).__name__
+            case AttributeError(name="_declaration" | "_of", obj=given):
+                return f"a model or a result is needed here, not {type(given).__name__.lower()}"
             case UnicodeDecodeError():
                 return "a template must be saved as UTF-8"
         return re.sub(r"^\w+\.(?=\w+\(\))", "", str(error))  # the class of a word of ours

@@ -281,4 +281,5 @@ def _table_row(row: str, shares: list[float]) -> float:
     cells = split(re.sub(r"\\[()]", "$", row), "&")
     widths = [share * WIDTH for share in shares] if len(shares) == len(cells) else []
     lines = max((ceil(1.1 * extent(c) / w) for c, w in zip(cells, widths, strict=False)), default=1)
-    return LINE * (max(lines, 1) + 0.15)
+    tall = 0.5 * bool(re.search(TALL + r"|\\(left|big|sqrt)", row)) + 0.5 * ("addlinespace" in row)
+    return LINE * (max(lines, 1) + 0.15) + tall

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from symbayes import api
+from symbayes.handouts.hypotheses import DOTS
 from symbayes.handouts.numbers import exactly
 from symbayes.language.model import Declaration
 from symbayes.terms import tree as t
@@ -17,7 +18,6 @@ from symbayes.terms.tree import Term
 
 Loops = list[tuple[t.Sym, Term]]
 LISTED = 12  # the most entries of an array that are written
-DOTS = t.Const("dots")
 
 
 def _statements(model: Declaration) -> Iterator[tuple[Term, str, Term, Loops]]:
@@ -63,7 +63,7 @@ def rows(model: Declaration, printer: Printer, room: float) -> list[str]:
         if sign == "~" and parents:
             start += rf" \mid {printer.all(parents).tex}"
         runs = "".join(rf", \quad {printer.runs(index, ends)}" for index, ends in loops)
-        first, *rest = broken(around("", printer.box(right), runs), room - width(start) - 5)
+        first, *rest = broken(around("", printer.box(right), runs), room - max(width(start), 4) - 2)
         relation = r"\sim" if sign == "~" else "="
         found += [f"{start} &{relation} {first}", *(f"&{row}" for row in rest)]
     return found

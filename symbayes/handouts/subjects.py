@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from functools import cached_property
 from typing import Any
@@ -50,6 +51,8 @@ def in_symbols(proof: Proof, brief: bool = False) -> list[list[Line]]:
 class Model(Public):
     _model: api.Model
     name: str
+    remark: str = ""
+    _found: dict[tuple[str, str], Any] = field(default_factory=dict, init=False)
 
     @property
     def _declaration(self) -> Declaration:
@@ -64,19 +67,29 @@ class Model(Public):
 
     def given(self, **values: Any) -> Model:
         try:
-            return Model(self._model.given(**values), self.name)
+            return replace(self, _model=self._model.given(**values))
         except ModelError as error:
             # The line of the template says more than that of the model, whose text is fine.
             raise Rejected(error.cause) from None
 
+    def named(self, remark: str) -> Model:
+        return replace(self, remark=remark)
+
     def ask(self, query: str) -> Answer:
-        return Answer(self, self._model.ask(query))
+        return self._once("ask", query, lambda: Answer(self, self._model.ask(query)))
 
     def posterior(self, name: str) -> Distribution:
-        return Distribution(self, self._model.posterior(name), prior=False)
+        return self._once(
+            "posterior", name, lambda: Distribution(self, self._model.posterior(name))
+        )
 
     def prior(self, name: str) -> Distribution:
-        return Distribution(self, self._model.prior(name), prior=True)
+        return self._once("prior", name, lambda: Distribution(self, self._model.prior(name)))
+
+    def _once(self, kind: str, query: str, find: Callable[[], Any]) -> Any:
+        if (kind, query) not in self._found:
+            self._found[kind, query] = find()
+        return self._found[kind, query]
 
     def rbur_identity(self, name: str) -> Identity:
         return Identity(self, self._model.rbur_identity(name))
@@ -84,8 +97,8 @@ class Model(Public):
     def exists(self, query: str) -> bool:
         """Whether a query has an answer: a mean may be infinite, a mode not single."""
         try:
-            answer = self._model.ask(query)
-            return bool(self.complete and answer.decimal(4) is not None or answer.term)
+            answer = self.ask(query)
+            return bool(answer._has_value and answer.value is not None or answer._answer.term)
         except ModelError:
             return False
 
@@ -167,7 +180,10 @@ class Answer(Public):
 class Distribution(Public):
     _of: Model
     _distribution: api.Distribution
-    prior: bool
+
+    @property
+    def prior(self) -> bool:
+        return self._distribution.prior
 
     @property
     def name(self) -> str:

@@ -30,7 +30,7 @@ class Tables:
             return " ".join(self.written(value).split("\n"))
 
         for row in rows:
-            if isinstance(row, str) or len(row) != len(header):
+            if isinstance(row, str) or len(row) not in (0, len(header)):
                 raise ModelError(
                     f"each row must be a list of {len(header)} cells, as the header is"
                 )
@@ -59,7 +59,8 @@ class Tables:
         header = [self.page.inline(printer.box(Sym(first.name)).tex)]
         rows = [[self.page.inline(printer.box(exactly(value)).tex)] for value in values]
         for place, each in enumerate(distributions):
-            self.page.rely(each)
+            if not each.prior:
+                self.page.rely(each)
             name = labels[place] if labels else self.page.inline(printer.box(each._subject).tex)
             masses = [each.table.get(value, 0) for value in values]
             forms = [True] * exact + [False] * (not exact or digits > 0 and len(set(masses)) > 1)

@@ -45,7 +45,9 @@ def lines(proof: Proof, brief: bool = False) -> list[Line]:
                 passed = []
                 continue
             # Two links make one only where the relation that results is plain.
-            if not following.restarts and {step.claim.relation, following.claim.relation} <= {*"=∝"}:
+            if not following.restarts and {step.claim.relation, following.claim.relation} <= {
+                *"=∝"
+            }:
                 continue
         relation = "∝" if any(s.claim.relation == "∝" for s in passed) else step.claim.relation
         verdict = weakest(s.judgement.verdict for s in passed)

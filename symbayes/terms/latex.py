@@ -34,11 +34,12 @@ OPERATORS = {"sum": r"\sum", "product": r"\prod", "max": r"\max", "min": r"\min"
 FUNCTIONS = {
     **{name: "\\" + name for name in ("exp", "log", "sin", "cos", "max", "min", "det", "Phi")},
     **{"gamma": r"\Gamma", "beta": "B", "digamma": r"\psi", "trigamma": r"\psi'"},
-    **{"atan": r"\arctan", "trace": r"\operatorname{tr}", "rbur": r"\mathcal{R}"},
+    **{"atan": r"\arctan", "trace": r"\operatorname{tr}"},
     **{"E": r"\mathbb{E}", "P": "P"},
 }
 # Functions with one argument as a subscript: the letter, and that argument's place.
 SUBSCRIPTED = {"multigamma": (r"\Gamma", 1), "besseli": ("I", 0), "betainc": ("I", 2)}
+SUBSCRIPTED |= {"rbur": (r"\mathcal{R}", 0)}
 FENCES = {"abs": (r"\lvert ", r"\rvert "), "floor": (r"\lfloor ", r"\rfloor ")}
 TALL = re.compile(r"\\(frac|binom|choose|sum|prod|int|begin|left)(?![a-z])")
 LETTER = rf"(?:[a-zA-Z]|\\(?:{'|'.join(sorted({*GREEK, *ACCENTS}))})(?![a-z]))"
@@ -84,7 +85,7 @@ def listed(boxes: Iterable[Box]) -> Box:
 
 @dataclass(frozen=True)
 class Printer:
-    """`small` is for exponents and limits, where a fraction is written with a slash."""
+    """`small` is for exponents, limits and the parts of a fraction, where a fraction is written with a slash."""
 
     notation: Notation
     small: bool = False
@@ -126,6 +127,9 @@ class Printer:
                 return fenced(self.all(items), "[", "]")
             case t.Range(low, high):
                 return fenced(self.all((low, high)), "[", "]")
+            case t.Rel("==", t.Sym() as name, t.Bind("function", index, domain, body)):
+                after = rf"\;\; ({self.runs(index, domain)})"
+                return around("", self.box(t.equal(name.at(index), body)), after, AND)
             case t.Rel(op, left, right):
                 sides = self.at(SUM, left), self.at(SUM, right)
                 return infix(sides, f" {RELATIONS[op]} ", RELATION)
@@ -182,7 +186,7 @@ class Printer:
         return [Piece(self.at(OPEN, size), f" {sign} ", f"{{}} {sign} ")]
 
     def product(self, factors: tuple[Term, ...]) -> Box:
-        boxes = list(map(self.box, factors))
+        boxes = [self.coefficient(factors[0]), *map(self.box, factors[1:])]
         pieces: list[Piece] = []
         for place, (factor, box) in enumerate(zip(factors, boxes, strict=True), 1):
             last = place == len(factors)
@@ -195,8 +199,18 @@ class Printer:
             pieces.append(Piece(box, glue, r"{} \times " if pieces else None))
         return joined(pieces, min(PRODUCT, *(piece.box.level for piece in pieces)))
 
+    def coefficient(self, factor: Term) -> Box:
+        """A half before a sum keeps its bar, however small the type."""
+        box = self.box(factor)
+        simple = self.small and re.fullmatch(r"(-?)\(?(\d)/(\w)\)?", box.tex)
+        return (
+            Box(simple.expand(r"\1\\tfrac{\2}{\3}"), SIGNED if simple[1] else PRODUCT)
+            if simple
+            else box
+        )
+
     def fraction(self, top: Term, bottom: Term) -> Box:
-        above, below = self.box(top), self.box(bottom)
+        above, below = (replace(self, small=True).box(part) for part in (top, bottom))
         if self.small:
             tex = (above if above.level >= PRODUCT else fenced(above)).tex
             tex += "/" + (below if below.level >= POWER else fenced(below)).tex
@@ -246,6 +260,8 @@ class Printer:
             case "integer" | "posdef" as name, (inner,):
                 after = r" \in \mathbb{Z}" if name == "integer" else r" \succ 0"
                 return around("", self.at(SUM, inner), after, RELATION)
+            case "converges", (inner,):
+                return around("", self.box(inner), self.word(" converges"), RELATION)
             case "not", (inner,):
                 return around(r"\neg ", self.at(ATOM, inner), level=NOT)
             case "and", parts:
@@ -278,14 +294,6 @@ class Printer:
         boxes, waiting = [], list(parts)
         while waiting:
             match waiting:
-                case [t.Call("integer", (x,)), t.Rel(">=", y, low), *rest] if self.small and x == y:
-                    match rest:
-                        case [t.Rel("<=", z, high), *waiting] if z == x:
-                            values = (self.box(low), Box(r"\dots"), self.box(high))
-                        case waiting:
-                            values = (self.box(low), self.box(_next(low)), Box(r"\dots"))
-                    inner = fenced(listed(values), r"\{", r"\}")
-                    boxes.append(infix((self.box(x), inner), r" \in ", RELATION))
                 case [t.Rel(">" | ">=" as op, x, low), t.Rel("<" | "<=", y) as upper, *_] if x == y:
                     sign = f" {RELATIONS[op.replace('>', '<')]} "
                     boxes.append(infix((self.at(SUM, low), self.box(upper)), sign, RELATION))
@@ -331,7 +339,7 @@ class Printer:
         if bind.kind != "integral":
             return around(f"{OPERATORS[bind.kind]}{limits} ", body, level=OPEN)
         limits = "" if isinstance(domain, t.Const) else limits
-        return around(rf"\int{limits} ", body, rf" \,\mathrm{{d}}{var}", PRODUCT)
+        return around(rf"\int{limits} ", body, rf" \,\mathrm{{d}}{var}", OPEN)
 
     def derivative(self, term: t.Derivative) -> Box:
         body, var, order = term.body, self.at(ATOM, term.var).tex, ""
@@ -342,10 +350,6 @@ class Printer:
         if term.at == term.var:
             return box
         return around("", fenced(box, ".", "|"), f"_{{{var} = {self.script(term.at)}}}", OPEN)
-
-
-def _next(low: Term) -> Term:
-    return t.term(low.value + 1) if isinstance(low, t.Num) else low + 1
 
 
 def _times(before: str, after: str) -> str:

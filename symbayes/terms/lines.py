@@ -82,8 +82,8 @@ def _item(tokens: list[str], script: bool) -> float:
         return _row(tokens, script)
     if token.startswith(r"\begin"):
         return _row(tokens, script) + 2
-    if token in (r"\frac", r"\binom"):
-        around = 0.3 if token == r"\frac" else 1.5
+    if token in (r"\frac", r"\tfrac", r"\binom"):
+        around = 1.5 if token == r"\binom" else 0.3
         return max(_item(tokens, script), _item(tokens, script)) + around
     if token in WORDS:
         return _item(tokens, script) + 0.1
