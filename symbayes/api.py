@@ -14,9 +14,11 @@ import numpy as np
 
 from symbayes.errors import ModelError
 from symbayes.families.declaration import Declared
-from symbayes.inference import questions
+from symbayes.inference import distributions, questions
+from symbayes.inference.case import Case
 from symbayes.inference.derivation import Derivation, Derived
-from symbayes.inference.solving import Case, Solution
+from symbayes.inference.rbur import identity
+from symbayes.inference.solution import Solution
 from symbayes.language import queries
 from symbayes.language.model import Declaration
 from symbayes.language.parse import declare
@@ -129,11 +131,8 @@ class Model:
 
     def rbur_identity(self, name: str) -> Proof:
         """The proof that R is the posterior over the prior, at x over at x0."""
-        from symbayes.inference.properties import variable_of
-        from symbayes.inference.rbur import identity
-
         derivation = self.case.derivation
-        return identity(derivation, variable_of(derivation, t.Random(name), "rbur"))
+        return identity(derivation, derivation.parameter(t.Random(name), "rbur"))
 
     def bayes_factor(self, other: Model) -> Answer:
         """The evidence of this model over that of another, for the same data."""
@@ -304,7 +303,7 @@ class Distribution:
     @cached_property
     def _derived(self) -> Derived:
         try:
-            return questions.posterior(self._case, self.quantity)
+            return distributions.posterior(self._case, self.quantity)
         except Unknown as error:
             cause = f"no formula was found for the distribution of {self.name}: {error}"
             raise self.model.declaration.error(cause) from None
@@ -321,18 +320,18 @@ class Distribution:
     @cached_property
     def with_values(self) -> Law | None:
         """The law, with the values that there are put in."""
-        return questions.law_of(self._case, self.quantity)
+        return distributions.law_of(self._case, self.quantity)
 
     def table(self) -> dict[Any, Any]:
         """The chance of each value. An endless support is cut where less than 1e-9 is left."""
-        return questions.table(self._case, self.quantity)
+        return distributions.table(self._case, self.quantity)
 
     @cached_property
     def _marginal(self) -> Any:
         from symbayes.numeric.marginal import Marginal
 
         if self.with_values is not None and not self.with_values.free:
-            return Marginal(*questions.alone(self.with_values))
+            return Marginal(*distributions.alone(self.with_values))
         return Marginal(self._owner.declaration, self.quantity)
 
     def density(self, at: Any) -> Any:

@@ -145,6 +145,12 @@ DIRICHLET = Declared(
         / (_concentration * (_concentration + 1)),
     },
     one_entry=_share,
+    peak=(
+        Fact(
+            Bind("function", k, Range(ONE, d), (alpha.at(k) - 1) / (_concentration - d)),
+            (every(k, 1, d, alpha.at(k) > 1),),
+        ),
+    ),
     recognise=lambda kernel: (kernel.powers(),),
 )
 

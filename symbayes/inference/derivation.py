@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
+from symbayes.errors import ModelError
 from symbayes.families.built import MIXTURE, TRUNCATED
 from symbayes.inference.naming import Namer
 from symbayes.language.model import Declaration
@@ -18,7 +19,7 @@ from symbayes.proofs.chain import Board
 from symbayes.proofs.hypotheses import constraints, scope_of, supports
 from symbayes.proofs.moves import find_law
 from symbayes.proofs.proof import Proof
-from symbayes.proofs.style import Style
+from symbayes.proofs.style import Style, plainest, size
 from symbayes.terms import tree as t
 from symbayes.terms.evaluate import Undefined, fold
 from symbayes.terms.family import Joint, Variable
@@ -55,7 +56,9 @@ class Derived:
         """With the values put in, and with names for what is still long."""
         kept = self._kept(values)
         numbers = {name: meaning for name, meaning in self.names.items() if name not in kept}
-        return fold(term or self.term, {**numbers, **values})
+        whole = term or self.term
+        folded = plainest(fold(whole, {**numbers, **values}))
+        return whole if folded.free and size(folded) > 2 * size(whole) else folded
 
     def where(self, values: Mapping[str, Any]) -> str:
         listed = (f"{n} = {self.shown(values, d)}" for n, d in self._kept(values).items())
@@ -99,6 +102,14 @@ class Derivation:
         censored = randoms(t.Array(model.censored))
         # The unknowns that the data speak of, parents first.
         self.parameters = [v for v in fitted if v.name not in {*model.observed, *censored}]
+
+    def parameter(self, quantity: Term, query: str) -> Variable:
+        """The one that a query is about."""
+        for variable in self.parameters:
+            if isinstance(quantity, t.Random) and quantity.name == variable.name:
+                return variable
+        known = ", ".join(variable.name for variable in self.parameters) or "none"
+        raise ModelError(f"{query} is about an unknown that the data depend on; here: {known}")
 
     @cached_property
     def ranks(self) -> dict[str, tuple[int, int]]:
@@ -288,7 +299,9 @@ class Derivation:
     def derived(
         self, term: Term, proof: Proof, board: Board, extra: Iterable[Term] = ()
     ) -> Derived:
-        raw = (*extra, *board.judge.conditions)
+        # The language allows an empty sample, and the formulas do not.
+        sizes = (c for c in self.constraints if isinstance(c, t.Rel) and c.right == t.ONE)
+        raw = (*sizes, *extra, *board.judge.conditions)
         conditions = tuple(dict.fromkeys(c for c in raw if is_closed(c) and not _converges(c)))
         return Derived(term, proof, conditions, board.style.names)
 

@@ -15,7 +15,7 @@ from symbayes.proofs import moves, reasons
 from symbayes.proofs.chain import Board, Chain, Line, Move
 from symbayes.proofs.moves import collected, find_law, normaliser
 from symbayes.proofs.proof import Proof, Reason
-from symbayes.proofs.style import readable, size
+from symbayes.proofs.style import Style, readable, size
 from symbayes.proofs.writing import formulas, forward, neat, part
 from symbayes.terms import tree as t
 from symbayes.terms.evaluate import Undefined
@@ -68,16 +68,15 @@ def posterior(model: Derivation, quantity: Term) -> Derived:
     return _marginal(model, quantity)
 
 
-def is_named(model: Derivation, quantity: Term) -> bool:
-    """Whether a parameter has a law of its own, though the posterior as a whole has none."""
+def may_have_law(model: Derivation, quantity: Term) -> bool:
+    """A quick look, which spares the proof for a posterior that has no name."""
+    if model.laws is not None:
+        return True
     variable = model.joint.variables.get(quantity.name) if isinstance(quantity, Random) else None
-    alone = variable in model.parameters and len(model.parameters) > 1
-    return bool(
-        variable
-        and alone
-        and not variable.plates
-        and model.law(model.namer(), variable, model.data)
-    )
+    if variable is None or variable not in model.parameters:
+        return isinstance(quantity, t.Index) and all(v.plates for v in model.parameters)
+    several = len(model.parameters) > 1 and not variable.plates
+    return several and model.law(model.namer(), variable, model.data) is not None
 
 
 def _cites(proof: Proof, variable: Variable) -> bool:
@@ -359,8 +358,12 @@ def _marginal(model: Derivation, quantity: Term) -> Derived:
     style, given = updated or model.board.style, () if updated else model.data
     style.scope.theory.work = 0
     scope = style.scope.trial()
+    ends = (
+        _range(style, quantity) if variable is None and not discrete and not point.shape else t.LINE
+    )
+    scope.assuming(bounds := inside(point, ends, False))
     form = scope.form(Prob((t.equal(quantity, point),), given))
-    domain = t.VECTORS if point.shape else t.LINE
+    domain = t.VECTORS if point.shape else ends
     domain = elimination.hull(variable, set(joint.variables)) if variable else domain
     found = None
     if not isinstance(domain, t.Array) and is_closed(written(form)):
@@ -368,7 +371,7 @@ def _marginal(model: Derivation, quantity: Term) -> Derived:
             scope, point, domain, discrete, form, variable.law.family if variable else None
         )
     style = replace(style, scope=scope)
-    board = model.board.assuming(*map(style.condition, scope.conditions))
+    board = model.board.assuming(*bounds, *map(style.condition, scope.conditions))
     chain = Chain(board, start, frozenset([point.name]), lemmas=cited)
     law = style(found[0]) if found and found[1] == t.ZERO else None
     if (
@@ -402,6 +405,15 @@ def _marginal(model: Derivation, quantity: Term) -> Derived:
         chain.step("=", density, reason if model.data or chain.steps else reasons.DENSITIES)
     chain.restart(start).conclude("~", law, reasons.RECOGNISE)
     return model.derived(law, chain.proof(), board, scope.conditions)
+
+
+def _range(style: Style, quantity: Term) -> Term:
+    """Whether a function of the unknowns is positive, and whether it is below 1."""
+    joint = style.scope.theory.joint
+    assert joint
+    value = substitute(realised(quantity), joint.derived)
+    positive, fraction = (style.scope.trial().decide(test) for test in (value > 0, value < 1))
+    return t.Range(t.ZERO, t.ONE if fraction else t.INF) if positive else t.LINE
 
 
 def inserting(model: Derivation) -> Move:

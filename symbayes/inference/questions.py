@@ -6,28 +6,28 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from fractions import Fraction
-from typing import Any
+from functools import partial
+from itertools import accumulate
 
 from symbayes.errors import ModelError
-from symbayes.inference import posteriors, properties
+from symbayes.inference import posteriors, properties, rbur
+from symbayes.inference.case import Case
 from symbayes.inference.derivation import Derivation, Derived
-from symbayes.inference.solving import Case, Solution
-from symbayes.language.model import Declaration
+from symbayes.inference.distributions import alone, law_of, mean, needs_values, posterior, table
+from symbayes.inference.sequential import sequential
+from symbayes.inference.shrinkage import shrinkage
+from symbayes.inference.solution import Solution, by_formula, by_quadrature, exactly
+from symbayes.inference.solving import solve
 from symbayes.language.values import known
-from symbayes.logic import finite
 from symbayes.logic.form import Unknown
 from symbayes.logic.probability import is_discrete
+from symbayes.numeric.precise import root
 from symbayes.terms import tree as t
 from symbayes.terms.claim import Verdict, weakest
 from symbayes.terms.evaluate import evaluate, fold, holds
-from symbayes.terms.family import Joint, Variable
 from symbayes.terms.functions import both
 from symbayes.terms.shapes import shape
-from symbayes.terms.substitution import fresh
-from symbayes.terms.tree import Call, Law, Moment, Prob, Random, Sym, Term
-
-TAIL = Fraction(1, 10**9)  # where the table of an endless support is cut
-MOST_ROWS = 100_000
+from symbayes.terms.tree import Call, Law, Prob, Term
 
 
 def answer(case: Case, query: Term) -> Solution:
@@ -35,303 +35,171 @@ def answer(case: Case, query: Term) -> Solution:
     try:
         if isinstance(query, Call) and query.name in QUESTIONS:
             return QUESTIONS[query.name](case, query, *query.args)
-        return case.solve(query)
+        return solve(case, query)
     except Unknown as error:
         raise case.model.error(f"no formula was found for {query}: {error}") from None
     except ModelError as error:
         raise case.model.error(error.cause, error.line) from None
 
 
-def checked(case: Case, query: Term, derive: Callable[[], Derived]) -> Derived:
-    """A result in symbols, which the values must not contradict."""
+def _in_symbols(case: Case, query: Term, derive: Callable[[Derivation], Derived]) -> Solution:
     found = case.once(query, derive)
     if condition := case.failing(found):
         raise case.refusal(query, found, condition)
-    return found
-
-
-def posterior(case: Case, quantity: Term) -> Derived:
-    asked = Prob((t.equal(quantity, quantity),), case.model.data)
-    return checked(case, asked, lambda: posteriors.posterior(case.derivation, quantity))
-
-
-def law_of(case: Case, quantity: Term) -> Law | None:
-    """With the values put in. Only a model whose posterior has laws is searched."""
-    derivation, whole = case.derivation, Moment("E", (quantity,), case.model.data)
-    if (
-        finite.is_finite(case.model.joint, whole)
-        or derivation.laws is None
-        and len(derivation.parameters) > 2
-    ):
-        return None
-    with suppress(Unknown):
-        found = (
-            case.once(("law", quantity), lambda: posteriors.posterior(derivation, quantity))
-            if derivation.laws is not None or posteriors.is_named(derivation, quantity)
-            else None
-        )
-        if found and isinstance(found.term, Law) and not case.failing(found):
-            law = fold(found.spelt_out, case.model.values)
-            return law if isinstance(law, Law) else None
-    return None
-
-
-def alone(law: Law) -> tuple[Declaration, Random]:
-    """A model of one variable with a law."""
-    x = Sym("x", law.family.shape(law.args))
-    return Declaration(Joint({"x": Variable(x, law)}), {"x": x}), Random("x", x.shape)
-
-
-def table(case: Case, quantity: Term) -> dict[Any, Any]:
-    """The chance of each value of a discrete quantity, in order."""
-    model = case.model
-    whole = Moment("E", (quantity,), model.data)
-    if not is_discrete(model.joint, quantity) or shape(quantity):
-        raise model.error(f"{quantity} is not a discrete number or word, so it has no table")
-    _needs_values(case, whole)
-    case.check()
-    variable = model.joint.variables.get(quantity.name) if isinstance(quantity, Random) else None
-    domain = fold(variable.domain, model.values) if variable else t.LINE
-    listed: list[Any] = []
-    if not domain.free and t.INF not in domain.walk() and isinstance(domain, t.Range | t.Array):
-        ends = [evaluate(end, {}) for end in domain.children()]
-        listed = (
-            ends
-            if isinstance(domain, t.Array)
-            else list(range(int(ends[0]), int(ends[1]) + 1)[:MOST_ROWS])
-        )
-    if finite.is_finite(model.joint, whole):
-        try:
-            chances = case.summation().table(quantity, model.data)
-        except finite.tables.Inexact:
-            chances = case.summation(30).table(quantity, model.data)
-        rows = listed if listed and chances.keys() <= set(listed) else sorted(chances)
-        return {_plain(value): chances.get(value, Fraction(0)) for value in rows}
-    point = Sym(fresh("value", model.symbols))
-    mass = Prob((t.equal(quantity, point),), model.data)
-
-    def chance(value: Any) -> Any:
-        at = replace(case, model=replace(model, values={**model.values, point.name: value}))
-        found = at.solve(mass)
-        exact = found.value()
-        return exact.value if isinstance(exact, t.Num) else found.decimal(15)
-
-    if listed:
-        return {
-            _plain(value): chance(value if isinstance(value, str) else Fraction(value))
-            for value in listed
-        }
-    low = next(iter(domain.children()))
-    rows, total, value = {}, 0, evaluate(low, {}) if not low.free and low != -t.INF else Fraction(0)  # type: ignore[assignment]
-    while total < 1 - TAIL:
-        if len(rows) > MOST_ROWS // 20:
-            raise model.error(f"the table of {quantity} has more than {MOST_ROWS // 20} rows")
-        rows[int(value)] = found = chance(value)  # type: ignore[call-overload]
-        total, value = total + float(found), value + 1  # type: ignore[assignment]
-    return rows  # type: ignore[return-value]
-
-
-def _plain(value: Any) -> Any:
-    return int(value) if isinstance(value, Fraction) and value.denominator == 1 else value
-
-
-def _needs_values(case: Case, query: Term) -> None:
-    if not case.complete(query):
-        raise case.model.error(f"this needs values for {', '.join(case.model.missing) or query}")
-
-
-def _exactly(value: Any) -> Solution:
-    from symbayes.numeric.precise import decimal
-
-    term = t.Text(value) if isinstance(value, str) else t.term(value)
-    return Solution(
-        Verdict.PROVED,
-        lambda d: value if isinstance(value, str) else decimal(term, {}, d),
-        value=lambda: term,
-    )
+    return by_formula(case, found)
 
 
 def _by_number(case: Case, query: Call) -> Solution:
     """By quadrature: of the quantity's own law, if it has one, and else of the whole model."""
     quantity, *rest = query.args
-    _needs_values(case, t.Array((Moment("E", (quantity,), case.model.data), *rest)))
+    needs_values(case, mean(case, quantity), *rest)
     if law := law_of(case, quantity):
         model, x = alone(law)
         numbers = (fold(arg, case.model.values) for arg in rest)
-        return Case(model, Derivation(model)).by_quadrature(Call(query.name, (x, *numbers)))
-    return case.by_quadrature(query)
+        return by_quadrature(Case(model, Derivation(model)), Call(query.name, (x, *numbers)))
+    return by_quadrature(case, query)
 
 
-def _level(case: Case, level: Term) -> Fraction | None:
-    if not known(level, case.model.values):
-        return None
-    if not holds(both(level > 0, level < 1), case.model.values):
+def _has_table(case: Case, quantity: Term, *more: Term) -> bool:
+    return is_discrete(case.model.joint, quantity) and not case.lacking(mean(case, quantity), *more)
+
+
+def _check_level(case: Case, level: Term) -> None:
+    values = case.model.values
+    if known(level, values) and not holds(both(level > 0, level < 1), values):
         raise ModelError(f"a probability between 0 and 1 is needed, not {level}")
-    return evaluate(level, case.model.values)
 
 
 def _density(case: Case, query: Call, quantity: Term, point: Term) -> Solution:
-    if (
-        known(point, case.model.values)
-        and not shape(point)
-        and case.complete(Moment("E", (quantity,), case.model.data))
-    ):
+    at = fold(point, case.model.values)
+    law = law_of(case, quantity) if at in (t.ZERO, t.ONE) else None
+    if law and not law.family.discrete(law.args) and at in law.family.domain(law.args).children():
         # At an end of an open support, the density meant is its limit.
-        at = fold(point, case.model.values)
-        if isinstance(at, t.Num) and at.value in (0, 1) and (law := law_of(case, quantity)):
-            if at in law.family.domain(law.args).children() and not law.family.discrete(law.args):
-                found = posterior(case, quantity)
-                assert isinstance(found.term, Law)
-                return case.by_formula(
-                    replace(found, term=found.term.family.density(found.term.args, at))
-                )
-    return case.solve(Prob((t.equal(quantity, point),), case.model.data))
+        found = posterior(case, quantity)
+        assert isinstance(found.term, Law)
+        return by_formula(case, replace(found, term=law.family.density(found.term.args, at)))
+    return solve(case, Prob((t.equal(quantity, point),), case.model.data))
 
 
 def _mode(case: Case, query: Call, quantity: Term) -> Solution:
-    model = case.model
-    complete = case.complete(Moment("E", (quantity,), model.data))
-    named = not complete or law_of(case, quantity) is not None
-    found, cases = properties.modes(case.derivation, quantity) if named else (None, ())
-    if found and (condition := case.failing(found)):
-        raise case.refusal(query, found, condition)
-    for fact in cases if found else ():
+    values, law = case.model.values, law_of(case, quantity)
+    found = posterior(case, quantity) if law else None
+    peaks = found.term.family.mode(found.term.args) if found and isinstance(found.term, Law) else ()
+    for peak in peaks:
         assert found
-        where = found.unfolded(both(*fact.where))
-        if not known(where, model.values) or holds(where, model.values):
-            return case.by_formula(
-                case.once((query, fact), lambda f=fact: properties.mode(case.derivation, found, f))
-            )  # type: ignore[misc]
-    if complete and is_discrete(model.joint, quantity):
+        where = found.unfolded(both(*peak.where))
+        if not known(where, values) or holds(where, values):
+            derive = partial(properties.mode, found=found, peak=peak)
+            return by_formula(case, case.once((query, peak), derive))
+    if _has_table(case, quantity):
         chances = table(case, quantity)
-        best = [value for value, chance in chances.items() if chance == max(chances.values())]
+        highest = max(chances.values())
+        best = [str(value) for value, chance in chances.items() if chance == highest]
         if len(best) > 1:
             raise ModelError(
-                f"{quantity} has no single mode: {', '.join(map(str, best[:6]))} are equally likely"
+                f"{quantity} has no single mode: {', '.join(best[:6])} are equally likely"
             )
-        return _exactly(best[0])
-    if cases or found and isinstance(found.term, Law) and found.term.family.name == "Uniform":
-        raise ModelError(f"{quantity} has no single mode, as its law is {law_of(case, quantity)}")
+        return exactly(max(chances, key=chances.__getitem__))
+    if law and (law.family.name == "Uniform" or law.family.name == "Beta"):
+        raise ModelError(f"{quantity} has no single mode, as its law is {law}")
     return _by_number(case, query)
 
 
 def _quantile(case: Case, query: Call, quantity: Term, level: Term) -> Solution:
-    from symbayes.numeric.precise import root
-
-    chance, model = _level(case, level), case.model
-    complete = case.complete(Moment("E", (quantity,), model.data)) and chance is not None
-    if complete and is_discrete(model.joint, quantity):
-        total = 0
-        for value, share in table(case, quantity).items():
-            if (total := total + share) >= chance:
-                return _exactly(value)
-    if complete and law_of(case, quantity) is None:
-        return _by_number(case, query)
-    with suppress(Unknown):
-        return case.by_formula(
-            checked(case, query, lambda: properties.quantile(case.derivation, quantity, level))
-        )
-    _needs_values(case, t.Array((Moment("E", (quantity,), model.data), level)))
-    with suppress(Unknown):
-        found, x, domain = properties.distribution_function(case.derivation, quantity)
-        low, high = domain.children()
-        return Solution(
-            Verdict.NUMERIC,
-            lambda digits: root(found.term - level, x, low, high, case.values(found), digits),
-            lambda: replace(found, term=query),
-        )
+    _check_level(case, level)
+    if _has_table(case, quantity, level):
+        chances, wanted = table(case, quantity), evaluate(level, case.model.values)
+        totals = zip(chances, accumulate(chances.values()), strict=True)
+        if reached := [value for value, total in totals if _at_least(total, wanted)]:
+            return exactly(reached[0])
+        raise ModelError(f"the quantile at {level} lies beyond the table of {quantity}")
+    if law_of(case, quantity):
+        found = posterior(case, quantity)
+        with suppress(Unknown):
+            derive = partial(properties.quantile, found=found, level=level)
+            return by_formula(case, case.once((query, found.term), derive))
+        needs_values(case, mean(case, quantity), level)
+        with suppress(Unknown):
+            cdf, x, (low, high) = properties.distribution_function(found)
+            return Solution(
+                Verdict.NUMERIC,
+                lambda digits: root(cdf - level, x, low, high, case.values(found), digits),
+                lambda: replace(found, term=query),
+            )
     return _by_number(case, query)
 
 
+def _at_least(total: Fraction, wanted: Fraction) -> bool:
+    """A table may hold mpf, which does not compare with a Fraction."""
+    return total * wanted.denominator >= wanted.numerator
+
+
 def _interval(case: Case, query: Call, quantity: Term, mass: Term) -> Solution:
-    _level(case, mass)
+    _check_level(case, mass)
     levels = (fold(level, {}) for level in ((1 - mass) / 2, (1 + mass) / 2))
     return _pair(*(answer(case, Call("quantile", (quantity, level))) for level in levels))
 
 
 def _pair(low: Solution, high: Solution) -> Solution:
     def value() -> Term | None:
-        ends = low.value(), high.value()
-        return t.Array((ends[0], ends[1])) if ends[0] and ends[1] else None
+        first, second = low.value(), high.value()
+        return t.Array((first, second)) if first and second else None
 
     def derived() -> Derived | None:
         first, second = low.derived(), high.derived()
-        if first and second:
-            steps = tuple(
-                dict.fromkeys(
-                    (
-                        *first.proof.steps,
-                        *(
-                            replace(s, restarts=True)
-                            for s in second.proof.steps
-                            if s not in first.proof.steps
-                        ),
-                    )
-                )
-            )
-            return replace(
-                first,
-                term=t.Array((first.term, second.term)),
-                proof=replace(first.proof, steps=steps),
-            )
-        return None
+        if not (first and second):
+            return None
+        more = (replace(s, restarts=True) for s in second.proof.steps if s not in first.proof.steps)
+        proof = replace(first.proof, steps=(*first.proof.steps, *more))
+        return replace(first, term=t.Array((first.term, second.term)), proof=proof)
 
     verdict = weakest((low.verdict, high.verdict))
     return Solution(
-        verdict, lambda digits: (low.decimal(digits), high.decimal(digits)), derived, value
+        verdict, lambda d: (low.decimal(d), high.decimal(d)), derived, value, values=low.values
     )
 
 
 def _hdi(case: Case, query: Call, quantity: Term, mass: Term) -> Solution:
-    wanted = _level(case, mass)
-    if not is_discrete(case.model.joint, quantity) or wanted is None:
+    _check_level(case, mass)
+    if not _has_table(case, quantity, mass):
         return _by_number(case, query)
-    chances, chosen, total = table(case, quantity), [], 0
-    for value in sorted(chances, key=chances.__getitem__, reverse=True):
-        if total < wanted:
-            chosen.append(value)
-            total += chances[value]
-    rows = [place for place, value in enumerate(chances) if value in chosen]
-    if isinstance(chosen[0], str) or rows[-1] - rows[0] >= len(rows):
-        raise ModelError(f"the likeliest values of {quantity} form no interval: {sorted(chosen)}")
-    return _pair(_exactly(min(chosen)), _exactly(max(chosen)))
-
-
-def _derived_by(derive: Callable[[Derivation, Term], Derived]) -> Callable[..., Solution]:
-    return lambda case, query, quantity: case.by_formula(
-        checked(case, query, lambda: derive(case.derivation, quantity))
+    chances, wanted = table(case, quantity), evaluate(mass, case.model.values)
+    likeliest = sorted(chances, key=chances.__getitem__, reverse=True)
+    short = sum(
+        not _at_least(total, wanted) for total in accumulate(map(chances.__getitem__, likeliest))
     )
+    chosen = set(likeliest[: short + 1])
+    rows = [place for place, value in enumerate(chances) if value in chosen]
+    if isinstance(likeliest[0], str) or rows[-1] - rows[0] >= len(rows):
+        raise ModelError(f"the likeliest values of {quantity} form no interval: {sorted(chosen)}")
+    return _pair(exactly(min(chosen)), exactly(max(chosen)))
 
 
-def _sequential(model: Derivation, quantity: Term) -> Derived:
-    from symbayes.inference.sequential import sequential
-
-    return sequential(model, quantity)
+def _formula(derive: Callable[[Derivation, Term], Derived]) -> Callable[..., Solution]:
+    return lambda case, query, x: _in_symbols(case, query, lambda model: derive(model, x))
 
 
 def _conditional(model: Derivation, quantity: Term) -> Derived:
-    base = quantity.base if isinstance(quantity, t.Index) else quantity
-    return posteriors.conditional(model, properties.variable_of(model, base, "conditional"))
+    whole = quantity.base if isinstance(quantity, t.Index) else quantity
+    return posteriors.conditional(model, model.parameter(whole, "conditional"))
 
 
 def _rbur(case: Case, query: Call, quantity: Term, at: Term, reference: Term) -> Solution:
-    from symbayes.inference import rbur
-
-    variable = properties.variable_of(case.derivation, quantity, "rbur")
-    if variable.symbol.shape:
-        raise ModelError(f"rbur is about one number, and {variable.name} has several")
+    variable = case.derivation.parameter(quantity, "rbur")
+    if shape(quantity):
+        raise ModelError(f"rbur is about one number, and {quantity} has several")
     with suppress(Unknown):
-        found = case.once(query, lambda: rbur.ratio(case.derivation, variable, at, reference))
+        found = case.once(query, lambda model: rbur.ratio(model, variable, at, reference))
         if not case.failing(found):
-            return case.by_formula(found)
-    _needs_values(case, t.Array((Prob(case.model.data), at, reference)))
-    return case.by_quadrature(query)
+            return by_formula(case, found)
+    needs_values(case, Prob(case.model.data), at, reference)
+    return by_quadrature(case, query)
 
 
 def _bound(case: Case, query: Call, quantity: Term, reference: Term, level: Term) -> Solution:
-    properties.variable_of(case.derivation, quantity, "bound")
-    _needs_values(case, t.Array((Prob(case.model.data), reference, level)))
-    return case.by_quadrature(query)
+    case.derivation.parameter(quantity, "bound")
+    needs_values(case, Prob(case.model.data), reference, level)
+    return by_quadrature(case, query)
 
 
 QUESTIONS: dict[str, Callable[..., Solution]] = {
@@ -340,12 +208,12 @@ QUESTIONS: dict[str, Callable[..., Solution]] = {
     "quantile": _quantile,
     "interval": _interval,
     "hdi": _hdi,
-    "shrinkage": _derived_by(properties.shrinkage),
-    "sequential": _derived_by(_sequential),
-    "conditional": _derived_by(_conditional),
-    "sufficient": _derived_by(properties.sufficient),
-    "information": _derived_by(properties.information),
-    "jeffreys": _derived_by(properties.jeffreys),
+    "shrinkage": _formula(shrinkage),
+    "sequential": _formula(sequential),
+    "conditional": _formula(_conditional),
+    "sufficient": _formula(properties.sufficient),
+    "information": _formula(properties.information),
+    "jeffreys": _formula(properties.jeffreys),
     "rbur": _rbur,
     "bound": _bound,
 }

@@ -7,7 +7,6 @@ from dataclasses import replace
 from symbayes.families.built import KERNEL
 from symbayes.inference.derivation import Derivation, Derived, is_closed
 from symbayes.logic.form import Unknown, written
-from symbayes.numeric.rbur import dependence
 from symbayes.proofs import moves, reasons
 from symbayes.proofs.chain import Board, Chain
 from symbayes.proofs.hypotheses import supports
@@ -48,6 +47,8 @@ def identity(model: Derivation, variable: Variable) -> Proof:
     That Z_x is an integral against the other unknowns' own prior is shown only where their prior
     is independent of x.
     """
+    from symbayes.numeric.rbur import dependence
+
     x, data, joint = variable.symbol, model.data, model.joint
     x0 = Sym(fresh(f"{x.name}{'' if '_' in x.name else '_'}0", model.model.symbols), x.shape)
     own = supports(joint, [x.name])

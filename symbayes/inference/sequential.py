@@ -7,7 +7,6 @@ from dataclasses import replace
 from symbayes.errors import ModelError
 from symbayes.inference import posteriors
 from symbayes.inference.derivation import Derivation, Derived
-from symbayes.inference.properties import variable_of
 from symbayes.language.model import Declaration, Stated
 from symbayes.proofs import moves, reasons
 from symbayes.proofs.chain import Board, Chain
@@ -19,7 +18,7 @@ from symbayes.terms.tree import Law, Prob, Sym, Term
 
 
 def sequential(model: Derivation, quantity: Term) -> Derived:
-    variable = variable_of(model, quantity, "sequential")
+    variable = model.parameter(quantity, "sequential")
     observed, pooled = model.model.observed, dict[str, Term]()
     if model.model.censored or not set(observed) <= model.joint.variables.keys():
         raise ModelError("sequential needs data that are observed directly")
@@ -71,7 +70,7 @@ def _updated_again(
     model: Derivation, quantity: Term, batch: tuple[str, ...], prior: Law
 ) -> Term | None:
     """The law after one batch, with the other batch's posterior written in as its prior."""
-    own = variable_of(model, quantity, "sequential").law
+    own = model.parameter(quantity, "sequential").law
     if own.family is not prior.family or not all(isinstance(arg, Sym) for arg in own.args):
         return None
     alone = posteriors.posterior(Derivation(replace(model.model, observed=batch)), quantity)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from fractions import Fraction
 from math import prod
 
 from symbayes.logic import matrices
@@ -29,6 +30,7 @@ from symbayes.logic.form import (
 from symbayes.logic.scope import Scope
 from symbayes.logic.signs import NEGATIVE, NULL, POSITIVE, is_integer
 from symbayes.logic.words import Matrix, scaled, summed, written_matrix, written_word
+from symbayes.proofs.hypotheses import scope_of
 from symbayes.terms import functions as f
 from symbayes.terms import tree as t
 from symbayes.terms.evaluate import Undefined
@@ -81,11 +83,14 @@ class Style:
 
     def __call__(self, term: Term) -> Term:
         """A term, simplified."""
-        if isinstance(term, t.Law | t.Array):
-            return term.map(self)
+        if isinstance(term, t.Law | t.Array | t.Text) or term in (t.INF, -t.INF):
+            return term.map(self) if isinstance(term, t.Law | t.Array) else term
         if shape(term):
             return readable(self.matrix(self._with_means(term), shape(term)[0]))
         return self.form(self.scope.form(term))
+
+    def law(self, law: t.Law) -> t.Law:
+        return law.family(*map(self, law.args))
 
     def _with_means(self, term: Term) -> Matrix:
         """With the sum of a sample of vectors written by its mean, if that has a name."""
@@ -508,6 +513,23 @@ class Style:
                 i = Sym("#i")
                 gap = sample.at(i) - centre
                 yield f.total(i, 1, shape(sample)[0], t.Mul((gap, f.transpose(gap))))
+
+
+def plainest(term: Term) -> Term:
+    """A number at its shortest: B(11/2, 5)/B(5/2, 3) as the fraction that it is."""
+    if isinstance(term, t.Array | t.Law):
+        return term.map(plainest)
+    if isinstance(term, t.Num) or term.free or size(term) > 400:
+        return term
+    with suppress(Unknown, Undefined):
+        style = Style(scope_of([]))
+        form = style.scope.form(term)
+        return (
+            t.term(Fraction(int(form.coefficient.p), int(form.coefficient.q)))
+            if not form.powers
+            else min(term, style.form(form), key=size)
+        )
+    return term
 
 
 def _one_log(term: Term) -> Term:

@@ -1,0 +1,168 @@
+"""A model with its values: what they allow, and what to say where they do not."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from symbayes.errors import ModelError
+from symbayes.inference.derivation import Derivation, Derived
+from symbayes.language.model import Declaration
+from symbayes.language.values import broken, known
+from symbayes.logic.axioms import Diverges
+from symbayes.logic.finite import Impossible, Summation
+from symbayes.logic.scope import Unsatisfied
+from symbayes.terms import tree as t
+from symbayes.terms.evaluate import TooLarge, Undefined, fold, holds
+from symbayes.terms.family import Joint
+from symbayes.terms.substitution import randoms, substitute
+from symbayes.terms.tree import Sym, Term
+
+FEW = 12  # so many data may be written into a model one by one
+
+
+@dataclass
+class Case:
+    model: Declaration
+    derivation: Derivation
+    _sums: dict[int | None, Summation] = field(default_factory=dict)
+
+    def check(self) -> None:
+        """The values must keep each parameter in range, whatever the unknowns are."""
+        model = self.model
+        for constraint, (variable, condition) in self.derivation.constraints.items():
+            if condition.free & model.joint.variables.keys() and (why := broken(constraint, model)):
+                cause = f"a parameter of {variable.law} is out of range: it needs {condition}"
+                raise model.error(f"{cause}, and so {why}", variable.line)
+
+    def lacking(self, *terms: Term) -> list[str]:
+        """The symbols that some terms depend on and that have no value."""
+        joint, whole = self.model.joint, t.Array(terms)
+        variables = joint.ancestors(randoms(whole))
+        meanings = (joint.derived.get(name, t.ONE) for name in randoms(whole))
+        used = t.Array((*(variable.factor for variable in variables), *meanings)).free
+        names = whole.free | used - {variable.name for variable in variables}
+        return sorted(name for name in names if not known(Sym(name), self.model.values))
+
+    def summation(self, digits: int | None = None) -> Summation:
+        if digits not in self._sums:
+            self._sums[digits] = Summation(self.model.joint, self.model.values, digits)
+        return self._sums[digits]
+
+    def once(self, key: object, derive: Callable[[Derivation], Derived]) -> Derived:
+        """A derivation is made once for all values."""
+        results = self.derivation.results
+        if key not in results:
+            results[key] = derive(self.derivation)
+        return results[key]
+
+    def values(self, found: Derived) -> dict[str, Any]:
+        return {**found.names, **self.model.values}
+
+    def breaks(self, condition: Term, found: Derived) -> bool:
+        if not known(found.unfolded(condition), self.model.values):
+            return False
+        try:
+            return not holds(condition, self.values(found))
+        except Undefined:
+            return True
+
+    def failing(self, found: Derived) -> Term | None:
+        """A condition of a result that the values break."""
+        return next((c for c in found.conditions if self.breaks(c, found)), None)
+
+    @cached_property
+    def numbers(self) -> dict[str, Term]:
+        """The values that are short enough to write."""
+        model, found = self.model, {}
+        for name, value in model.values.items():
+            if not isinstance(value, np.ndarray) or value.size <= FEW:
+                with suppress(Undefined, TooLarge):
+                    found[name] = fold(model.symbols.get(name, Sym(name)), model.values)
+        return found
+
+    @cached_property
+    def special(self) -> Case:
+        """With the constants written into the model, for a case that its formulas leave out."""
+        model, joint = self.model, self.model.joint
+        constants = {n: value for n, value in self.numbers.items() if n not in model.observed}
+        symbols = {
+            name: Sym(name, tuple(substitute(size, constants) for size in symbol.shape))
+            for name, symbol in model.symbols.items()
+        }
+        values = {name: symbols[name] for name in joint.variables} | constants
+        variables = {name: v.with_values(values) for name, v in joint.variables.items()}
+        derived = {name: substitute(term, constants) for name, term in joint.derived.items()}
+        censored = tuple(substitute(event, constants) for event in model.censored)
+        special = replace(
+            model,
+            joint=Joint(variables, derived),
+            symbols=symbols,
+            censored=censored,
+            definitions={},
+            assumptions=(),
+        )
+        return Case(special, Derivation(special))
+
+    def undefined(self, query: Term, error: ModelError) -> ModelError:
+        """What to tell a user of a query that the checker found to have no value."""
+        model = self.model
+        if error.line:
+            return model.error(error.cause, error.line)
+        if (
+            isinstance(error, Impossible)
+            or isinstance(error, Unsatisfied)
+            and error.condition == (t.ZERO > 0)
+        ):
+            line = next((model.lines.get(name) for name in model.observed), None)
+            return model.error(
+                "what is given is impossible: its probability under the model is 0", line
+            )
+        for variable in (
+            model.joint.ancestors(randoms(query)) if isinstance(error, Diverges) else ()
+        ):
+            if not variable.law.family.normalised and not variable.discrete:
+                cause = f"{query} does not exist, as the prior of {variable.name} is improper"
+                return model.error(cause, variable.line)
+        return model.error(f"{query} has no value: {error.cause}")
+
+    def improper(self, found: Derived) -> ModelError | None:
+        """The refusal of a posterior whose law has a parameter out of range."""
+        for name, law in (self.derivation.laws or {}).items():
+            for needed in law.family.conditions(law.args):
+                if not self._is_special(needed, found) and self.breaks(needed, found):
+                    cause = f"the posterior of {name} is improper: {law} needs {needed}"
+                    line = self.model.joint.variables[name].line
+                    return self.model.error(f"{cause}, {self._because(needed, found)}", line)
+        return None
+
+    def _is_special(self, condition: Term, found: Derived) -> bool:
+        """Whether it cannot even be tested, as with the sample variance of one observation."""
+        try:
+            fold(found.unfolded(condition), self.model.values)
+        except Undefined:
+            return True
+        return False
+
+    def refusal(self, query: Term, found: Derived, condition: Term) -> ModelError:
+        """Why a result does not exist at these values."""
+        if improper := self.improper(found):
+            return improper
+        board = self.derivation.board
+        if condition in board.judge.checker.scope.theory.aliases:
+            return self.undefined(query, Impossible(""))
+        shown = board.style.condition(condition)
+        return self.model.error(
+            f"{query} does not exist: it needs {shown}, {self._because(shown, found)}"
+        )
+
+    def _because(self, condition: Term, found: Derived) -> str:
+        with suppress(Undefined, TooLarge):
+            if isinstance(condition, t.Rel) and condition.left.free:
+                return f"but {condition.left} is {fold(condition.left, self.values(found))}"
+        return "which fails for these values"

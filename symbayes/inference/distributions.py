@@ -1,0 +1,132 @@
+"""One quantity's posterior at a model's values: its derivation, its law, its table."""
+
+from __future__ import annotations
+
+from contextlib import suppress
+from dataclasses import replace
+from fractions import Fraction
+from itertools import count
+from typing import Any
+
+from symbayes.inference import posteriors
+from symbayes.inference.case import Case
+from symbayes.inference.derivation import Derived
+from symbayes.inference.solving import solve
+from symbayes.language.model import Declaration
+from symbayes.logic import tables
+from symbayes.logic.finite import is_finite
+from symbayes.logic.form import Unknown
+from symbayes.logic.probability import is_discrete
+from symbayes.proofs.style import plainest
+from symbayes.terms import tree as t
+from symbayes.terms.evaluate import Undefined, evaluate, fold
+from symbayes.terms.family import Joint, Variable
+from symbayes.terms.shapes import shape
+from symbayes.terms.substitution import fresh, realised
+from symbayes.terms.tree import Law, Moment, Prob, Random, Sym, Term
+
+TAIL = 1e-9  # where the table of an endless support is cut
+MOST_ROWS = 100_000
+MOST_ENDLESS_ROWS = 5000
+
+
+def mean(case: Case, quantity: Term) -> Term:
+    return Moment("E", (quantity,), case.model.data)
+
+
+def posterior(case: Case, quantity: Term) -> Derived:
+    """In symbols; but with the constants put in where the general formula leaves their case out."""
+
+    def derived(case: Case) -> Derived:
+        return case.once(("posterior", quantity), lambda m: posteriors.posterior(m, quantity))
+
+    asked = Prob((t.equal(quantity, realised(quantity)),), case.model.data)
+    try:
+        found = derived(case)
+    except Undefined as error:
+        raise case.undefined(asked, error) from None
+    if (condition := case.failing(found)) is None:
+        return found
+    if not case.improper(found):
+        with suppress(Unknown, Undefined):
+            if not case.failing(special := derived(case.special)):
+                return special
+    raise case.refusal(asked, found, condition)
+
+
+def law_of(case: Case, quantity: Term) -> Law | None:
+    """With the values put in; None if it has no name."""
+    if is_finite(case.model.joint, mean(case, quantity)) and case.model.data:
+        return None
+    with suppress(Unknown):
+        if posteriors.may_have_law(case.derivation, quantity):
+            law = posterior(case, quantity).spelt_out
+            if isinstance(law, Law) and isinstance(
+                law := plainest(fold(law, case.model.values)), Law
+            ):
+                return law
+    return None
+
+
+def alone(law: Law) -> tuple[Declaration, Random]:
+    """A model of one variable with a law."""
+    x = Sym("x", law.family.shape(law.args))
+    return Declaration(Joint({"x": Variable(x, law)}), {"x": x}), Random("x", x.shape)
+
+
+def needs_values(case: Case, *terms: Term) -> None:
+    if lacking := case.lacking(*terms):
+        raise case.model.error(f"this needs values for {', '.join(lacking)}")
+
+
+def table(case: Case, quantity: Term) -> dict[Any, Any]:
+    """The chance of each value of a discrete quantity, in order."""
+    model = case.model
+    if not is_discrete(model.joint, quantity) or shape(quantity):
+        raise model.error(f"{quantity} is not a discrete number or word, so it has no table")
+    needs_values(case, mean(case, quantity))
+    case.check()
+    variable = model.joint.variables.get(quantity.name) if isinstance(quantity, Random) else None
+    domain = fold(variable.domain, model.values) if variable else t.LINE
+    listed = _members(domain)
+    if is_finite(model.joint, mean(case, quantity)):
+        try:
+            chances = case.summation().table(quantity, model.data)
+        except tables.Inexact:
+            chances = case.summation(30).table(quantity, model.data)
+        rows = listed if chances.keys() <= set(listed) else sorted(chances)
+        return {_plain(value): chances.get(value, Fraction(0)) for value in rows}
+    if listed:
+        return {_plain(value): _chance(case, quantity, value) for value in listed}
+    low = next(domain.children())
+    found, total = {}, 0.0
+    for value in count(0 if low.free or low == -t.INF else int(evaluate(low, {}))):
+        found[value] = _chance(case, quantity, value)
+        if (total := total + float(found[value])) > 1 - TAIL or len(found) > MOST_ENDLESS_ROWS:
+            break
+    if total <= 1 - TAIL:
+        raise model.error(f"the table of {quantity} has more than {MOST_ENDLESS_ROWS} rows")
+    return found
+
+
+def _members(domain: Term) -> list[Any]:
+    if domain.free or t.INF in domain.walk():
+        return []
+    ends = [evaluate(end, {}) for end in domain.children()]
+    if isinstance(domain, t.Range):
+        return list(range(int(ends[0]), int(ends[1]) + 1)) if ends[1] - ends[0] < MOST_ROWS else []
+    return ends
+
+
+def _chance(case: Case, quantity: Term, value: Any) -> Any:
+    """One formula, for a value in symbols, serves every row."""
+    model = case.model
+    point = Sym(fresh("value", model.symbols))
+    values = {**model.values, point.name: value if isinstance(value, str) else Fraction(value)}
+    at = Case(replace(model, values=values), case.derivation)
+    found = solve(at, Prob((t.equal(quantity, point),), model.data))
+    return exact.value if isinstance(exact := found.value(), t.Num) else found.decimal(15)
+
+
+def _plain(value: Any) -> Any:
+    return int(value) if isinstance(value, Fraction) and value.denominator == 1 else value
