@@ -191,6 +191,12 @@ class Marginal:
             raise ModelError(f"{self.term} is discrete: ask for interval({self.term}, {mass:g})")
         peak, _ = self.mode()
         x, logs, _ = self._profile
+        broken = ModelError(f"the highest-density region of {self.term} is not one interval")
+        values, weights = self._draws
+        guess = quantiles(np.interp(values, x, np.fmax(logs, -1e300)), weights, 1 - mass)
+        higher = np.flatnonzero(logs > guess + 0.5)
+        if len(higher) and logs[higher[0] : higher[-1] + 1].min() < guess - 0.5:
+            raise broken
         ends: list[Measured] = []
         edges = cache(self._edge)
 
@@ -234,8 +240,9 @@ class Marginal:
             high += 0.01 + (high - low) / 4
         level, doubt = crossing(surplus, low, high, at_low, at_high)
         found = [end(level, side) for side in (-1, 1)]
-        if (logs[(x < found[0][0]) | (x > found[1][0])] > level + 1e-9).any():
-            raise ModelError(f"the highest-density region of {self.term} is not one interval")
+        outside = logs[(x < found[0][0]) | (x > found[1][0])]
+        if (outside > level + 1e-9).any() or abs(surplus(level)[0]) > 1e-4:
+            raise broken
         shifted = [end(level - max(doubt, 1e-6), side)[0] for side in (-1, 1)]
         lower, upper = (
             (value, error + abs(moved - value) * doubt / max(doubt, 1e-6))

@@ -72,17 +72,33 @@ def _det(matrix: Array) -> Array:
     return matrix[..., 0, 0] * matrix[..., 1, 1] - matrix[..., 0, 1] * matrix[..., 1, 0]
 
 
+def _balanced(matrix: Array) -> tuple[Array, Array]:
+    """With a unit diagonal, since scales far apart mislead pivoting; and what was taken out."""
+    roots = np.sqrt(np.abs(np.diagonal(matrix, axis1=-2, axis2=-1)))
+    roots = np.where(roots > 0, roots, 1)
+    scales = roots[..., None] * roots[..., None, :]
+    return matrix / scales, scales
+
+
 def _log_det(matrix: Array) -> Array:
-    return np.log(np.abs(_det(matrix))) if matrix.shape[-1] == 2 else np.linalg.slogdet(matrix)[1]
+    if matrix.shape[-1] == 2:
+        return np.log(np.abs(_det(matrix)))
+    balanced, scales = _balanced(matrix)
+    return np.linalg.slogdet(balanced)[1] + np.log(np.diagonal(scales, axis1=-2, axis2=-1)).sum(-1)
 
 
 def matrix_power(matrix: Array, exponent: Array) -> Array:
     if matrix.shape[-1] == 2 and exponent == -1:
         adjugate = matrix[..., ::-1, ::-1].swapaxes(-1, -2) * [[1, -1], [-1, 1]]
         return adjugate / widened(_det(matrix), 2)
-    usable = np.isfinite(np.linalg.slogdet(matrix)[1]) | (exponent >= 0).all()
-    power = np.linalg.matrix_power(_tame(matrix, usable), int(exponent.item()))
-    return np.where(usable[..., None, None], power, np.nan)
+    if exponent >= 0:
+        return np.linalg.matrix_power(matrix, int(exponent.item()))
+    balanced, scales = _balanced(matrix)
+    usable = np.isfinite(np.linalg.slogdet(balanced)[1])
+    inverse = np.linalg.inv(_tame(balanced, usable)) / scales
+    return np.where(
+        widened(usable, 2), np.linalg.matrix_power(inverse, -int(exponent.item())), np.nan
+    )
 
 
 def _posdef(matrix: Array) -> Array:

@@ -25,7 +25,9 @@ def logarithm(term: Term) -> list[Term]:
         case t.Bracket(inner) | t.Neg(inner) | Call("abs", (inner,)):
             return logarithm(inner)
         case t.Mul(factors) if not any(map(shape, factors)):
-            return [part for factor in factors for part in logarithm(factor)]
+            parts = [part for f in factors if not _is_guard(f) for part in logarithm(f)]
+            guards = [test for f in factors if _is_guard(f) for test in f.children()]
+            return [choose(both(*guards), t.add(*parts), -INF)] if guards else parts
         case t.Div(top, bottom):
             return [*logarithm(top), *(-part for part in logarithm(bottom))]
         case t.Pow(base, exponent):

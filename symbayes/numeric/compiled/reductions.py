@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection
 from dataclasses import replace
+from functools import reduce
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -39,7 +40,7 @@ def rows(env: Env, which: Array, names: Collection[str] | None = None) -> Env:
     chosen = {
         key: value[which]
         for key, value in env.items()
-        if key != LOAD and (names is None or (key if isinstance(key, str) else key[0]) in names)
+        if key != LOAD and (names is None or (key[0] if isinstance(key, tuple) else key) in names)
     }
     return chosen | {LOAD: max(map(len, chosen.values()), default=1) or 1}
 
@@ -97,16 +98,16 @@ def reduction(compiler: Compiler, kind: str, index: t.Sym, domain: Term, body: T
 def _log_of_products(compiler: Compiler, terms: tuple[Term, ...], logs: Closure) -> Closure:
     """The log-likelihood of a mixture, with one logarithm for many data where that is safe."""
 
-    def direct(factor: Term) -> Term:
-        density = isinstance(factor, t.Density)
-        return Call("exp or tiny", (t.add(*logarithm(factor)),)) if density else factor
+    def product(term: Term) -> list[Closure]:
+        laws = [factor for factor in t.factors(term) if isinstance(factor, t.Density)]
+        weight = t.mul(*(factor for factor in t.factors(term) if factor not in laws))
+        return [compiler(weight), *(_density(compiler, law) for law in laws)]
 
-    mixture = t.Add(tuple(t.mul(*map(direct, t.factors(term))) for term in terms))
-    densities = compiler(mixture)
-    unknowns = mixture.free - {compiler.bound[0][0]}
+    products = list(map(product, terms))
+    unknowns = t.Add(terms).free - {compiler.bound[0][0]}
 
     def total(env: Env) -> Array:
-        found = densities(env)
+        found = reduce(np.add, (reduce(np.multiply, (f(env) for f in part)) for part in products))
         whole = len(found) - len(found) % GROUP
         result = np.log(found[whole:].prod(axis=0))
         result += np.log(
@@ -118,3 +119,24 @@ def _log_of_products(compiler: Compiler, terms: tuple[Term, ...], logs: Closure)
         return result
 
     return total
+
+
+def _density(compiler: Compiler, density: Term) -> Closure:
+    """One component. On a grid its one unknown repeats, and each value is computed once."""
+    value = compiler(Call("exp or tiny", (t.add(*logarithm(density)),)))
+    names = [name for name in density.free if not compiler.fixed(t.Sym(name))]
+    if len(names) != 1:
+        return value
+
+    def shared(env: Env) -> Array:
+        if density not in env:
+            x, env[density] = env[names[0]], None
+            if x.ndim == 1 and x.dtype.kind == "f":
+                key = x + 1j * env.get((names[0], "offset"), 0)
+                _, first, back = np.unique(key, return_index=True, return_inverse=True)
+                env[density] = (rows(env, first, names), back) if len(first) < len(x) / 2 else None
+        return (
+            value(env | env[density][0]).take(env[density][1], -1) if env[density] else value(env)
+        )
+
+    return shared

@@ -113,7 +113,7 @@ class Sampler:
             self.refit(u, weights, final=settled >= 4)
             serves = not stage and settled and effective(weights) > drawn / 2
             self.share = 0.8 if serves else 0.1 if self.mixture else 1.0
-            if settled >= 4:
+            if settled >= 4 or stage % 8 == 5 and self.endless(gathered(u, log, drawn)):
                 break
             if power < 1:
                 count = min(
@@ -138,6 +138,8 @@ class Sampler:
 
     def endless(self, cloud: Cloud) -> str | None:
         """An unknown along which, from typical points, the density never falls."""
+        if not self.prior.spreads:
+            return None
         u = cloud.u[np.argsort(cloud.weights)[len(cloud.u) // 2 :][:4]]
         env = self.space.place(u, smooth=True)[0]
         z = self.pooling.standardised(u, env)[0]

@@ -128,9 +128,10 @@ class PositiveDefinite(Block):
         root[..., rows, columns] = np.sinh(slants)
         root *= np.exp(logs / 2)[..., None]
         env[self.name] = operations.matrix_product(root, root.swapaxes(-1, -2))
-        # Rounding would make a more slanted matrix singular.
-        slopes = np.where(np.abs(slants) < 15, np.log(np.cosh(slants)), -np.inf)
-        return each_point(logs * (d + 1) / 2) + each_point(slopes)
+        # The log-determinant of the correlations: much lower, and rounding makes them singular.
+        flat = (logs - np.log(np.diagonal(env[self.name], axis1=-2, axis2=-1))).sum(axis=-1)
+        slopes = (logs * (d + 1) / 2).sum(axis=-1) + np.log(np.cosh(slants)).sum(axis=-1)
+        return each_point(np.where(flat > -30, slopes, -np.inf))
 
     def locate(self, x: Array, env: Env) -> Array:
         d = self.member[0]
