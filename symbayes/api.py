@@ -138,7 +138,7 @@ class Model:
         """The evidence of this model over that of another, for the same data."""
         one, two = self.declaration, other.declaration
         same = set(one.data) == set(two.data) and all(
-            np.array_equal(one.values.get(name), two.values.get(name))  # type: ignore[arg-type]
+            np.array_equal(one.values.get(name, ()), two.values.get(name, ()))
             for name in one.observed
         )
         if not same:
@@ -189,7 +189,7 @@ class Answer:
     @property
     def term(self) -> Term | None:
         """The formula in symbols, with the names of its proof."""
-        return self._derived and self._derived.term
+        return self._derived.term if self._derived else None
 
     @cached_property
     def value(self) -> Term | None:

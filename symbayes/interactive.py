@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 from symbayes.errors import ModelError
-from symbayes.inference import posteriors
+from symbayes.inference import marginals
 from symbayes.language import queries
 from symbayes.language.reading import is_condition
 from symbayes.logic.guards import conjuncts
@@ -338,7 +338,7 @@ class Calc:
             own = derivation.namer().names if derivation.model.definitions else {}
             own = {n: term for n, term in own.items() if n in derivation.model.definitions}
             return Board.of(
-                [*derivation.hypotheses, *assumed], derivation.joint, own | names, derivation.ranks
+                [*derivation.hypotheses, *assumed], derivation.joint, own | names, derivation.order
             )
         except CANNOT as error:
             raise ModelError(f"the hypotheses cannot be used: {error}") from None
@@ -462,7 +462,7 @@ class Calc:
 
     def _moves(self) -> dict[str, tuple[Move, ...]]:
         """What each of the public moves tries, in turn."""
-        inserted = (posteriors.inserting(self.model.case.derivation),) if self.model else ()
+        inserted = (marginals.inserting(self.model.case.derivation),) if self.model else ()
         return {
             "expectation": (moves.expectation,),
             "densities": (moves.densities, *inserted),

@@ -40,6 +40,5 @@ def distribution_bundle(distribution: Distribution) -> dict[str, str]:
         head = f"<tr><th>{escape(distribution.name)}</th><th>probability</th></tr>"
         return {"text/html": f"<table>{head}{''.join(rows)}</table>"}
     last = conclusion(distribution.proof)
-    return {
-        "text/latex": rf"\[ p({latex(distribution.quantity)} \mid \cdot) {RELATIONS[last.relation]} {latex(last.right)} \]"
-    }
+    left = latex(last.left or distribution.quantity)
+    return {"text/latex": rf"\[ {left} {RELATIONS[last.relation]} {latex(last.right)} \]"}

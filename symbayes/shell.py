@@ -64,9 +64,10 @@ def start(model: Model | None) -> None:
         return
     app = TerminalIPythonApp.instance(user_ns=names, display_banner=False)
     app.initialize([])
-    app.shell.ast_transformers.append(ExactFractions())
-    register(app.shell)
-    names["init_printing"](ip=app.shell, use_latex=False)
+    shell: Any = app.shell
+    shell.ast_transformers.append(ExactFractions())
+    register(shell)
+    names["init_printing"](ip=shell, use_latex=False)
     print(banner)
     app.start()
 

@@ -16,14 +16,15 @@ from symbayes.language.values import known
 from symbayes.logic import elimination, probability
 from symbayes.logic.form import Form, Unknown
 from symbayes.proofs.chain import Board
+from symbayes.proofs.densities import find_law, is_gaussian
 from symbayes.proofs.hypotheses import constraints, scope_of, supports
-from symbayes.proofs.moves import find_law
 from symbayes.proofs.proof import Proof
-from symbayes.proofs.style import Style, plainest, size
+from symbayes.proofs.style import Order, Style, plainest, size
+from symbayes.proofs.style.order import DATA, PRIOR, UNKNOWN
 from symbayes.terms import tree as t
 from symbayes.terms.evaluate import Undefined, fold
 from symbayes.terms.family import Joint, Variable
-from symbayes.terms.substitution import randoms, spelt_out
+from symbayes.terms.substitution import randoms, rewrite, spelt_out
 from symbayes.terms.tree import Law, Sym, Term
 
 
@@ -111,23 +112,25 @@ class Derivation:
         known = ", ".join(variable.name for variable in self.parameters) or "none"
         raise ModelError(f"{query} is about an unknown that the data depend on; here: {known}")
 
+    @property
+    def is_proper(self) -> bool:
+        """Whether no prior is a bare kernel."""
+        return all(v.law.family.normalised or v.discrete for v in self.parameters)
+
     @cached_property
-    def ranks(self) -> dict[str, tuple[int, int]]:
-        """The likelihood's constants and the data, then the unknowns, then the priors' constants."""
+    def order(self) -> Order:
+        """The data and the likelihood's constants, the unknowns, and the priors' constants."""
         ranks: dict[str, tuple[int, int]] = {}
-        variables = self.joint.variables
-        for group, chosen in (
-            (2, self.model.unknowns),
-            (0, [v for v in variables.values() if v not in self.parameters]),
-        ):
-            for variable in chosen:
-                if (variable in self.parameters or not self.parameters) == (group == 2):
-                    for node in (*t.Array(variable.symbol.shape).walk(), *variable.law.walk()):
-                        if isinstance(node, Sym) and node.name not in variables:
-                            ranks.setdefault(node.name, (group, len(ranks)))
-        for name in (*self.model.observed, *variables):
-            ranks.setdefault(name, (0 if name in self.model.observed else 1, len(ranks)))
-        return ranks
+        variables, observed = self.joint.variables, self.model.observed
+        roots = [v for v in variables.values() if v.law.free.isdisjoint(variables)]
+        priors = self.parameters or roots
+        for variable in (*priors, *variables.values()):
+            for node in t.Array((*variable.symbol.shape, variable.law)).walk():
+                if isinstance(node, Sym) and node.name not in variables:
+                    ranks.setdefault(node.name, (PRIOR if variable in priors else DATA, len(ranks)))
+        for name in (*observed, *variables):
+            ranks.setdefault(name, (DATA if name in observed else UNKNOWN, len(ranks)))
+        return Order(ranks, any(variable.plates for variable in variables.values()))
 
     def namer(self, given: Iterable[str] = ()) -> Namer:
         """It starts with the model's own names, and those of a normal sample's statistics."""
@@ -146,7 +149,7 @@ class Derivation:
         samples = [
             v for v in self.joint.variables.values() if v.plates and v.name in model.observed
         ]
-        style = Style(scope_of(self.hypotheses, self.joint), self.ranks, names)
+        style = Style(scope_of(self.hypotheses, self.joint), self.order, names)
         taken = {*model.symbols, *(i.name for v in samples for i, _ in v.plates)}
         namer = Namer(
             style,
@@ -161,14 +164,10 @@ class Derivation:
         )
         unknown = {variable.name for variable in self.parameters} - known
         for sample in samples:
-            law = sample.law
-            if (
-                law.family.name in ("Normal", "MultivariateNormal")
-                and len(sample.plates) == 1
-                and sample.plates[0][0].name not in law.free
-            ):
-                if law.args[0].free & unknown:
-                    namer.statistics(sample, bool(law.args[1].free & unknown) and len(samples) == 1)
+            law, (index, _) = sample.law, sample.plates[0]
+            alike = len(sample.plates) == 1 and index.name not in law.free
+            if is_gaussian(law) and alike and law.args[0].free & unknown:
+                namer.statistics(sample, bool(law.args[1].free & unknown) and len(samples) == 1)
         return namer
 
     def kernel(
@@ -295,6 +294,25 @@ class Derivation:
                 scope=scope_of([*self.hypotheses, *constraints(joint, self.hypotheses)], joint),
             )
         return None
+
+    def asked_of_posterior(self, query: Term) -> tuple[Style, Term]:
+        """The same question without its data, of the posterior taken as a model, if there is one
+        and it can answer; else the question as it is, of the model itself."""
+        data, style = set(self.data), self.updated
+        nodes = [node for node in query.walk() if isinstance(node, t.Prob | t.Moment)]
+
+        def without_data(node: Term) -> Term:
+            if isinstance(node, t.Prob | t.Moment):
+                return replace(node, given=tuple(c for c in node.given if c not in data))
+            return node
+
+        asked = rewrite(query, without_data)
+        if not (style and all(data <= set(node.given) for node in nodes)) or randoms(
+            asked
+        ) & randoms(t.Array(self.data)):
+            style, asked = self.board.style, query
+        style.scope.theory.work = 0
+        return style, asked
 
     def derived(
         self, term: Term, proof: Proof, board: Board, extra: Iterable[Term] = ()

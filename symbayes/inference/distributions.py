@@ -8,7 +8,7 @@ from fractions import Fraction
 from itertools import count
 from typing import Any
 
-from symbayes.inference import posteriors
+from symbayes.inference import marginals
 from symbayes.inference.case import Case
 from symbayes.inference.derivation import Derived
 from symbayes.inference.solving import solve
@@ -38,7 +38,7 @@ def posterior(case: Case, quantity: Term) -> Derived:
     """In symbols; but with the constants put in where the general formula leaves their case out."""
 
     def derived(case: Case) -> Derived:
-        return case.once(("posterior", quantity), lambda m: posteriors.posterior(m, quantity))
+        return case.once(("posterior", quantity), lambda m: marginals.posterior(m, quantity))
 
     asked = Prob((t.equal(quantity, realised(quantity)),), case.model.data)
     try:
@@ -59,7 +59,7 @@ def law_of(case: Case, quantity: Term) -> Law | None:
     if is_finite(case.model.joint, mean(case, quantity)) and case.model.data:
         return None
     with suppress(Unknown):
-        if posteriors.may_have_law(case.derivation, quantity):
+        if marginals.may_have_law(case.derivation, quantity):
             law = posterior(case, quantity).spelt_out
             if isinstance(law, Law) and isinstance(
                 law := plainest(fold(law, case.model.values)), Law

@@ -10,10 +10,11 @@ from symbayes.families.declaration import Declared
 from symbayes.logic import matrices
 from symbayes.logic.form import ONE, Form, Unknown, written
 from symbayes.logic.signs import POSITIVE
-from symbayes.logic.words import primitive
+from symbayes.logic.words import primitive, written_matrix
+from symbayes.proofs.chain import definitions
+from symbayes.proofs.densities import is_gaussian, square
 from symbayes.proofs.hypotheses import scope_of
-from symbayes.proofs.moves import square
-from symbayes.proofs.style import Style, readable, size
+from symbayes.proofs.style import Style, size
 from symbayes.proofs.writing import neat, total
 from symbayes.terms import functions as f
 from symbayes.terms import tree as t
@@ -88,9 +89,7 @@ class Namer:
         priors = prior.args if prior.family is family else (t.ONE,) * len(law.args)
         gaussian = None
         with suppress(LookupError):
-            gaussian = (
-                square(self.style.scope, x, kernel) if family.name.endswith("Normal") else None
-            )
+            gaussian = square(self.style.scope, x, kernel) if is_gaussian(law) else None
         args = [rewrite(arg, self._counts) for arg in law.args]
         always = always or any(size(self.style(arg)) > LONG for arg in args)
         for place in reversed(range(len(args))) if gaussian else range(len(args)):
@@ -140,9 +139,7 @@ class Namer:
                 and not content.free & unknowns
                 and not lead[0].lead
             ):
-                return self.style(readable(self.style.matrix(value, shape(term)[0]))), written(
-                    content
-                )
+                return self.style(written_matrix(value, shape(term)[0])), written(content)
             form = content
         else:
             form = scope.form(term)
@@ -186,9 +183,8 @@ class Namer:
         return best
 
     def _positive(self, term: Term) -> bool:
-        defined = [t.equal(Sym(name, shape(value)), value) for name, value in self.names.items()]
         with suppress(Unknown, Undefined):
-            return scope_of([*self.hypotheses, *defined]).sign(term) == POSITIVE
+            return scope_of([*self.hypotheses, *definitions(self.names)]).sign(term) == POSITIVE
         return False
 
     def _residuals(self, parameter: Form, x: Sym) -> Iterator[Term]:
@@ -205,8 +201,7 @@ class Namer:
                         piece = total(i, t.Range(t.ONE, n), piece)
                     pieces.append(piece)
         whole = t.add(*pieces)
-        defined = [t.equal(Sym(name, shape(value)), value) for name, value in self.names.items()]
-        scope = scope_of([*self.hypotheses, *defined])
+        scope = scope_of([*self.hypotheses, *definitions(self.names)])
         with suppress(Unknown, Undefined, ZeroDivisionError):
             ratio = scope.form(written(parameter)) / scope.form(whole)
             if size(front := self.style.form(ratio)) <= LONG:

@@ -6,12 +6,12 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from symbayes.errors import ModelError
-from symbayes.inference import posteriors
+from symbayes.inference import marginals
 from symbayes.inference.derivation import Derivation, Derived
 from symbayes.logic.form import Unknown, expanded, free, power_of, written
 from symbayes.proofs import kernel, reasons
 from symbayes.proofs.chain import Board, Chain
-from symbayes.proofs.moves import collected, find_law
+from symbayes.proofs.densities import collected, find_law
 from symbayes.proofs.style import readable
 from symbayes.proofs.writing import formulas, neat
 from symbayes.terms import functions as f
@@ -25,7 +25,7 @@ def _board(model: Derivation, found: Derived) -> Board:
     """One on which a posterior's names are in force."""
     if found.names == model.board.style.names:
         return model.board
-    return Board.of(model.hypotheses, model.joint, found.names, model.ranks)
+    return Board.of(model.hypotheses, model.joint, found.names, model.order)
 
 
 def mode(model: Derivation, found: Derived, peak: Fact) -> Derived:
@@ -79,7 +79,7 @@ def sufficient(model: Derivation, quantity: Term) -> Derived:
         pieces += [*terms, power_of(base)] if terms else []
     listed = {readable(found) for piece in pieces for found in statistics(written(piece))}
     return replace(
-        posteriors.posterior(model, quantity), term=t.Array(tuple(sorted(listed, key=str)))
+        marginals.posterior(model, quantity), term=t.Array(tuple(sorted(listed, key=str)))
     )
 
 

@@ -20,13 +20,13 @@ from symbayes.terms.tree import Bind, Prob, Sym, Term
 
 
 def ratio(model: Derivation, variable: Variable, at: Term, reference: Term) -> Derived:
-    """In closed form. Z_x is the evidence when x is known, so x gets a law that rules nothing out."""
+    """In closed form. Z_x is the evidence with x known, so x gets a law that rules nothing out."""
     x, joint = variable.symbol, model.joint
     if variable.law.free.isdisjoint(joint.variables) and not variable.discrete:
         anywhere = replace(variable, law=KERNEL(Bind("function", x, t.LINE, t.ONE)))
         joint = replace(joint, variables={**joint.variables, x.name: anywhere})
     hypotheses = [h for h in model.hypotheses if x.name not in h.free]
-    board = Board.of(hypotheses, joint, {}, model.ranks)
+    board = Board.of(hypotheses, joint, {}, model.order)
     sides = [Prob(model.data, (t.slot(x, point),)) for point in (at, reference)]
     chain = Chain(board, sides[0] / sides[1])
     if not is_closed(written(form := board.scope.form(chain.current))):
@@ -53,7 +53,7 @@ def identity(model: Derivation, variable: Variable) -> Proof:
     x0 = Sym(fresh(f"{x.name}{'' if '_' in x.name else '_'}0", model.model.symbols), x.shape)
     own = supports(joint, [x.name])
     board = Board.of(
-        [*model.hypotheses, *(substitute(h, {x.name: x0}) for h in own)], joint, {}, model.ranks
+        [*model.hypotheses, *(substitute(h, {x.name: x0}) for h in own)], joint, {}, model.order
     )
     here, there = t.slot(x), t.slot(x, x0)
     z, z0 = Prob(data, (here,)), Prob(data, (there,))

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 
 from symbayes.errors import ModelError
-from symbayes.inference import posteriors
+from symbayes.inference import marginals
 from symbayes.inference.derivation import Derivation, Derived
 from symbayes.language.model import Declaration, Stated
 from symbayes.proofs import moves, reasons
@@ -27,16 +27,16 @@ def sequential(model: Derivation, quantity: Term) -> Derived:
         twice, pooled = _in_two_batches(model.model, model.parameters)
         whole = Derivation(twice)
     first, *second = whole.model.observed
-    final = posteriors.posterior(whole, quantity)
+    final = marginals.posterior(whole, quantity)
     names, x = dict(final.names), variable.symbol
-    board = Board.of(whole.hypotheses, whole.joint, names, whole.ranks)
+    board = Board.of(whole.hypotheses, whole.joint, names, whole.order)
     start = Prob((t.slot(x),), whole.data)
     chain = Chain(board, start, frozenset([x.name]))
     for earlier, later in (((first,), second), (second, (first,))):
         old, new = (
             tuple(t.slot(whole.model.symbols[n]) for n in batch) for batch in (earlier, later)
         )
-        partial = posteriors.posterior(
+        partial = marginals.posterior(
             Derivation(replace(whole.model, observed=tuple(earlier))), quantity
         )
         # With other unknowns, the first batch also informs the second one's likelihood.
@@ -56,7 +56,7 @@ def sequential(model: Derivation, quantity: Term) -> Derived:
             if not (nested and chain.restart(start).step("~", nested, reasons.RECOGNISE)):
                 chain.restart(start).conclude("~", final.term, reasons.RECOGNISE)
     if isinstance(final.term, Law):
-        once = posteriors.posterior(model, quantity).spelt_out
+        once = marginals.posterior(model, quantity).spelt_out
         if not (
             pooled and chain.restart(start).step("~", substitute(once, pooled), reasons.POOLED)
         ):
@@ -73,7 +73,7 @@ def _updated_again(
     own = model.parameter(quantity, "sequential").law
     if own.family is not prior.family or not all(isinstance(arg, Sym) for arg in own.args):
         return None
-    alone = posteriors.posterior(Derivation(replace(model.model, observed=batch)), quantity)
+    alone = marginals.posterior(Derivation(replace(model.model, observed=batch)), quantity)
     grouped = (t.Bracket(arg) if isinstance(arg, t.Add) else arg for arg in prior.args)
     values = {
         arg.name: new for arg, new in zip(own.args, grouped, strict=True) if isinstance(arg, Sym)

@@ -105,13 +105,12 @@ def by_tables(case: Case, query: Term, formula: Formula) -> Solution:
         def digits(count: int) -> Any:
             return decimal(Sym("x"), {"x": case.summation(count + 20).value(query)}, count)
 
+        def closed_form() -> Term | None:
+            found = formula()
+            return by_formula(case, found).value() if found else None
+
         digits(5)  # impossible data are refused at once
-        return Solution(
-            Verdict.PROVED,
-            digits,
-            formula,
-            lambda: (found := formula()) and by_formula(case, found).value(),
-        )
+        return Solution(Verdict.PROVED, digits, formula, closed_form)
     step = Step(Judgement(claim, Verdict.PROVED), Reason(reasons.ELIMINATION), restarts=True)
     value = claim.right
     return Solution(

@@ -1,4 +1,4 @@
-"""The way to a formula in probabilities and moments: exact summation, a closed form, quadrature."""
+"""Answering a probability or a moment: by exact summation, a closed form, or quadrature."""
 
 from __future__ import annotations
 

@@ -119,14 +119,14 @@ def _with_consequences(model: Declaration) -> dict[str, Any]:
                 values.setdefault(size.name, Fraction(count))
                 source.setdefault(size.name, name)
             if size.free <= values.keys() and (needed := evaluate(size, values)) != count:
-                other = next((source[n] for n in size.free), None)
-                why = f"{size} is {needed}" if other in size.free else f"{other} has {needed}"
-                why = why if other else f"the model has room for {needed}"
+                cause = next((source[n] for n in size.free), "")
+                why = f"{size} is {needed}" if cause in size.free else f"{cause} has {needed}"
+                why = why if cause else f"the model has room for {needed}"
                 raise model.error(f"{name} has {count} values, but {why}", line)
     for assumption in model.assumptions:
         match assumption.condition:
-            case t.Rel("==", Sym(name), other) if name not in values and known(other, values):
-                values[name] = constant(fold(other, values))
+            case t.Rel("==", Sym(name), term) if name not in values and known(term, values):
+                values[name] = constant(fold(term, values))
     return values
 
 

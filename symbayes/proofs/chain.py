@@ -9,7 +9,7 @@ from symbayes.logic.scope import Scope
 from symbayes.proofs.hypotheses import is_definition, scope_of
 from symbayes.proofs.judge import Judge
 from symbayes.proofs.proof import Judgement, Proof, Reason, Step
-from symbayes.proofs.style import Style
+from symbayes.proofs.style import Order, Style
 from symbayes.proofs.writing import neat
 from symbayes.terms import tree as t
 from symbayes.terms.claim import Claim, Verdict
@@ -17,6 +17,10 @@ from symbayes.terms.family import Joint
 from symbayes.terms.shapes import shape
 from symbayes.terms.substitution import randoms, spelt_out
 from symbayes.terms.tree import Sym, Term, equal
+
+
+def definitions(names: Mapping[str, Term]) -> list[Term]:
+    return [equal(Sym(name, shape(term)), term) for name, term in names.items()]
 
 
 @dataclass(frozen=True)
@@ -31,12 +35,13 @@ class Board:
         hypotheses: Iterable[Term],
         joint: Joint | None = None,
         names: Mapping[str, Term] = {},
-        ranks: Mapping[str, tuple[int, int]] = {},
+        order: Order | None = None,
     ) -> Board:
         stated = list(hypotheses)
-        defined = [equal(Sym(name, shape(term)), term) for name, term in names.items()]
         scope = scope_of((h for h in stated if not is_definition(h)), joint)
-        return Board(Judge((*stated, *defined), joint), Style(scope, ranks, names))
+        return Board(
+            Judge((*stated, *definitions(names)), joint), Style(scope, order or Order(), names)
+        )
 
     @property
     def joint(self) -> Joint | None:
@@ -111,21 +116,23 @@ class Chain:
     def propose(self, move: Move) -> Line | None:
         return move(self.board, self.current, self.variables)
 
-    def apply(self, *moves: Move) -> bool:
+    def apply(self, *moves: Move, routine: bool = False) -> bool:
         """Each move in turn, where it applies; whether any did."""
-        return sum(self.offer(self.propose(move)) for move in moves) > 0
+        lines = (self.propose(move) for move in moves)
+        marked = (replace(line, routine=True) if line and routine else line for line in lines)
+        return sum(map(self.offer, marked)) > 0
 
     def proof(self) -> Proof:
         """With the names that the steps use, and the hypotheses that speak of their symbols."""
         judge, names = self.board.judge, self.board.style.names
         claims = [step.claim for step in self.steps]
-        used = set().union(*(claim.left.free | claim.right.free for claim in claims))
+        used = set[str]().union(*(claim.left.free | claim.right.free for claim in claims))
         used = used.union(*(c.free for step in self.steps for c in step.judgement.conditions))
         joint = judge.joint or Joint({})
         asked = randoms(t.Array(tuple(side for c in claims for side in (c.left, c.right))))
         used = used.union(*(v.factor.free - joint.variables.keys() for v in joint.ancestors(asked)))
         used = used.union(*(spelt_out(Sym(name), names).free for name in used))
-        stated = [h for h in judge.hypotheses if not (is_definition(h) and h.left.name in names)]  # type: ignore[attr-defined]
+        stated = [h for h in judge.hypotheses if h not in definitions(names)]
         stated = [h for h in stated if h.free & joint.variables.keys() <= used]
         while linked := [h for h in stated if h.free & used and not h.free <= used]:
             used = used.union(*(h.free for h in linked))

@@ -10,37 +10,28 @@ from functools import wraps
 from symbayes.families.built import TRUNCATED
 from symbayes.logic import elimination
 from symbayes.logic.form import (
-    ONE,
     Form,
     Unknown,
-    add,
     expanded,
-    is_call,
-    number,
-    power_of,
-    written,
 )
-from symbayes.logic.guards import guards, unguarded
-from symbayes.logic.scope import Scope
-from symbayes.proofs import kernel, reasons
+from symbayes.proofs import reasons
 from symbayes.proofs.chain import Board, Line, Move
-from symbayes.proofs.kernel import Kernel
+from symbayes.proofs.densities import collected, find_law, normaliser, square
 from symbayes.proofs.proof import Reason
-from symbayes.proofs.style import Style, readable
+from symbayes.proofs.style import readable
 from symbayes.proofs.writing import (
     formulas,
     forward,
     neat,
     one_fraction,
     part,
-    reciprocal,
     total,
     values_of,
 )
 from symbayes.terms import functions as f
 from symbayes.terms import tree as t
 from symbayes.terms.evaluate import Undefined
-from symbayes.terms.family import Family, Joint, finite, inside
+from symbayes.terms.family import Family, Joint
 from symbayes.terms.shapes import shape
 from symbayes.terms.substitution import randoms, realised, substitute
 from symbayes.terms.tree import Bind, Call, Law, Moment, Prob, Sym, Term
@@ -78,7 +69,7 @@ def bayes(board: Board, term: Term, names: Names) -> Line | None:
     def turned(node: Term) -> Term | None:
         if not isinstance(node, Prob) or not node.given:
             return None
-        data, rest = node.given, ()
+        data, rest = node.given, node.given[:0]
         if joint:
             sources = {v.name for v in joint.ancestors(randoms(t.Array(node.slots)))}
             below = [{v.name for v in joint.ancestors(randoms(c))} for c in node.given]
@@ -87,7 +78,7 @@ def bayes(board: Board, term: Term, names: Names) -> Line | None:
                 for c, up in zip(node.given, below, strict=True)
                 if not randoms(c) <= sources and up & sources
             ]
-            data, rest = tuple(own), tuple(c for c in node.given if c not in own)  # type: ignore[assignment]
+            data, rest = tuple(own), tuple(c for c in node.given if c not in own)
             if not data or forward(joint, node.slots, node.given) is not None:
                 return None
         return Prob(data, (*node.slots, *rest)) * Prob(node.slots, rest) / Prob(data, rest)
@@ -141,45 +132,6 @@ def _domain(board: Board, x: Sym) -> tuple[Term, bool, Family | None]:
     return t.Range(low, high), bool(board.scope.decide(f.integer(x))), None
 
 
-def collected(style: Style, x: Sym, form: Form) -> Term:
-    """A kernel with each power of x, and each statistic under the exponential, written once."""
-    style = replace(style, unknowns=frozenset([x.name]))
-    tests = [c for c in guards(form) if x.name in c.free]
-    form = unguarded(form, guards(form)).apart(x.name)[1]
-    exponent = form.powers.get(t.E, number(0))
-    parts: dict[Form, list[Form]] = {}
-    alone = sum(m.apart(x.name)[1].atom == x for m in expanded(exponent, x.name)) == 1
-    for term in expanded(exponent, x.name):
-        coefficient, statistic = term.apart(x.name)
-        whole = coefficient.unit.atom
-        if statistic.atom == x and isinstance(whole, Bind) and is_call(whole.body, "log") and alone:
-            exponent -= term  # it is a power of a product over the sample
-        else:
-            parts.setdefault(statistic, []).append(coefficient)
-    logarithm = [
-        style.scaled(style.abbreviated(add(coefficients)), statistic)
-        for statistic, coefficients in parts.items()
-        if statistic != ONE
-    ]
-    powers = style.form(form / power_of(t.E, exponent))
-    rest = f.exp(readable(t.add(*logarithm))) if logarithm else t.ONE
-    return t.mul(powers, rest, *(f.indicator(style.condition(test)) for test in tests))
-
-
-def square(scope: Scope, x: Sym, form: Form) -> tuple[Term, Term]:
-    """(A, b) of a kernel exp(-A x^2/2 + b x)."""
-    if len(x.shape) > 1:
-        raise LookupError
-    reading = Kernel.of(scope, x, t.LINE, form).fresh()
-    if x.shape:
-        found = reading.quadratic()
-    else:
-        found = -(2 * reading.coefficient(Sym("x") ** 2)), reading.coefficient(Sym("x"))
-    if reading.unread or reading.bases or not x.shape and not scope.form(found[0]):
-        raise LookupError
-    return found
-
-
 @move
 def one_exponential(board: Board, term: Term, names: Names) -> Line | None:
     """A product of exponentials to the exponential of a sum."""
@@ -203,64 +155,15 @@ def one_exponential(board: Board, term: Term, names: Names) -> Line | None:
 def collect(board: Board, term: Term, names: Names) -> Line | None:
     """Collects powers; under a Gaussian exponential, expands the squares."""
     x, form = _variable(term, names), board.scope.form(term)
-    reason, new = reasons.COLLECT, None
-    with suppress(LookupError):
+    try:
         a, b = map(board.style, square(board.scope, x, form))
         quadratic = f.transpose(x) * a * x if x.shape else a * x**2
         linear = t.mul(2, f.transpose(x), b) if x.shape else t.mul(2, b, x)
-        reason, new = reasons.EXPAND_SQUARES, f.exp(-(t.HALF * (quadratic - linear)))
-    new = new or collected(board.style, x, form)
+        reason, new = reasons.EXPAND_SQUARES, t.term(f.exp(-(t.HALF * (quadratic - linear))))
+    except LookupError:
+        reason, new = reasons.COLLECT, collected(board.style, x, form)
     same = board.judge.checker.scope.trial()
     return Line("∝" if same.form(new) != same.form(term) else "=", new, Reason(reason))
-
-
-def find_law(
-    scope: Scope, x: Sym, domain: Term, discrete: bool, form: Form, first: Family | None = None
-) -> tuple[Law, Term] | None:
-    """The law, and a shift, whose kernel this is on the whole of its support."""
-    for guard in (c for c in guards(form) if x.name in c.free):
-        if isinstance(guard, t.Rel) and isinstance(domain, t.Range) and guard.op != "==":
-            end = kernel.inverse(guard.left - guard.right, x, t.ZERO)
-            if end is None or x.name in end.free:
-                return None
-            low, high = domain.children()
-            ends = (
-                (f.maximum(low, end), high)
-                if x.name in guard.left.free
-                else (low, f.minimum(high, end))
-            )
-            domain = t.Range(
-                *(end if end in (t.INF, -t.INF) else scope.simplified(end) for end in ends)
-            )
-    inner = scope.given(*guards(form), *inside(x, domain, discrete)) if guards(form) else scope
-    form = inner.form(written(form)) if guards(form) else form
-    for law, shift in kernel.laws(inner, x, domain, discrete, form, first):
-        family, trial = law.family, inner.trial()
-        with suppress(Unknown, Undefined):
-            trial.require(f.both(*family.conditions(law.args)))
-            ratio = form / trial.form(family.density(law.args, x - shift if not x.shape else x))
-            if x.name not in ratio.free:
-                whole = family.domain(law.args)
-                same = all(
-                    a == b or finite(a) and finite(b) and not trial.form(a + shift - b)
-                    for a, b in zip(whole.children(), domain.children(), strict=True)
-                )
-                if same:
-                    return law, shift
-                if shift == t.ZERO:
-                    return TRUNCATED(law, *domain.children()), shift
-    return None
-
-
-def law_of(board: Board, term: Term, names: Names) -> tuple[Sym, Law]:
-    x = _variable(term, names)
-    domain, discrete, first = _domain(board, x)
-    found = find_law(board.scope, x, domain, discrete, board.scope.form(term), first)
-    if found is None or found[1] != t.ZERO:
-        raise LookupError
-    law = board.style(found[0])
-    assert isinstance(law, Law)
-    return x, law
 
 
 @move
@@ -280,14 +183,12 @@ def recognise(board: Board, term: Term, names: Names) -> Line | None:
     """A kernel to the density of its law."""
     if isinstance(term, t.Density):
         return None
-    x, law = law_of(board, term, names)
-    return Line("∝", t.Density(law, x), Reason(reasons.RECOGNISE))
-
-
-def normaliser(law: Law, x: Sym) -> tuple[Term, Term]:
-    """A law's kernel as it is written, and that kernel's total mass."""
-    formula = neat(law.family.density(law.args, x))
-    return part(formula, [x.name]), reciprocal(part(formula, [x.name], moving=False))
+    x = _variable(term, names)
+    domain, discrete, first = _domain(board, x)
+    match find_law(board.scope, x, domain, discrete, board.scope.form(term), first):
+        case (Law() as law, t.ZERO):
+            return Line("∝", t.Density(board.style.law(law), x), Reason(reasons.RECOGNISE))
+    return None
 
 
 @move
@@ -364,11 +265,8 @@ def _under_binders(
             isinstance(n, Bind) and n.kind == "integral" for n in node.body.walk()
         ):
             return otherwise(node)
-        inner, body = board.scope.entered(node)
-        x = board.scope.fresh(node.var)
-        ranks = {**board.style.ranks, x.name: board.style.ranks.get(node.var.name, (1, 0))}
-        below = replace(board, style=replace(board.style, scope=inner, ranks=ranks))
-        return change(below, node, x, inner.form(body))
+        style, x, body = board.style.under(node)
+        return change(replace(board, style=style), node, x, style.scope.form(body))
 
     return _everywhere(term, changed)
 
@@ -402,9 +300,7 @@ def integrate(board: Board, term: Term, names: Names) -> Line | None:
     def value(below: Board, node: Bind, x: Sym, form: Form) -> Term:
         found = find_law(below.scope, x, node.domain, node.kind == "sum", form)
         if found and found[1] == t.ZERO and found[0].family is not TRUNCATED:
-            law = below.style(found[0])
-            assert isinstance(law, Law)
-            own, mass = normaliser(law, x)
+            own, mass = normaliser(below.style.law(found[0]), x)
             constant = form / below.scope.form(own)
             if x.name not in constant.free:
                 return neat(below.style.form(constant) * mass)

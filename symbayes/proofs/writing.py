@@ -96,6 +96,15 @@ def total(var: Sym, domain: Term, body: Term) -> Term:
     return part(t.mul(*scalars), [var.name], moving=False) * Bind("sum", var, domain, inside)
 
 
+def factors_with(product: Term, name: str) -> Term:
+    """As `part`, but a factor is not taken apart."""
+    return t.mul(*(factor for factor in t.factors(product) if name in factor.free))
+
+
+def has_indicator(term: Term) -> bool:
+    return any(isinstance(node, Call) and node.name == "indicator" for node in term.walk())
+
+
 def one_fraction(term: Term) -> Term:
     """A product of fractions over one bar."""
     pairs = [tuple(x.children()) if isinstance(x, t.Div) else (x, t.ONE) for x in t.factors(term)]
@@ -134,7 +143,7 @@ def _holds(scope: Scope, test: Term) -> bool:
 def values_of(joint: Joint, conditions: tuple[Term, ...]) -> tuple[dict[str, Term], list[Term]]:
     """The values that slots give to variables, and the other conditions."""
     values: dict[str, Term] = {}
-    others = []
+    others: list[Term] = []
     for condition in (part for whole in conditions for part in conjuncts(whole)):
         match condition:
             case Rel("==", Random(name), value) if name in joint.variables and not randoms(value):

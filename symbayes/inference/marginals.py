@@ -1,0 +1,187 @@
+"""The posterior of any quantity: a parameter, a prediction, or a function of the unknowns."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from symbayes.families.declaration import Declared
+from symbayes.families.discrete import BERNOULLI
+from symbayes.families.multivariate import MULTIVARIATE_NORMAL
+from symbayes.inference import discrete, posteriors
+from symbayes.inference.derivation import Derivation, Derived, is_closed
+from symbayes.logic import elimination
+from symbayes.logic.form import Unknown, written
+from symbayes.logic.probability import is_discrete
+from symbayes.proofs import moves, reasons
+from symbayes.proofs.chain import Board, Chain, Line, Move
+from symbayes.proofs.densities import find_law, is_gaussian
+from symbayes.proofs.proof import Reason
+from symbayes.proofs.style import Style, size
+from symbayes.proofs.writing import formulas, forward, has_indicator, neat
+from symbayes.terms import tree as t
+from symbayes.terms.family import Variable, inside
+from symbayes.terms.shapes import shape
+from symbayes.terms.substitution import fresh, randoms, realised, replaced, substitute
+from symbayes.terms.tree import Bind, Law, Moment, Prob, Random, Sym, Term
+
+LONG = 30  # a longer density is worth simplifying
+
+
+def _variable(model: Derivation, quantity: Term) -> Variable | None:
+    return model.joint.variables.get(quantity.name) if isinstance(quantity, Random) else None
+
+
+def posterior(model: Derivation, quantity: Term) -> Derived:
+    """The term is a `Law` where it has a name; otherwise the density, or its kernel."""
+    variable = _variable(model, quantity)
+    if variable and variable.plates:
+        raise Unknown(f"{quantity} is a sample; ask for one entry, such as {quantity}[1]")
+    if variable is None or variable not in model.parameters:
+        return _marginal(model, quantity)
+    if model.laws is None:
+        namer = model.namer()
+        law = model.law(namer, variable, model.data)
+        if law is None and variable.discrete:
+            return discrete.posterior(model, variable)
+        return posteriors.by_kernel(model, model.board_of(namer), variable, model.data, law)
+    if not model.laws[variable.name].free.isdisjoint(v.name for v in model.parameters):
+        return _marginal(model, quantity)
+    found = posteriors.in_turn(model, variable)
+    # The unknowns that were integrated out of it have their laws given it.
+    others = (proof for proof in posteriors.lemmas(model) if proof is not found.proof)
+    cited = tuple(proof for proof in others if variable.name in proof.steps[-1].claim.left.free)
+    return replace(found, proof=replace(found.proof, lemmas=cited))
+
+
+def may_have_law(model: Derivation, quantity: Term) -> bool:
+    """A quick look, which spares the proof for a posterior that has no name."""
+    if model.laws is not None:
+        return True
+    variable = _variable(model, quantity)
+    if variable is None or variable not in model.parameters:
+        return isinstance(quantity, t.Index) and all(v.plates for v in model.parameters)
+    several = len(model.parameters) > 1 and not variable.plates
+    return several and model.law(model.namer(), variable, model.data) is not None
+
+
+def _marginal(model: Derivation, quantity: Term) -> Derived:
+    """From the posterior taken as a model, if it has laws; else from the joint density."""
+    x = realised(quantity)
+    x = x if isinstance(x, Sym) else Sym(fresh("t", model.model.symbols), shape(quantity))
+    start = Prob((t.equal(quantity, x),), model.data)
+    style, asked = model.asked_of_posterior(start)
+    assert isinstance(asked, Prob)
+    style = replace(style, scope=style.scope.trial())
+    domain = _domain(model, style, quantity)
+    function = _variable(model, quantity) is None and not is_discrete(model.joint, quantity)
+    bounds = inside(x, domain, False) if function else ()
+    form = style.scope.assuming(bounds).form(asked)
+    law = _law(model, style, asked, domain) if is_closed(written(form)) else None
+    conditions = tuple(style.scope.conditions)
+    board = model.board.assuming(*bounds, *map(style.condition, conditions))
+    chain = Chain(board, start, frozenset([x.name]), lemmas=posteriors.lemmas(model))
+    through_posterior(model, chain)
+    reason = reasons.SIMPLIFY if chain.steps else reasons.MARGINAL
+    if function and not isinstance(quantity, t.Index):
+        reason = reasons.CHANGE
+    elif not chain.steps and len(model.joint.ancestors(randoms(quantity))) == 1:
+        reason = reasons.DENSITIES
+    if law is None:
+        chain.conclude("=", density := style.form(form), reason)
+        return model.derived(density, chain.proof(), board, conditions)
+    density = formulas(board.scope, t.Density(law, x))
+    density = min(density, style.form(form), key=size) if size(density) > LONG else density
+    if not (is_closed(chain.current) and size(chain.current) <= size(density) + 4):
+        chain.step("=", density, reason)
+    chain.restart(start).conclude("~", law, reasons.RECOGNISE)
+    return model.derived(law, chain.proof(), board, conditions)
+
+
+def _domain(model: Derivation, style: Style, quantity: Term) -> Term:
+    """Of a function of the unknowns, it tells whether it is positive and whether it is below 1."""
+    if variable := _variable(model, quantity):
+        return elimination.hull(variable, set(model.joint.variables))
+    if shape(quantity):
+        return t.VECTORS
+    value = substitute(realised(quantity), model.joint.derived)
+    if is_discrete(model.joint, quantity) or not style.scope.trial().decide(value > 0):
+        return t.LINE
+    return t.Range(t.ZERO, t.ONE if style.scope.trial().decide(value < 1) else t.INF)
+
+
+def _law(model: Derivation, style: Style, asked: Prob, domain: Term) -> Law | None:
+    quantity, x = asked.slots[0].children()
+    assert isinstance(x, Sym)
+    own, counts = _variable(model, quantity), is_discrete(model.joint, quantity)
+    if (
+        own
+        and not model.data
+        and own.law.family.normalised
+        and not own.law.free & model.joint.variables.keys()
+    ):
+        return own.law
+    if counts and domain == t.Range(t.ZERO, t.ONE):
+        return BERNOULLI(style(Prob((t.equal(quantity, 1),), asked.given)))
+    first = own.law.family if own else None
+    listed = isinstance(domain, t.Array)
+    match (
+        None if listed else find_law(style.scope, x, domain, counts, style.scope.form(asked), first)
+    ):
+        case (Law() as law, t.ZERO) if x.shape and is_gaussian(law):
+            # Its kernel gives an inverse of inverses; its moments give the sum that books have.
+            return MULTIVARIATE_NORMAL(
+                *(style(Moment(k, (quantity,), asked.given)) for k in ("E", "Var"))
+            )
+        case (Law() as law, t.ZERO):
+            return style.law(law)
+    return None
+
+
+def through_posterior(model: Derivation, chain: Chain) -> None:
+    """Where one scalar unknown carries the question, the integral over it, step by step."""
+    line = chain.propose(moves.expectation)
+    if not (line and isinstance(total := line.term, Bind)) or total.var.shape:
+        return
+    x, board = total.var, chain.board
+    law = (
+        (model.laws or {}).get(x.name)
+        if x.name in model.fitted
+        else model.joint.variables[x.name].law
+    )
+    hidden = {variable.name for variable in model.model.unknowns}
+    if not (law and isinstance(law.family, Declared) and law.free.isdisjoint(hidden)):
+        law = None
+    if law is None and total.kind == "integral" or not chain.offer(line):
+        return
+
+    def plain(factor: Term) -> Term:
+        if isinstance(factor, Prob):
+            return formulas(board.scope, forward(model.joint, factor.slots, factor.given) or factor)
+        return board.style(factor) if isinstance(factor, Moment) else factor
+
+    *weights, density = t.factors(total.body)
+    weight = t.mul(*map(plain, weights))
+    chain.step("=", replace(total, body=weight * density), reasons.DENSITIES, routine=True)
+    if law and total.kind == "integral":
+        body = weight * neat(law.family.density(law.args, x))
+        reason = reasons.POSTERIOR if model.data else reasons.DENSITIES
+        inserted = chain.step("=", Bind("integral", x, law.family.domain(law.args), body), reason)
+        if inserted and not (is_gaussian(law) or has_indicator(body)):
+            chain.apply(moves.constants_out, moves.integrate)
+
+
+def inserting(model: Derivation) -> Move:
+    """The move that writes a posterior density out, where it has a law."""
+
+    def propose(board: Board, term: Term, names: frozenset[str]) -> Line | None:
+        for node in term.walk():
+            match node:
+                case Prob((t.Rel("==", Random() as name, x),), given) if {*given} == {*model.data}:
+                    found = posterior(model, name)
+                    if isinstance(law := found.spelt_out, Law):
+                        law = board.style.law(law) if law != found.term else law
+                        new = replaced(term, node, law.family.density(law.args, x))
+                        return Line("=", neat(new), Reason(reasons.POSTERIOR))
+        return None
+
+    return moves.move(propose)
