@@ -115,6 +115,11 @@ CASES = {
         "m ~ Normal(0, sd=1); x[i] ~ Normal(m, sd=1) for i in 1..2; z = mean(x); observe z = 1",
         {"E[m]": 2 / 3},
     ),
+    "a spike and a slab": (
+        "z ~ Bernoulli(0.5); b ~ Normal(0, sd=1); t = z * b; y ~ Normal(t, sd=1); observe y = 0",
+        {"P(t == 0)": 1 / (1 + 0.5**0.5), "E[b^2 | t == 0]": 1},
+    ),
+    "decimals that are not floats": ("p ~ Choice({0.1: 1, 0.2: 3})", {"P(p + 0.1 == 0.3)": 0.75}),
     "words": (
         'w ~ Choice({"perro": 3, "parra": 1}); t ~ Mistyped(w, 0.1); observe t = "parro"',
         {'P(w == "perro")': 0.75},
@@ -240,6 +245,15 @@ def test_a_marginal_for_a_figure():
     assert 0 <= low < exact.ppf(0.005) and exact.ppf(0.995) < high <= 1
     x = np.linspace(-0.5, 1.5, 41)
     np.testing.assert_allclose(marginal.density(x), exact.pdf(x), rtol=1e-12, atol=1e-60)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_prior_and_data_in_conflict_have_two_peaks(seed):
+    model = declare("m ~ StudentT(3, 0, 1); y ~ StudentT(3, m, 0.3); observe y = 50")
+    edges = -np.inf, -5, 5, 45, 50, 55, np.inf
+    exact = mean_under(lambda m: ((3 + m**2) * (3 + (m - 50) ** 2 / 0.09)) ** -2, *edges)
+    estimate = simulate(model, query("E[m]", model), seed)
+    assert abs(estimate.value - exact) < 5 * estimate.error < 2
 
 
 def test_eight_schools():

@@ -1,7 +1,6 @@
 """The law of one quantity, by quadrature: its density, quantiles, mode and intervals."""
 
 from bisect import bisect_left
-from collections.abc import Callable
 from functools import cache, cached_property
 
 import numpy as np
@@ -88,8 +87,19 @@ class Marginal:
             gap = tail.value - np.log(1 - level if upper else level)
             return -gap if upper else gap, tail.error + EPSILON
 
+        def reached(x: float) -> bool:
+            value, error = excess(x)
+            return value >= -error
+
+        # A quantity that is continuous in part may still have a value with a mass of its own.
+        (guess,), values = self._guess(level), self._draws[0]
+        if (atoms := [guess] * int((values == guess).sum() > 1)) or not self.continuous:
+            atoms = atoms if self.continuous else self._atoms()
+            for atom in atoms[bisect_left(atoms, True, key=reached) :][:1]:
+                if not reached(atom - 1e-12 * (abs(atom) or 1)):
+                    return atom, 0.0
         if not self.continuous:
-            return self._discrete_quantile(excess, level)
+            raise ModelError(f"the {level:g} quantile of {self.term} is too far out to be found")
         margin = min(level, 1 - level) / 5
         low, high = self._guess(level - margin, level + margin)
         step = (high - low) or np.ptp(self._guess(0.1, 0.9)) or 1.0
@@ -113,17 +123,6 @@ class Marginal:
         low, high = self._guess(1e-4, 1 - 1e-4)
         whole = (seen % 1 == 0).all() and high - low < 10**5
         return np.union1d(seen, np.arange(low - 1, high + 2)) if whole else seen
-
-    def _discrete_quantile(self, excess: Callable[[float], Measured], level: float) -> Measured:
-        def reached(x: float) -> bool:
-            value, error = excess(x)
-            return value >= -error
-
-        atoms = self._atoms()
-        place = bisect_left(atoms, True, key=reached)
-        if place == len(atoms) or reached(atoms[place] - 1e-9 * max(1, abs(atoms[place]))):
-            raise ModelError(f"the {level:g} quantile of {self.term} is too far out to be found")
-        return atoms[place], 0.0
 
     @cached_property
     def _profile(self) -> tuple[Array, Array, Array]:

@@ -3,7 +3,7 @@
 Z_x is the evidence with the parameter held at x and the other unknowns integrated out.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import suppress
 from functools import cached_property
 
@@ -140,7 +140,7 @@ class Curve:
         return logs[1:] - logs[0], np.where(points == self.reference, 0, errors[1:] + errors[0])
 
     @np.errstate(all="ignore")
-    def log(self, points: Sequence[float]) -> tuple[Array, Array]:
+    def log(self, points: Array) -> tuple[Array, Array]:
         """ln R at each point, and its error."""
         at = np.asarray(points, float)
         logs, errors = self._ratios(at)

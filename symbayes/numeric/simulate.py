@@ -1,7 +1,7 @@
 """Monte Carlo answers, from the model's declaration alone."""
 
 import zlib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, TypeVar
@@ -79,8 +79,8 @@ class Simulation:
                 (log,), (spread,) = self.log_rbur(x, [point], base)
                 if np.isnan(log):
                     raise ModelError(f"there are too few draws near {x} = {at} to estimate R there")
-                # Five errors reach as far above R as they do in its logarithm.
-                value, error = Log(log, np.expm1(5 * spread) / 5).exp()
+                # R is skewed upward where its logarithm is not.
+                value, error = Log(log, np.expm1(2 * spread) / 2).exp()
             case Call(name) if name in QUERIES:
                 raise ModelError(f"simulation does not estimate {name}; ask for it instead")
             case _:
@@ -109,9 +109,7 @@ class Simulation:
         return self._from(resampled)
 
     @np.errstate(all="ignore")
-    def log_rbur(
-        self, x: Term | str, points: Sequence[float], reference: float
-    ) -> tuple[Array, Array]:
+    def log_rbur(self, x: Term | str, points: Array, reference: float) -> tuple[Array, Array]:
         """ln R at each point and its standard error, from the draws; NaN where they are too few."""
         x = Random(x) if isinstance(x, str) else x
         at = np.r_[reference, points]

@@ -105,7 +105,7 @@ def _measure(
     earlier, last, misfit = (tested[:, k : k + 4].max(axis=1) for k in (0, 4, 8))
     inherited = (masses * errors).sum(axis=1)
     # The rule is exact to twice the degree that it can see, so the decay is carried halfway on.
-    rough = last * np.minimum(3 * last / (earlier + 1e-300), 1) ** 3
+    rough = 3 * last * np.minimum(3 * last / (earlier + 1e-300), 1) ** 3
     rough = np.where(last > 8 * inherited + 4e-15, rough, 0)
     missed = np.where(misfit > 100 * (last + inherited) + 1e-12, misfit * nodes[1], 0)
     size = masses.sum(axis=1)
@@ -168,7 +168,7 @@ def integrate(
         total = merged(panels.owner, count, Mass(*panels[3:7]))
         level = np.maximum(total.log, floor)
         matters = (level + np.log(tolerance))[panels.owner]
-        wanted = (panels.log + np.log(4 * panels.rough) > matters) | (panels.peak > matters)
+        wanted = (panels.log + np.log(2 * panels.rough) > matters) | (panels.peak > matters)
         wanted &= panels.high - panels.low > 1e-14 * np.abs(panels.high)
         wanted &= np.bincount(panels.owner, minlength=count)[panels.owner] < PANELS
         if budget.left <= 0 or not wanted.any():

@@ -257,6 +257,9 @@ class Compiler:
                 return self._apply(
                     lambda x, log: np.where(x < 0, np.nan, log), inner, t.add(*logarithm(inner))
                 )
+            case "logabs", (x,) if self._may_be_near(x, ONE):
+                value, gap = self(x), self._gap(x, ONE, -1.0)
+                return lambda env: op.FUNCTIONS["log 1-"](gap(env), value(env))
             case "log total", (Bind() as total,):
                 if endless(self, total):
                     return log_total(self, total)

@@ -113,10 +113,13 @@ def _quadrature(compiler: Compiler, total: t.Bind) -> Callable[[Env, Array], tup
     compiler.extents.append(10 if narrow else 1000)
 
     def some(low: Array, high: Array, *given: Array) -> Mass:
+        budget = Budget(50_000 + 2000 * len(low))
+
         def at(owner: Array, point: Array, anchor: Array, offset: Array, slope: Array) -> Mass:
             env: Env = {name: value[owner] for name, value in zip(symbols, given, strict=True)}
             env[x], env[x, "anchor"], env[x, "offset"] = np.broadcast_arrays(point, anchor, offset)
             compiler.budget.left -= 5 * len(owner)
+            budget.left -= len(owner)
             logs = log(env) + slope + np.zeros(len(owner))
             logs = np.where(logs < np.inf, logs, -np.inf)
             signs = np.where(sign(env) < 0, -1.0, 1.0) if sign else 1.0
@@ -129,20 +132,20 @@ def _quadrature(compiler: Compiler, total: t.Bind) -> Callable[[Env, Array], tup
 
         floor = np.full(len(low), -np.inf)
         if total.kind == "sum":
-            return over_integers(f, high - low + 1, floor, 1e-14, Budget())
+            return over_integers(f, high - low + 1, floor, 1e-14, budget)
         if narrow and np.isfinite(high - low).all():
             edges = np.column_stack([low, high])
             return integrate(
-                lambda owner, x, _: at(owner, x, 0.0, x, 0.0), edges, floor, 1e-14, False, Budget()
+                lambda owner, x, _: at(owner, x, 0.0, x, 0.0), edges, floor, 1e-14, False, budget
             )
-        return over_line(f, Line(ranges.reach(low, high)), floor, 1e-14, Budget())
+        return over_line(f, Line(ranges.reach(low, high)), floor, 1e-14, budget)
 
     def exactly(rows: list[Array]) -> Array:
         starts = range(0, len(rows[0]), AT_ONCE)
         found = [some(*(row[start : start + AT_ONCE] for row in rows)) for start in starts]
         mass = Mass(*map(np.concatenate, zip(*found, strict=True)))
         size = np.where(mass.error < 1e-7 + 1e-14 * np.abs(mass.log), mass.log, np.nan)
-        return np.where(mass.endless, [[np.inf], [1]], [size, mass.share])
+        return np.where(mass.endless, [[np.inf], [1.0]], np.array([size, mass.share]))
 
     def integral(env: Env, wanted: Array) -> tuple[Array, Array]:
         arrays = [(np.asarray(part(env)), rank) for part, rank in inputs]
@@ -159,10 +162,10 @@ def _quadrature(compiler: Compiler, total: t.Bind) -> Callable[[Env, Array], tup
 
 
 def _interpolated(exactly: Callable[[list[Array]], Array], rows: list[Array], k: int) -> Array:
-    """The same, where only input k varies: many points share one polynomial, if it is exact."""
+    """The same, where only input k varies: by one polynomial if it is exact, and no value twice."""
     given, found = rows[k], np.zeros((2, len(rows[k])))
     rest = np.ones(len(given), bool)
-    if given.ndim == 1 and len(given) > 500:
+    if given.ndim == 1 and len(np.unique(given)) > 500:
         forth, back = (np.log, np.exp) if (given > 0).all() else (np.positive, np.positive)
         z = forth(given)
         low, high = np.quantile(z, [0.01, 0.99])
@@ -179,5 +182,6 @@ def _interpolated(exactly: Callable[[list[Array]], Array], rows: list[Array], k:
                     1,
                 )
     if rest.any():
-        found[:, rest] = exactly([row[rest] for row in rows])
+        _, first, back = np.unique(given[rest], return_index=True, return_inverse=True, axis=0)
+        found[:, rest] = exactly([row[rest][first] for row in rows])[:, back.ravel()]
     return found

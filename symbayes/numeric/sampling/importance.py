@@ -16,6 +16,7 @@ from symbayes.numeric.arrays.special import Array
 from symbayes.numeric.sampling.forward import Prior
 from symbayes.numeric.sampling.mixture import Mixture, effective, fit, quantiles
 from symbayes.numeric.sampling.pooling import Pooling
+from symbayes.numeric.sampling.scouting import widened
 from symbayes.numeric.targets.space import Space, in_chunks
 from symbayes.numeric.targets.validity import Needs
 
@@ -82,24 +83,43 @@ class Sampler:
             self.mixture = fit(self.rng, z[usable], weights[usable], freedom)
 
     def improve(self, cloud: Cloud) -> None:
-        """Fit again to a larger sample, with the weights of its heaviest draws held down."""
-        u, weights = cloud.u[:40_000], cloud.weights[:40_000]
-        if len(u) > 100 * self.space.size:
-            self.refit(u, np.minimum(weights, np.sort(weights)[-int(np.sqrt(len(u)))]))
+        """Adapt again from a large sample, whose heaviest draws may show a missed peak."""
+        # A priority sample: it keeps the heavy draws, and stands for the light ones.
+        priorities = cloud.weights / self.rng.random(len(cloud.u))
+        kept = np.argsort(-priorities)[:20_000]
+        if len(kept) > 100 * self.space.size:
+            log = np.log(np.maximum(cloud.weights[kept], priorities[kept[-1]]))
+            power = _highest(partial(_leaves, log, 100 + 20 * self.space.size + self.space.size**2))
+            self.refit(cloud.u[kept], _weights(power * log))
+            if power < 1:
+                self.adapt(heat=1.0)
+            self.scout()
+
+    def _in_standard(self, z: Array) -> Array:
+        """The log-density of the standardised coordinates."""
+        u = self.pooling.restored(z)
+        points = self.space(u, smooth=True)
+        return points.log - self.pooling.standardised(u, points.env)[1]
+
+    def scout(self) -> None:
+        pairs = zip(self.space.blocks, self.space.columns, strict=True)
+        real = [k for b, own in pairs if not b.whole for k in range(own.start, own.stop)]
+        if self.mixture:
+            self.mixture = widened(self.mixture, self._in_standard, real)
 
     def _standardised(self, u: Array) -> Array:
         env = self.space.place(u, smooth=True)[0] if self.pooling.priors else {}
         return self.pooling.standardised(u, env)[0]
 
-    def adapt(self) -> Cloud:
+    def adapt(self, heat: float = 0.0) -> Cloud:
         """Fit the proposal; the last round's draws, which may be none."""
         size = self.space.size
         count = usual = 900 + 200 * size + size**2
-        heat, settled = 0.0, 0
+        settled = 0
         for stage in range(ROUNDS):
             u, log, prior = self.weighted(drawn := count)
             while len(log) < 50 + 10 * size and drawn < self.most:
-                if not stage:
+                if not self.mixture:
                     self.prior.abandon_narrowed()
                 u, log, prior = self.weighted(drawn := min(8 * drawn, self.most))
             if len(log) < 5 + 2 * size or not size:
@@ -111,7 +131,7 @@ class Sampler:
             weights = _weights(power * tempered)
             settled += (heat == 1) * ((power > 0.5) + 3 * (power == 1 and len(log) > drawn / 4))
             self.refit(u, weights, final=settled >= 4)
-            serves = not stage and settled and effective(weights) > drawn / 2
+            serves = self.share == 1 and settled and effective(weights) > drawn / 2
             self.share = 0.8 if serves else 0.1 if self.mixture else 1.0
             if settled >= 4 or stage % 8 == 5 and self.endless(gathered(u, log, drawn)):
                 break
@@ -129,7 +149,7 @@ class Sampler:
         low, before, high = np.quantile(z, [0.1, 0.5, 0.9], axis=0)
         after = np.array([quantiles(x, weights, 0.5) for x in z.T])
         steps = np.outer(1.5 ** np.arange(80) - 1, after - before)
-        log = self.space(self.pooling.restored(after + steps), smooth=True).log
+        log = self._in_standard(after + steps)
         best = log.argmax()
         far = log[best] > log[0] + 50 and (np.abs(steps[best]) > 20 * (high - low)).any()
         if far and self.mixture:
@@ -151,9 +171,7 @@ class Sampler:
             ray = np.tile(z, (2, 3, 1, 1))
             steps = np.exp(depths) if far else depths
             ray[..., columns.start] = np.outer([-1, 1], steps)[..., None]
-            moved = self.pooling.restored(ray.reshape(-1, z.shape[1]))
-            points = self.space(moved, smooth=True)
-            log = points.log - self.pooling.standardised(moved, points.env)[1]
+            log = self._in_standard(ray.reshape(-1, z.shape[1]))
             log = log.reshape(2, 3, -1) + (depths[:, None] if far else 0)
             level = np.isfinite(log).all(axis=1) & (np.diff(log, axis=1) < 1e-6).all(axis=1)
             if level.all(axis=1).any():

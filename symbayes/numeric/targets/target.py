@@ -12,6 +12,7 @@ from symbayes.errors import ModelError
 from symbayes.families.built import CHOICE
 from symbayes.language.model import Declaration
 from symbayes.numeric.compiled.compiler import Compiler
+from symbayes.numeric.compiled.reductions import rank
 from symbayes.numeric.targets.factors import Factor, closed, conditions, density, loops_of, opened
 from symbayes.numeric.targets.solving import SIGN, inverse, linear
 from symbayes.terms import tree as t
@@ -20,6 +21,7 @@ from symbayes.terms.functions import (
     absolute,
     both,
     choose,
+    either,
     floor,
     indicator,
     integer,
@@ -29,6 +31,8 @@ from symbayes.terms.functions import (
 )
 from symbayes.terms.substitution import fresh, randoms, rewrite, substitute
 from symbayes.terms.tree import ONE, ZERO, Bind, Call, Random, Rel, Sym, Term
+
+PIECEWISE = ("if", "indicator", "max", "min", "abs")
 
 
 class Unsolved(ModelError):
@@ -126,8 +130,11 @@ class Target:
                 return
         moving = {name for name in _moving(equation.term) if name in self.unknowns}
         moving = {name for name in moving if not self.unknowns[name].variable.discrete}
-        if moving and not has_density:
-            self.factors.append(Factor((), ZERO))
+        if moving and (not has_density or self._at_atom(equation.term)):
+            # A quantity that is continuous throughout takes no one value with any probability.
+            flat = any(isinstance(n, Call) and n.name in PIECEWISE for n in equation.term.walk())
+            possible = flat or (equation.term.free & self.unknowns.keys()) - moving
+            self.factors.extend(conditions(equation.term if possible else either(), equation.loops))
             return
         for name in reversed([n for n in self.unknowns if n in (moving or equation.term.free)]):
             if self._solve(self.unknowns[name].variable, equation):
@@ -139,6 +146,13 @@ class Target:
         if moving:
             raise Unsolved(f"{equation.term} cannot be solved for {' or '.join(sorted(moving))}")
         self.factors.extend(conditions(equation.term, equation.loops))
+
+    def _at_atom(self, equation: Term) -> bool:
+        """Whether the equation is `switch * x == 0`, which holds whenever the switch is off."""
+        left, right = equation.children()
+        switches = (self.unknowns.get(f.name) for f in t.factors(left) if isinstance(f, Sym))
+        zero = right.free <= self.values.keys() and not rank(right) and not self._constant(right)
+        return zero and any(switch and switch.variable.discrete for switch in switches)
 
     def _solve(self, variable: Variable, equation: Factor) -> bool:
         """Replace a variable by its solution, if there is one that its children can be given."""
