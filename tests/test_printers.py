@@ -88,6 +88,7 @@ def test_a_huge_integer_is_printed():
         ("sigma2^n", r"(\sigma^{2})^{n}"),
         ("(n - 1)!", "(n - 1)!"),
         ("sum(y[i] for i in 1..n) * a", r"\left(\sum_{i=1}^{n} y_{i}\right) \, a"),
+        ("-sum(c for i in 1..n) * a", r"\left(-\sum_{i=1}^{n} c\right) \, a"),
         ("theta_0[k]", r"\theta_{0,k}"),
         ("indicator(x > 0 and x <= 1)", r"\mathbf{1}[0 < x \le 1]"),
         ("Gamma(a, rate=b)", r"\operatorname{Gamma}(a, \text{rate} = b)"),

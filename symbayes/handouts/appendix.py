@@ -1,5 +1,6 @@
 """What was proved, under what, and a second opinion on every number."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from fractions import Fraction
@@ -54,8 +55,9 @@ def appendix(page: Page) -> Raw:
     for each in compared:
         if not each.agrees(limit):
             raise Refuted(
-                f"{each.quantity} is derived as {rounded(each.exact, 6)} in the model {each.model.name},"
-                f" but Monte Carlo gives {rounded(each.estimate, 6)} ± {rounded(each.error, 2)}"
+                f"{each.quantity} is derived as {rounded(each.exact, 6)} in the model"
+                f" {each.model.name}, but Monte Carlo gives {rounded(each.estimate, 6)}"
+                f" ± {rounded(each.error, 2)}"
             )
     parts = [
         markup.heading(_("Appendix: how this was checked"), 1),
@@ -97,7 +99,7 @@ def appendix(page: Page) -> Raw:
                 "%(ratio)s is the posterior over the prior at its first value, divided by the same"
                 " at the second."
             ) % {"ratio": page.inline(r"\mathcal{R}")}
-        header = [_("Model"), _("Quantity"), _("Derived"), _("Monte Carlo"), _("Std. error")]
+        header = [_("Model and result"), _("Derived"), _("Monte Carlo"), _("Std. error")]
         caption = _("Derived values beside Monte Carlo estimates.")
         parts.append(markup.table([header, *_estimates(page, compared)], caption, page.room))
     if skipped := tried.count(None):
@@ -131,10 +133,11 @@ def _verdicts(page: Page, shown: list[Shown], long: list[Term]) -> Iterator[list
             dict.fromkeys(h for each in alike for h in display.hypotheses(each.proof))
             for alike in results.values()
         ]
-        common = [h for h in max(needs, key=len) if all(h in own for own in needs if own)]
+        counted = Counter(h for own in needs for h in own)
+        common = [h for h, times in counted.items() if 2 * times > sum(map(bool, needs))]
         yield from [[]] * (name != next(iter(groups)))
         yield [
-            page.markup.strong(page.text(name or page.translate("by hand"))),
+            _name(page, name),
             listed(common, model),
             "",
         ]
@@ -149,8 +152,7 @@ def _verdicts(page: Page, shown: list[Shown], long: list[Term]) -> Iterator[list
 def _estimates(page: Page, compared: list[Comparison]) -> Iterator[list[str]]:
     formulas, above = Formulas(page), None
     for each in compared:
-        model, row = each.model, [""]
-        if model is not above:
+        if (model := each.model) is not above:
             # The values that tell this use of a model from the others.
             others = [c.model.values for c in compared if c.model.name == model.name]
             names = [
@@ -158,15 +160,18 @@ def _estimates(page: Page, compared: list[Comparison]) -> Iterator[list[str]]:
                 for name, value in model.values.items()
                 if np.ndim(value) == 0 and any(other.get(name) != value for other in others)
             ]
-            label = [
-                page.text(model.name),
-                page.text(model.remark),
-                formulas.values(model, *names) if names else "",
-            ]
-            row, above = [", ".join(filter(None, label))], model
-        printer = page.printer([each.quantity], model, small=True)
-        row += [page.inline(printer.box(each.quantity).tex), formulas.number(each.exact, 5)]
-        yield [*row, formulas.number(each.estimate, 5), formulas.number(each.error, 2)]
+            label = [_name(page, model.name), page.text(model.remark)]
+            label += [formulas.values(model, *names)] if names else []
+            yield from [[]] * (above is not None)
+            yield [", ".join(filter(None, label)), "", "", ""]
+            above = model
+        quantity = page.printer([each.quantity], model, small=True).box(each.quantity).tex
+        numbers = (each.exact, 5), (each.estimate, 5), (each.error, 2)
+        yield [page.inline(quantity), *(formulas.number(*number) for number in numbers)]
+
+
+def _name(page: Page, name: str) -> str:
+    return page.markup.strong(page.text(name or page.translate("by hand")))
 
 
 def _comparisons(page: Page, shown: list[Shown]) -> Iterator[Comparison | None]:
@@ -221,7 +226,7 @@ def _ratio(page: Page, model: Model, name: str) -> Iterator[Comparison | None]:
     posterior, prior = model.posterior(name), model.prior(name)
     if posterior.discrete:
         points = sorted(posterior.table, key=lambda value: -posterior.table[value])[1::-1]
-        if len(points) < 2 or not posterior.table[points[0]]:
+        if len(points) < 2 or isinstance(points[0], str) or not posterior.table[points[0]]:
             return
         at, reference = (posterior.table[x] / prior.table[x] for x in points)
     else:

@@ -38,21 +38,30 @@ def build(
 
     The template knows `proofs` by that name.
     """
+    return write(fill(source, options, set() if read is None else read, proofs or {}), folder)
+
+
+def fill(
+    source: str | Path, options: Options, read: set[Path], proofs: Mapping[str, Proof]
+) -> list[Page]:
+    """The pages, with everything on them derived and checked."""
     path, ending = _found(source)
     options = _settled(options, NATIVE[ending])
     name = re.sub(r"[^\w.-]+", "-", path.name.removesuffix(ending))
-    words = {"proofs": dict(proofs or {})}
-    template = Template(path, options, set() if read is None else read, words)
+    template = Template(path, options, read, {"proofs": dict(proofs)})
     if ending == ".bayes":
         template = template.within(LAYOUTS / "model.tex.j2")
+    pages = list(_pages(template, name, options))
+    return [*pages, template.answers(f"{name}-answers", pages[::2])] if options.variants else pages
+
+
+def write(pages: list[Page], folder: Path) -> Built:
     built = Built()
     with staged(folder) as scratch:
-        pages = list(_pages(template, name, options))
-        if options.variants:
-            pages.append(template.answers(f"{name}-answers", pages[::2]))
-            built.files.append(_key(pages[:-1:2], scratch / f"{name}-answers.csv"))
         for page in pages:
-            _write(page, scratch, path.parent, built)
+            _write(page, scratch, built)
+        if pages[0].options.variants:
+            built.files.append(_key(pages[:-1:2], scratch / f"{pages[-1].name}.csv"))
     return replace(built, files=[folder / file.relative_to(scratch) for file in built.files])
 
 
@@ -87,6 +96,8 @@ def _pages(template: Template, name: str, options: Options) -> Iterator[Page]:
     for variant in range(1, count + 1):
         stem = f"{name}-{variant:0{len(str(count))}}" if options.variants else name
         worked = f"{stem}-solutions" if options.variants else name
+        cause = f"only {len(seen)} different sheet(s) can be drawn from it; widen its ranges"
+        why = ModelError(cause, file=str(template.path))
         for attempt in range(ATTEMPTS):
             page = template.page(worked, variant, f"{options.seed}/{variant}/{attempt}", True)
             try:
@@ -94,12 +105,11 @@ def _pages(template: Template, name: str, options: Options) -> Iterator[Page]:
             except Rejected as error:
                 if not page.draws.made:
                     raise
-                why = ModelError(f"{error.cause}, in {ATTEMPTS} draws", error.line, error.file)
+                cause = f"no draw in {ATTEMPTS} was accepted; in the last, {error.cause}"
+                why = why if seen else ModelError(cause, error.line, error.file)
                 continue
             if tuple(page.draws.made) not in seen:
                 break
-            cause = f"it has room for only {len(seen)} different sheet(s); widen what it draws from"
-            why = ModelError(cause, file=str(template.path))
             if not page.draws.made:
                 raise why
         else:
@@ -110,7 +120,7 @@ def _pages(template: Template, name: str, options: Options) -> Iterator[Page]:
             sheet = template.page(stem, variant, f"{options.seed}/{variant}/{attempt}", False)
             template.fill(sheet)
             if sheet.draws.made != page.draws.made:
-                cause = "the sheet and its solutions draw different numbers: draw outside 'if solutions'"
+                cause = "a sheet and its solutions must draw the same: draw outside 'if solutions'"
                 raise ModelError(cause, file=str(template.path))
             yield sheet
 
@@ -126,8 +136,8 @@ def _key(pages: list[Page], file: Path) -> Path:
     return file
 
 
-def _write(page: Page, scratch: Path, inputs: Path, built: Built) -> None:
-    options = page.options
+def _write(page: Page, scratch: Path, built: Built) -> None:
+    options, inputs = page.options, page.folder
     tex = options.format == "latex" or options.pdf and options.engine == "tex"
     svg = options.format != "latex" or options.pdf and options.engine == "typst"
     for path, panels, columns in page.figures:

@@ -18,6 +18,7 @@ from symbayes.handouts.sandbox import Public
 COLOURS = ("#1F4E79", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9")
 DASHES = ("-", "--", "-.", ":")
 MARKERS = "os^vD"
+LETTERS = 16  # to the inch
 GREY = "#8C8C8C"
 STYLE: dict[Any, Any] = {
     "font.family": "STIXGeneral",
@@ -100,15 +101,13 @@ def _bars(series: Series, place: int, count: int, ax: Any, look: dict[str, Any])
     at = np.arange(len(series.x)) if words else np.array(series.x, float)
     room = 0.8 * min(np.diff(np.unique(at)), default=1) / count
     ax.bar(at + room * (place - (count - 1) / 2), series.y, room, lw=0, **look)
+    inches = ax.get_position().width * ax.figure.get_figwidth()
     if words:
-        labels, inches = (
-            list(map(str, series.x)),
-            ax.get_position().width * ax.figure.get_figwidth(),
-        )
-        crowded = len(labels) * (max(map(len, labels)) + 1) > 15 * inches
+        labels = list(map(str, series.x))
+        crowded = len(labels) * (max(map(len, labels)) + 1) > LETTERS * inches
         ax.set_xticks(at, labels, parse_math=False, rotation=90 * crowded)
     elif all(at % 1 == 0):
-        ax.xaxis.set_major_locator(MaxNLocator(min(len(at) + 1, 12), integer=True, steps=[1, 2, 5]))
+        ax.xaxis.set_major_locator(MaxNLocator(int(4 * inches), integer=True, steps=[1, 2, 5, 10]))
 
 
 def size(panels: int, columns: int) -> tuple[float, float]:
@@ -153,8 +152,8 @@ def _legends(figure: Any) -> float:
     keys = [ax.get_legend_handles_labels() for ax in figure.axes]
     if len({tuple(labels) for _, labels in keys if labels}) == 1:
         handles, labels = max(keys, key=lambda key: len(key[1]))
-        fits = 15 * figure.get_figwidth() // (max(map(len, labels)) + 2)
-        columns = int(max(1, min(len(labels), fits)))
+        needed = sum(len(label) + 7 for label in labels) / LETTERS
+        columns = ceil(len(labels) / ceil(needed / figure.get_figwidth()))
         place = {"loc": "upper center", "borderaxespad": 0, "borderpad": 0.1}
         figure.legend(handles, labels, ncols=columns, frameon=False, **place)
         return 0.5 * ceil(len(labels) / columns)

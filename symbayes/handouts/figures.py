@@ -83,7 +83,9 @@ class Figures:
 
     def figure(self, *panels: Panel | Sequence[Panel], caption: str = "", columns: int = 0) -> Raw:
         """Panels side by side, in rows of `columns`."""
-        flat = [p for each in panels for p in (each if isinstance(each, list | tuple) else [each])]
+        flat: list[Any] = [
+            p for each in panels for p in (each if isinstance(each, list | tuple) else [each])
+        ]
         if not flat or not all(isinstance(panel, Panel) for panel in flat):
             raise ModelError('a figure holds panels, as in figure(plot(m.posterior("x")))')
         columns = columns or (2 if len(flat) == 4 else min(len(flat), 3))
@@ -173,7 +175,7 @@ class Figures:
         log: str = "",
         draws: bool = False,
     ) -> Panel:
-        """ln R for each model by quadrature; or from each one's draws, over the first one's curve."""
+        """ln R of each model by quadrature; or from its draws, over the first one's curve."""
         from symbayes.numeric.rbur import LEVELS, Curve
 
         models = [models] if isinstance(models, Model) else list(models)

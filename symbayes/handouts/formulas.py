@@ -128,13 +128,13 @@ class Formulas:
     ) -> Raw:
         """The steps to a result, each with its reason; but not what the page has derived above."""
         if isinstance(result, Proof):
-            stated = result.joint and api.Model(Declaration(result.joint, {}))
-            return self._proof(result, stated and Model(stated, ""), brief)
+            model = Model(api.Model(Declaration(result.joint, {})), "") if result.joint else None
+            return self._proof(result, model, brief)
         if isinstance(result, Identity):
             return self._proof(result._proof, result._of, brief)
         self.page.rely(_result(result))
         *earlier, last = in_symbols(result._proof, brief)
-        derived = self.page.derived.setdefault(id(result._of._declaration.joint), set())
+        derived = self.page.derived.setdefault(result._of._core, set())
         again = display.ends(last) in derived  # then the author wants all of it once more
         new = [chain for chain in earlier if again or display.ends(chain) not in derived]
         derived.update(map(display.ends, (*new, last)))
@@ -184,15 +184,15 @@ class Formulas:
         rows = display.aligned(lines, printer, self.page.room)
         block = self._block(rows, model, [*needed, *assumed], values)
         # Names hold for as long as the page stays with one model.
-        joint = id(model._declaration.joint) if model else 0
-        defined = self.page.defined.get(joint, [])
+        core = model._core if model else ()
+        defined = self.page.defined.get(core, [])
         new = [printer.box(each) for each in needed if each not in defined]
-        self.page.defined = {joint: defined + needed}
+        self.page.defined = {core: defined + needed}
         if not new:
             return block
         where = self.page.markup.display(display.alignment(_packed(new, self.page.room - 2)))
         self.page.generated[where] = ""
-        return Raw(f"{block}\n{self.page.translate('where')}\n{where}")
+        return Raw(f"{block}{self.page.translate('where')}\n{where}")
 
     def _block(
         self,
@@ -202,11 +202,18 @@ class Formulas:
         values: bool = False,
     ) -> Raw:
         """With the comments that let `symbayes check` read it back."""
-        markup = self.page.markup
-        stated = model and statements.in_one_line(model._declaration, values)
-        context = markup.comment(f"symbayes: model {stated or 'none'}")
-        comments = "".join(markup.comment(f"symbayes: assume {h}") for h in assumed)
-        block = context + comments + markup.display(display.alignment(rows))
+
+        def comment(words: str) -> str:
+            return self.page.markup.comment(
+                f"symbayes: {statements.respelt(words, self.page.notation)}"
+            )
+
+        stated = statements.in_one_line(model._declaration, values) if model else ""
+        context = comment(f"model {stated}") if stated else ""
+        comments = comment(f"assume {', '.join(map(str, assumed))}") if assumed else ""
+        shown = self.page.markup.display(display.alignment(rows))
+        # Results within the lines that follow may belong to other models.
+        block = f"{context}{comments}{shown}\n{comment('model none')}"
         self.page.generated[block] = "" if values else context
         return Raw(block)
 

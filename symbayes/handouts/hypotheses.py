@@ -26,6 +26,7 @@ def _sets(conditions: Sequence[Term], printer: Printer) -> Iterator[str]:
     for place in range(len(conditions)):
         match conditions[place:]:
             case [t.Call("integer", (x,)), t.Rel(">=", y, low), *rest] if x == y:
+                values: tuple[Term, ...]
                 match rest:
                     case [t.Rel("<=", z, high), *_] if z == x:
                         rest = rest[1:]

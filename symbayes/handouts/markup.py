@@ -84,9 +84,6 @@ class Markup(ABC):
 class Latex(Markup):
     suffix = ".tex"
 
-    def __init__(self, long: float = LONG) -> None:
-        self.long = long
-
     def text(self, words: str) -> str:
         # A bracket after \\ would be its argument, and -- or << would be one glyph.
         return re.sub(r"([-<>,'`!?])(?=\1|`)", r"\1{}", re.sub(r"[][*]", r"{\g<0>}", escape(words)))
@@ -108,7 +105,7 @@ class Latex(Markup):
         header, *body = (" & ".join(row) + r" \\" if row else r"\addlinespace" for row in rows)
         head = [r"\toprule", header, r"\midrule"]
         title = [rf"\caption{{{caption}}}"] if caption else []
-        if len(body) > self.long:
+        if len(body) > LONG:
             first = [line + r" \\" for line in title] + [*head, r"\endfirsthead"]
             lines = [rf"\begin{{longtable}}{{{form}}}", *first, *head, r"\endhead", *body]
             return "\n".join([*lines, r"\bottomrule", r"\end{longtable}"])

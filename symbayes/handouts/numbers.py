@@ -14,10 +14,10 @@ SHORT = 10**9  # a fraction with a part as large as this says less than its deci
 
 
 def fraction(value: Any) -> Fraction:
-    if isinstance(value, bool) or not isinstance(value, int | float | Fraction | np.number):
-        if not hasattr(value, "_mpf_"):
-            raise ModelError(f"a number is needed here, not {value!r}")
+    if hasattr(value, "_mpf_"):
         return Fraction(*map(int, mpmath.libmp.to_rational(value._mpf_)))
+    if isinstance(value, bool) or not isinstance(value, int | float | Fraction | np.number):
+        raise ModelError(f"a number is needed here, not {type(value).__name__.lower()}")
     return Fraction(str(value)) if isinstance(value, float | np.number) else Fraction(value)
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from symbayes.handouts.drawing import Panel
@@ -42,6 +43,7 @@ class Shown:
 @dataclass
 class Page:
     name: str
+    folder: Path  # of its template, where its own pictures and inputs are
     markup: Markup
     options: Options
     translate: Callable[[str], str]
@@ -53,9 +55,9 @@ class Page:
     heading: dict[str, str] = field(default_factory=lambda: {"title": "", "author": "", "date": ""})
     figures: list[tuple[str, list[Panel], int]] = field(default_factory=list)
     shown: list[Shown] = field(default_factory=list)
-    # By the identity of a model's joint: the ends of the chains shown, and the names defined.
-    derived: dict[int, set[Line]] = field(default_factory=dict)
-    defined: dict[int, list[Rel]] = field(default_factory=dict)
+    # By the core of a model: the ends of the chains shown, and the names defined.
+    derived: dict[Any, set[Line]] = field(default_factory=dict)
+    defined: dict[Any, list[Rel]] = field(default_factory=dict)
     key: dict[str, Term] = field(default_factory=dict)  # the labelled answers
     # Each piece of checked maths, and what stands for it while the typed maths is checked.
     generated: dict[str, str] = field(default_factory=dict)

@@ -91,7 +91,7 @@ class Sandbox(SandboxedEnvironment):
         return _Lexer(self)
 
     @staticmethod
-    def concat(parts: Iterable[str]) -> Raw:  # type: ignore[override]
+    def concat(parts: Iterable[str]) -> Raw:
         """What a macro or a block gives is markup already."""
         return Raw("".join(parts))
 

@@ -1,11 +1,14 @@
 """A model's statements: as rows for the page, and as a comment for `symbayes check`."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 
 from symbayes import api
+from symbayes.errors import ModelError
 from symbayes.handouts.hypotheses import DOTS
 from symbayes.handouts.numbers import exactly
 from symbayes.language.model import Declaration
@@ -14,6 +17,7 @@ from symbayes.terms.evaluate import Summary
 from symbayes.terms.functions import total
 from symbayes.terms.latex import Printer, around
 from symbayes.terms.lines import broken, width
+from symbayes.terms.notation import Notation
 from symbayes.terms.tree import Term
 
 Loops = list[tuple[t.Sym, Term]]
@@ -36,7 +40,7 @@ def value(name: str, model: Declaration) -> list[Term]:
     symbol, known = model.symbols[name], model.values[name]
     if isinstance(known, Summary):
         i, size = t.Sym("i"), symbol.shape[0]
-        sums = ((1, known.total), (2, known.squares))
+        sums = ((1, known.sum), (2, known.squares))
         stated = (
             t.equal(total(i, 1, size, symbol.at(i) ** power), exactly(amount))
             for power, amount in sums
@@ -53,6 +57,27 @@ def in_one_line(model: Declaration, values: bool) -> str:
     """Derivations are in symbols, and are read back without the `values`."""
     stated = str(api.Model(model if values else replace(model, values={}))).split("\n")
     return "; ".join(line for line in stated if model.joint.variables and line[0] != "#")
+
+
+def respelt(comment: str, notation: Notation) -> str:
+    """With each name as `check` will read it from the page: `y_new` is `ytilde` there."""
+
+    def read(found: re.Match[str]) -> str:
+        tex = notation.names.get(found[0])
+        return tex and _name_of(tex) or found[0]
+
+    return re.sub(r'"(?:\\.|[^"])*"|\b[^\W\d]\w*\b(?![(=])', read, comment)
+
+
+@cache
+def _name_of(tex: str) -> str | None:
+    from symbayes.notes.formula import read_latex
+
+    try:
+        term = read_latex(tex)
+    except ModelError:
+        return None
+    return term.name if isinstance(term, t.Sym) else None
 
 
 def rows(model: Declaration, printer: Printer, room: float) -> list[str]:

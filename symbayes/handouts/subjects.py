@@ -21,6 +21,7 @@ from symbayes.proofs.display import Line, chains, ends, lines
 from symbayes.proofs.proof import Proof
 from symbayes.terms import tree as t
 from symbayes.terms.claim import Verdict
+from symbayes.terms.family import Variable
 from symbayes.terms.substitution import realised, rewrite
 from symbayes.terms.tree import Term
 
@@ -59,6 +60,13 @@ class Model(Public):
         return self._model.declaration
 
     @cached_property
+    def _core(self) -> tuple[Variable, ...]:
+        """The data and what they depend on: the model without its predictions."""
+        declaration = self._declaration
+        seen = {name for datum in declaration.data for name in realised(datum).free}
+        return tuple(declaration.joint.ancestors(seen) if seen else declaration.unknowns)
+
+    @cached_property
     def _key(self) -> tuple[Any, ...]:
         """The same for the same model with the same values."""
         values = self._declaration.values.items()
@@ -67,7 +75,9 @@ class Model(Public):
 
     def given(self, **values: Any) -> Model:
         try:
-            return replace(self, _model=self._model.given(**values))
+            return self._once(
+                "given", repr(values), lambda: replace(self, _model=self._model.given(**values))
+            )
         except ModelError as error:
             # The line of the template says more than that of the model, whose text is fine.
             raise Rejected(error.cause) from None
@@ -119,10 +129,7 @@ class Model(Public):
     @property
     def parameters(self) -> list[str]:
         """The unknowns on which the data depend; all of them if there are no data."""
-        declaration = self._declaration
-        seen = {name for datum in declaration.data for name in realised(datum).free}
-        causes = declaration.joint.ancestors(seen) if seen else declaration.unknowns
-        return [variable.name for variable in declaration.unknowns if variable in causes]
+        return [variable.name for variable in self._declaration.unknowns if variable in self._core]
 
     @property
     def predictions(self) -> list[str]:
@@ -159,7 +166,7 @@ class Answer(Public):
         return next((line for line in reversed(found) if line.right == term), found[-1])
 
     def _value(self, digits: int) -> Any:
-        """Exact where it is rational. Spare digits, where they cost little, avoid rounding twice."""
+        """Exact where it is rational. Spare digits, where cheap, avoid rounding twice."""
         exact = self._answer.rational
         spare = 20 if self._answer.verdict == Verdict.PROVED else 0
         return self._answer.decimal(digits + spare) if exact is None else exact

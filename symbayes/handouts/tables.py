@@ -46,7 +46,7 @@ class Tables:
         most: int = MAX_ROWS,
         caption: str = "",
     ) -> Raw:
-        """A column for each discrete distribution, and a row for each of the `most` likely values."""
+        """A column for each distribution, and a row for each of the `most` likely values."""
         if not distributions or not all(isinstance(d, Distribution) for d in distributions):
             raise ModelError('probabilities needs distributions, such as m.posterior("u")')
         if labels and len(labels) != len(distributions):
@@ -56,7 +56,7 @@ class Tables:
         values = list(dict.fromkeys(value for each in distributions for value in each.table))
         ranked = sorted(values, key=lambda v: -max(d.table.get(v, 0) for d in distributions))
         values = [value for value in values if value in set(ranked[:most])]
-        header = [self.page.inline(printer.box(Sym(first.name)).tex)]
+        header: list[str] = [self.page.inline(printer.box(Sym(first.name)).tex)]
         rows = [[self.page.inline(printer.box(exactly(value)).tex)] for value in values]
         for place, each in enumerate(distributions):
             if not each.prior:

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from math import inf
 from pathlib import Path
 from typing import Any
 
@@ -40,8 +39,7 @@ class Template:
     _checked: set[str] = field(default_factory=set)
 
     def __post_init__(self) -> None:
-        latex = Latex() if self.options.layout == "article" else Latex(inf)  # frames cut tables
-        self.markup: Markup = latex if self.path.name.endswith(".tex.j2") else Markdown()
+        self.markup: Markup = Latex() if self.path.name.endswith(".tex.j2") else Markdown()
         self.sandbox = Sandbox(self.path.parent, self.markup, self.read)
 
     def within(self, path: Path) -> Template:
@@ -61,7 +59,16 @@ class Template:
 
     def page(self, name: str, variant: int, seed: str, solutions: bool) -> Page:
         translate = translator(self.options.language)
-        return Page(name, self.markup, self.options, translate, Draws(seed), variant, solutions)
+        return Page(
+            name,
+            self.path.parent,
+            self.markup,
+            self.options,
+            translate,
+            Draws(seed),
+            variant,
+            solutions,
+        )
 
     def fill(self, page: Page) -> None:
         formulas = Formulas(page)

@@ -18,6 +18,7 @@ from symbayes.terms.tree import Rel, Sym, Term, equal
 
 COLUMNS = 100
 ROOM = 38.0  # the width of a page's text, in ems
+LETTER = 0.42  # of a reason, on average
 
 
 @dataclass(frozen=True)
@@ -148,22 +149,31 @@ def alignment(rows: Sequence[str]) -> str:
 def aligned(shown: Sequence[Line], printer: Printer, room: float) -> list[str]:
     """Rows no wider than `room` ems. A reason is a tag: TeX lowers it where the row is long."""
     lefts = [printer.left(line.left, line.relation) if line.left else Box("") for line in shown]
-    margin = max((w for left in lefts if (w := width(left.tex)) < room / 4), default=0)
+    rights = [printer.box(line.right) for line in shown]
+    remarks = [_remark(line, printer) for line in shown]
+    # A left side stands left of the relations if it is short, or if no row suffers by it.
+    longest = max(width(r.tex) + len(why) * LETTER for r, why in zip(rights, remarks, strict=True))
+    allowed = max(room / 4, room - longest - 3)
+    margin = max((w for left in lefts if (w := width(left.tex)) < allowed), default=0)
     rows: list[str] = []
-    for line, left, after in zip(shown, lefts, [*shown[1:], None], strict=True):
-        first, *rest = broken(printer.box(line.right), room - margin - 2)
+    for at, (line, left) in enumerate(zip(shown, lefts, strict=True)):
+        first, *rest = broken(rights[at], room - margin - 2)
         first = f"{RELATIONS[line.relation]} {first}"
+        alone = all(after.left for after in shown[at + 1 : at + 2])
         if width(left.tex) <= margin:
             rows.append(f"{left.tex} &{first}".lstrip())
-        elif (not after or after.left) and width(left.tex + first) <= room - margin:
+        elif alone and width(left.tex + first) <= room - margin:
             rows.append(f"&{left.tex} {first}")
         else:
             rows += (f"&{row}" for row in (*broken(left, room - margin), first))
         rows += (f"&{row}" for row in rest)
-        verdict = printer.notation.translate(line.verdict) * (line.verdict != Verdict.PROVED)
-        if remark := "; ".join(filter(None, (reason_latex(line.reason, printer), verdict))):
-            rows[-1] += rf" \tag*{{({remark})}}"
+        rows[-1] += remarks[at] and rf" \tag*{{({remarks[at]})}}"
     return rows
+
+
+def _remark(line: Line, printer: Printer) -> str:
+    verdict = printer.notation.translate(line.verdict) * (line.verdict != Verdict.PROVED)
+    return "; ".join(filter(None, (reason_latex(line.reason, printer), verdict)))
 
 
 def reason_latex(reason: Reason, printer: Printer) -> str:

@@ -142,14 +142,14 @@ class Printer:
             case t.Law():
                 return applied(self.family(term), self.parameters(term))
             case t.Density(law, point):
-                inner = infix((self.box(point), self.parameters(law)), r" \mid ", AND)
-                return applied(self.family(law), inner)
+                within = infix((self.box(point), self.parameters(law)), r" \mid ", AND)
+                return applied(self.family(law), within)
             case t.Prob(slots, given):
-                inner = self.given(self.all(map(unpaired, slots)), given)
-                return applied(self.notation.density, inner)
+                within = self.given(self.all(map(unpaired, slots)), given)
+                return applied(self.notation.density, within)
             case t.Moment(kind, args, given):
-                inner = self.given(self.all(args), given)
-                return applied(self.function(kind), inner, *("()" if kind == "P" else "[]"))
+                within = self.given(self.all(args), given)
+                return applied(self.function(kind), within, *("()" if kind == "P" else "[]"))
         raise TypeError(f"not a term: {term!r}")
 
     def left(self, side: Term, relation: str) -> Box:
@@ -190,7 +190,7 @@ class Printer:
         pieces: list[Piece] = []
         for place, (factor, box) in enumerate(zip(factors, boxes, strict=True), 1):
             last = place == len(factors)
-            leading = place == 1 and box.level == SIGNED and not TALL.search(box.tex[6:])
+            leading = place == 1 and box.level == SIGNED and self.closed(factor)
             # x'Ax is a scalar only while it stays together.
             grouped = isinstance(factor, t.Mul) and any(map(shape, factor.factors))
             if grouped or not leading and box.level < (OPEN if last else PRODUCT):
@@ -198,6 +198,15 @@ class Printer:
             glue = _times(pieces[-1].box.tex, box.tex) if pieces else ""
             pieces.append(Piece(box, glue, r"{} \times " if pieces else None))
         return joined(pieces, min(PRODUCT, *(piece.box.level for piece in pieces)))
+
+    def closed(self, signed: Term) -> bool:
+        """Whether what follows a negative term stays outside it."""
+        match signed:
+            case t.Neg(inner):
+                return self.coefficient(inner).level != OPEN
+            case t.Mul(factors):
+                return self.box(factors[-1]).level > OPEN
+        return self.coefficient(signed).tex.count("/") == 0
 
     def coefficient(self, factor: Term) -> Box:
         """A half before a sum keeps its bar, however small the type."""
@@ -242,8 +251,8 @@ class Printer:
             case "log" | "sin" | "cos" as name, (t.Sym() | t.Index() as inner,):
                 return around(self.function(name) + " ", self.box(inner), level=OPEN)
             case "sqrt", (inner,):
-                power = around("", fenced(self.box(inner)), "^{1/2}")
-                return Box(rf"\sqrt{{{self.box(inner).tex}}}", PRODUCT, power.pieces)
+                raised = around("", fenced(self.box(inner)), "^{1/2}")
+                return Box(rf"\sqrt{{{self.box(inner).tex}}}", PRODUCT, raised.pieces)
             case "abs" | "floor" as name, (inner,):
                 return fenced(self.box(inner), *FENCES[name])
             case "factorial", (inner,):
@@ -343,13 +352,13 @@ class Printer:
 
     def derivative(self, term: t.Derivative) -> Box:
         body, var, order = term.body, self.at(ATOM, term.var).tex, ""
-        if isinstance(body, t.Derivative) and body.var == body.at == term.var:
+        if isinstance(body, t.Derivative) and body.var == body.point == term.var:
             body, order = body.body, "^{2}"
         sign = rf"\frac{{\partial{order}}}{{\partial {var}{order}}} "
         box = around(sign, self.at(OPEN, body), level=OPEN)
-        if term.at == term.var:
+        if term.point == term.var:
             return box
-        return around("", fenced(box, ".", "|"), f"_{{{var} = {self.script(term.at)}}}", OPEN)
+        return around("", fenced(box, ".", "|"), f"_{{{var} = {self.script(term.point)}}}", OPEN)
 
 
 def _times(before: str, after: str) -> str:

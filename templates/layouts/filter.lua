@@ -62,7 +62,11 @@ local FORMS = {
 }
 
 function Math(formula)
-  if FORMAT == "typst" then -- it would leave a gap after the name
+  if FORMS[FORMAT] then -- pandoc would space these wrongly
+    formula.text = formula.text:gsub("(%d+){,}(%d+)", "\\text{%1,%2}"):gsub("\\!\\left", "\\left")
+    formula.text = formula.text:gsub("\\;\\;", "\\quad")
+  end
+  if FORMAT == "typst" then
     formula.text = formula.text:gsub("\\operatorname(%b{})", "\\mathrm%1")
   end
   local form, rows = FORMS[FORMAT], steps(formula.text)
