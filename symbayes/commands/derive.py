@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 if TYPE_CHECKING:
-    from symbayes.api import Answer, Distribution, Model
+    from symbayes.api import Distribution, Model
     from symbayes.proofs.proof import Proof
 
 
@@ -69,15 +69,14 @@ def _posteriors(model: Model) -> list[Distribution]:
     return [model.posterior(name) for name in names]
 
 
-def _title(result: Answer | Distribution) -> str:
-    return getattr(result, "query", None) or f"posterior of {result.name}"  # type: ignore[union-attr]
+def _title(result: Any) -> str:
+    return result.query if hasattr(result, "query") else f"posterior of {result.name}"
 
 
 def _page(result: Any, digits: int, form: str, shown: list[Proof]) -> str:
     """A lemma is printed once, however many results cite it."""
     from dataclasses import replace
 
-    from symbayes.notebook import answer_latex
     from symbayes.proofs.display import proof_latex, proof_text
 
     proof = result.proof
@@ -87,18 +86,14 @@ def _page(result: Any, digits: int, form: str, shown: list[Proof]) -> str:
     shown += (*lemmas, proof)
     proof = replace(proof, lemmas=lemmas)
     if form == "latex":
-        answer = answer_latex(result, digits) if hasattr(result, "query") else ""
+        answer = result.latex(digits) if hasattr(result, "query") else ""
         return f"% {_title(result)}\n{proof_latex(proof)}\n{answer}".rstrip()
     if hasattr(result, "query"):
-        last = result.query + "".join(
-            f" {relation} {term}" for relation, term in result.statement(digits)
-        )
+        last = result.line(digits)
+    elif result.with_values:
+        last = f"{result.name} ~ {result}"
     else:
-        last = (
-            f"{result.name} ~ {result}"
-            if result.with_values
-            else repr(result) * (result.discrete and not result.model.declaration.missing)
-        )
+        last = repr(result) if result.has_table else ""
     return f"{_title(result)}\n\n{proof_text(proof)}\n\n{last}".rstrip()
 
 

@@ -70,9 +70,9 @@ class Declared(Family):
     recognise: Callable[[Kernel], tuple[Termlike, ...]] | None = None
     sampled: tuple[Term, ...] = ()  # the canonical arguments, if they are not the parameters
 
-    @property
-    def keywords(self) -> tuple[str | None, ...]:  # type: ignore[override]
-        return tuple(p.name if p.name in self.named else None for p in self.parameters)
+    def __post_init__(self) -> None:
+        keywords = tuple(p.name if p.name in self.named else None for p in self.parameters)
+        object.__setattr__(self, "keywords", keywords)
 
     def _filled(self, term: Term, args: Args, point: Term = x) -> Term:
         values = {"x": point}

@@ -132,20 +132,22 @@ class Derivation:
             ranks.setdefault(name, (DATA if name in observed else UNKNOWN, len(ranks)))
         return Order(ranks, any(variable.plates for variable in variables.values()))
 
+    def own_names(self, given: Iterable[str] = ()) -> dict[str, Term]:
+        """The model's names for what is known once these variables and the data are."""
+        model, names = self.model, dict[str, Term]()
+        hidden = self.joint.variables.keys() - {*model.observed, *given}
+        for name, term in model.definitions.items():
+            indexed = isinstance(term, t.Bind) and term.kind == "function"
+            known = self.joint.derived.get(name, term).free.isdisjoint(hidden)
+            ready = term.free & model.definitions.keys() <= names.keys()
+            if known and ready and not indexed and name not in model.observed:
+                names[name] = term
+        return names
+
     def namer(self, given: Iterable[str] = ()) -> Namer:
         """It starts with the model's own names, and those of a normal sample's statistics."""
         model, known = self.model, {*self.model.observed, *given}
-        names: dict[str, Term] = {}
-        for name, term in model.definitions.items():
-            hidden = (self.joint.derived.get(name, term).free & self.joint.variables.keys()) - known
-            indexed = isinstance(term, t.Bind) and term.kind == "function"
-            if (
-                not hidden
-                and not indexed
-                and name not in model.observed
-                and term.free & model.definitions.keys() <= names.keys()
-            ):
-                names[name] = term
+        names = self.own_names(known)
         samples = [
             v for v in self.joint.variables.values() if v.plates and v.name in model.observed
         ]

@@ -121,5 +121,5 @@ def _in_two_batches(
         tuple(copy.name for copy in copies),
         assumptions=tuple(dict.fromkeys(stated)),
     )
-    totals = {n: t.Bracket(batches[0][n] + batches[1][n]) for n in own}
-    return twice, {} if data.plates else totals  # type: ignore[return-value]
+    totals: dict[str, Term] = {n: t.Bracket(batches[0][n] + batches[1][n]) for n in own}
+    return twice, {} if data.plates else totals

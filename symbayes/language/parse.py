@@ -66,8 +66,7 @@ class _Model:
 
     def _read(self, statement: Statement) -> None:
         name, reader = statement.name, self.reader
-        loops = tuple((index, ends.map(reader.value)) for index, ends in statement.loops)
-        statement = replace(statement, loops=loops)  # type: ignore[arg-type]
+        statement = statement.with_ends(reader.value)
         if statement.observed:
             self.observed.setdefault(name, statement.line)
         match statement.kind, statement.terms:
@@ -214,8 +213,7 @@ class _Model:
             term = out(statement.terms[0])
             if any(islice(term.walk(), MAX_NODES, None)):
                 raise ModelError(f"written out, this has more than {MAX_NODES} parts")
-        loops = tuple((index, ends.map(out)) for index, ends in statement.loops)
-        return replace(statement, terms=(term,), loops=loops)  # type: ignore[arg-type]
+        return replace(statement.with_ends(out), terms=(term,))
 
     def _for_each(self, statement: Statement) -> Statement:
         """`observe y > c`, of a sample, is about each of its members."""

@@ -43,6 +43,19 @@ def query(text: str, model: Declaration) -> Term:
     return _query(formula(text), model)
 
 
+def quantity(text: str, model: Declaration) -> Term:
+    """A variable, or a formula in the variables."""
+    return _quantity(formula(text), model)
+
+
+def _quantity(raw: Term, model: Declaration) -> Term:
+    term = _known(_resolved(raw, model, _as_random), model)
+    if not randoms(term):
+        hint = suggestion(str(term), model.joint.variables)
+        raise ModelError(f"{term} is not a random variable of the model{hint}")
+    return term
+
+
 def without_data(model: Declaration) -> Declaration:
     values = {name: value for name, value in model.values.items() if name not in model.observed}
     stated = (s for s in model.assumptions if s.condition.free.isdisjoint(model.observed))
@@ -56,10 +69,7 @@ def _query(raw: Term, model: Declaration) -> Term:
         case Call(name, args) if name in QUERIES:
             if len(args) != 1 + len(QUERIES[name]):
                 raise ModelError(f"{name} is written {name}({', '.join(('x', *QUERIES[name]))})")
-            subject = _known(_resolved(args[0], model, _as_random), model)
-            if not randoms(subject):
-                hint = suggestion(str(subject), model.joint.variables)
-                raise ModelError(f"{subject} is not a random variable of the model{hint}")
+            subject = _quantity(args[0], model)
             return Call(name, (subject, *(_resolved(a, model, Reader.value) for a in args[1:])))
         case Call(name) if hint := suggestion(name, [*QUERIES, "prior"]) * (len(name) > 4):
             raise ModelError(f"there is no query {name}{hint}")

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import cache
 from pathlib import Path
@@ -34,6 +34,10 @@ class Statement:
     indices: tuple[str, ...] = ()
     loops: tuple[Loop, ...] = ()
     observed: bool = False
+
+    def with_ends(self, change: Callable[[Term], Term]) -> Statement:
+        loops = ((i, t.Range(change(ends.low), change(ends.high))) for i, ends in self.loops)
+        return replace(self, loops=tuple(loops))
 
 
 class _Brackets:

@@ -259,14 +259,14 @@ class Bind(Term):
 
 @dataclass(frozen=True, eq=False)
 class Derivative(Term):
-    """The derivative of `body` in `var`, taken where `var` is `at`."""
+    """The derivative of `body` in `var`, taken where `var` is `point`."""
 
     body: Term
     var: Sym
-    at: Term
+    point: Term
 
     def _find_free(self) -> frozenset[str]:
-        return self.body.free - {self.var.name} | self.at.free
+        return self.body.free - {self.var.name} | self.point.free
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,0 +1,86 @@
+"""Formulas as a user gives them: text, LaTeX, SymPy or numbers; and as a script has them."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+from symbayes.errors import ModelError
+from symbayes.language import queries
+from symbayes.language.model import Declaration
+from symbayes.language.reading import is_condition
+from symbayes.logic.guards import conjuncts
+from symbayes.terms import tree as t
+from symbayes.terms.shapes import shape
+from symbayes.terms.substitution import rewrite, substitute
+from symbayes.terms.tree import Sym, Term
+
+Formula = Any
+
+
+def read(formula: Formula, model: Declaration | None, names: Mapping[str, Term]) -> Term:
+    """Text with a backslash, `^{` or `_{` in it is LaTeX."""
+    symbols = {name: Sym(name, shape(term)) for name, term in names.items()}
+    symbols |= model.symbols if model else {}
+    if not isinstance(formula, str):
+        term = _term(formula)
+    elif re.search(r"\\|[_^]\{", formula):
+        from symbayes.notes.formula import read_latex
+
+        term = read_latex(formula)
+    else:
+        term = queries.expression(formula, model and replace(model, symbols=symbols))
+    return substitute(term, symbols)
+
+
+def conditions(
+    stated: Formula, model: Declaration | None, names: Mapping[str, Term]
+) -> tuple[Term, ...]:
+    parts = stated if isinstance(stated, list | tuple) else [stated]
+    found = tuple(condition for part in parts for condition in conjuncts(read(part, model, names)))
+    for condition in found:
+        if not is_condition(condition):
+            raise ModelError(f"{condition} is not a condition, such as 'a > 0'")
+    return found
+
+
+def _term(formula: Formula) -> Term:
+    if isinstance(formula, Term | int):
+        return t.term(formula)
+    from symbayes.terms.symbolic import from_sympy
+
+    return from_sympy(formula)
+
+
+def literal(formula: Formula) -> str:
+    """As a Python string."""
+    if isinstance(formula, list | tuple):
+        return f"[{', '.join(map(literal, formula))}]"
+    text = formula if isinstance(formula, str) else str(_term(formula))
+    if not text.isprintable() or '"' in text or text.endswith("\\"):
+        return repr(text)
+    return f'r"{text}"' if "\\" in text else f'"{text}"'
+
+
+def call(method: str, /, *placed: Formula, **named: Formula) -> str:
+    """A line of a script."""
+    keywords = (f"{key}={literal(value)}" for key, value in named.items() if value is not None)
+    return f"{method}({', '.join((*map(literal, placed), *keywords))})"
+
+
+def exact(term: Term) -> Term:
+    """A decimal is exact here, and not a rounded value as in typed notes."""
+    return rewrite(term, lambda node: t.Num(node.value) if isinstance(node, t.Num) else node)
+
+
+def bare(term: Term) -> Term:
+    """Without brackets and the nesting of sums and products, which a goal need not match."""
+
+    def flat(node: Term) -> Term:
+        if isinstance(node, t.Add | t.Mul):
+            return (t.add if isinstance(node, t.Add) else t.mul)(*node.children())
+        return node.term if isinstance(node, t.Bracket) else node
+
+    return rewrite(exact(term), flat)
