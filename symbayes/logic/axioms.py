@@ -92,8 +92,11 @@ def _by_law(scope: Scope, inner: Scope, bind: Bind, integrand: Form, law: Law, s
         raise Unknown("the law does not fit")
     if family.discrete(args) != (bind.kind == "sum"):
         raise Unknown("the law is of the other kind")
-    scope.require(f.both(*family.conditions(args)))
     domain = bind.domain
+    keeps_steps = bind.kind == "integral" or scope.decide(f.integer(shift))
+    if shift != t.ZERO and not (isinstance(domain, Range) and keeps_steps):
+        raise Unknown("the range cannot be shifted")
+    scope.require(f.both(*family.conditions(args)))
     if isinstance(domain, Range):
         domain = domain.map(lambda end: end - shift if finite(end) else end)
     whole = _same(scope, domain, family.domain(args))
@@ -171,14 +174,8 @@ def _mean(scope: Scope, inner: Scope, law: Law, x: Sym, statistic: Form) -> Form
     # A function of one entry is integrated against that entry's own law.
     term, y = written(statistic), Sym("#entry")
     entry = next((n for n in term.walk() if isinstance(n, t.Index) and n.base == x), None)
-    own = entry and law.family.entry(law.args, entry.indices)
-    term = replaced(term, entry, y) if entry else term
-    if (
-        entry is None
-        or own is None
-        or x.name in term.free
-        or not entry.free <= written(statistic).free
-    ):
-        raise Unknown(f"the mean of {statistic} under {law} is not declared")
-    kind = "sum" if own.family.discrete(own.args) else "integral"
-    return scope.form(Bind(kind, y, own.family.domain(own.args), t.Density(own, y) * term))
+    if entry and entry.free <= term.free and x.name not in (body := replaced(term, entry, y)).free:
+        if own := law.family.entry(law.args, entry.indices):
+            kind = "sum" if own.family.discrete(own.args) else "integral"
+            return scope.form(Bind(kind, y, own.family.domain(own.args), t.Density(own, y) * body))
+    raise Unknown(f"the mean of {statistic} under {law} is not declared")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from symbayes.logic import axioms, conditions, contraction, normal
@@ -16,6 +17,7 @@ from symbayes.logic.form import (
     free,
     is_call,
     multiply,
+    number,
     power_of,
     written,
 )
@@ -46,9 +48,11 @@ def form(scope: Scope, bind: Bind) -> Form:
     if kind != "integral" and (values := conditions.values_of(scope, domain)) is not None:
         scope.renamed(bind.var, bind.body)
         cases = tuple(substitute(bind.body, {bind.var.name: value}) for value in values)
-        return scope.form(
-            {"sum": t.Add, "product": t.Mul}.get(kind, lambda c: Call(kind, c))(cases)
-        )
+        if kind == "sum":
+            return add(map(scope.form, cases))
+        return scope.form(t.Mul(cases) if kind == "product" else Call(kind, cases))
+    if isinstance(domain, t.Array):
+        raise Unknown("an integral over a list")
     if kind == "product":
         return _product(scope, bind)
     if kind in ("max", "min"):
@@ -61,13 +65,17 @@ def form(scope: Scope, bind: Bind) -> Form:
 
 def atom(scope: Scope, bind: Bind, body: Term) -> Term:
     """A binder in canonical writing: its variable is named for the binders nested in it."""
-    heights = [int(node.var.name[2:]) for node in body.walk() if _canonical(node)]  # type: ignore[attr-defined]
+    names = (node.var.name for node in body.walk() if isinstance(node, Bind))
+    heights = [int(name[2:]) for name in names if name[:2] == "#i" and name[2:].isdigit()]
     var = Sym(f"#i{max(heights, default=0) + 1}", bind.var.shape)
     return Bind(bind.kind, var, bind.domain, substitute(body, {bind.var.name: var}))
 
 
-def _canonical(node: Term) -> bool:
-    return isinstance(node, Bind) and node.var.name.startswith("#i") and node.var.name[2:].isdigit()
+def taken_out(scope: Scope, bind: Bind, constant: Form) -> Form:
+    """A factor that leaves a binder must be defined outside it, where the range may be empty."""
+    if constant.free and isinstance(bind.domain, Range) and scope.width(bind) != POSITIVE:
+        return scope.form(written(constant))
+    return constant
 
 
 def _count(scope: Scope, ends: Range) -> Form:
@@ -80,8 +88,9 @@ def _total(scope: Scope, inner: Scope, bind: Bind, summand: Form) -> Form:
         return ZERO
     name, domain = bind.var.name, bind.domain
     constant, rest = summand.apart(name)
-    if outside := guards(constant):
-        return constant * scope.given(*outside).form(
+    outside, constant = guards(constant), taken_out(scope, bind, constant)
+    if outside:
+        return constant and constant * scope.given(*outside).form(
             Bind(bind.kind, bind.var, domain, written(rest))
         )
     if bind.kind == "integral" and not within(scope.width(bind), NONNEGATIVE):
@@ -119,7 +128,9 @@ def _closed(scope: Scope, inner: Scope, bind: Bind, summand: Form) -> Form | Non
         # A sum of integrals may diverge where the integral of the sum does not.
         trial = scope if is_finite else scope.trial()
         before = scope.theory.doubts
-        each = (c * trial.form(Bind(bind.kind, bind.var, domain, written(m))) for c, m in terms)
+        each = (
+            taken_out(trial, bind, c) * trial.form(replace(bind, body=written(m))) for c, m in terms
+        )
         return axioms.attempt(scope, trial, lambda: add(each), before, is_finite)
     if not is_finite:
         return None
@@ -228,13 +239,7 @@ def _product(scope: Scope, bind: Bind) -> Form:
         passed = Bind("all", x, bind.domain, f.both(*guards(factor)))
         rest = Bind("product", x, bind.domain, written(unguarded(factor, guards(factor))))
         return multiply(found) and multiply([*found, scope.given(passed).form(rest)])
-    turned = (
-        e.whole or 0
-        for b, e in factor.powers.items()
-        if x.name in free(b) and inner.signs_of_base(b) == NEGATIVE
-    )
-    sign = Form(factor.coefficient * (-1) ** (sum(turned) % 2), {})
-    found.append(normal.raised(scope, sign, count, whole=True))
+    found.append(normal.raised(scope, number(factor.coefficient), count, whole=True))
     for base, exponent in factor.powers.items():
         signs, plain = inner.signs_of_base(base), power_of(base)
         if x.name not in free(base) and base == t.E:
@@ -246,11 +251,8 @@ def _product(scope: Scope, bind: Bind) -> Form:
         elif signs in (POSITIVE, NEGATIVE):
             logs = total(exponent * normal.logarithm(inner, plain))
             found.append(normal.exponential(scope, logs))
-            found += (
-                [power_of(-1, total(exponent))]
-                if signs == NEGATIVE and exponent.whole is None
-                else []
-            )
+            if signs == NEGATIVE:
+                found.append(power_of(-1, total(exponent)))
         else:
             outside = (
                 ONE

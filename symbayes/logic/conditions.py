@@ -37,7 +37,7 @@ from symbayes.terms import tree as t
 from symbayes.terms.family import finite, inside
 from symbayes.terms.functions import both, either, indicator
 from symbayes.terms.shapes import shape
-from symbayes.terms.substitution import substitute
+from symbayes.terms.substitution import fresh, substitute
 from symbayes.terms.tree import Bind, Call, Rel, Term
 
 if TYPE_CHECKING:
@@ -72,7 +72,10 @@ def assume(scope: Scope, condition: Term) -> None:
             case Call("or"):
                 found = truth(scope, part)
                 for guard in guards(found) if len(guards(found)) == len(found.powers) else ():
-                    scope.truths.add(guard) if is_call(guard, "or") else assume(scope, guard)
+                    if is_call(guard, "or"):
+                        scope.truths.add(guard)
+                    else:
+                        assume(scope, guard)
             case Rel("==", t.Sym() as name, value) if _defines(scope, name, value):
                 scope.meanings[name] = value
                 scope.forget()
@@ -117,11 +120,7 @@ def learn(scope: Scope, form: Form, allowed: int, quietly: bool = False) -> None
     if form.rational is not None:
         return
     if not allowed & NULL:
-        for base, exponent in form.powers.items():
-            if not scope.signs(exponent) & NULL:
-                scope.known[base] = scope.known.get(base, signs.ANY) & NONZERO
-                if is_call(base, "indicator") and not quietly:
-                    assume(scope, guards(power_of(base))[0])
+        _learn_nonzero(scope, form, quietly)
     if quietly and len(form.powers) == 1:
         allowed = flipped(allowed) if form.coefficient < 0 else allowed
         form = form.unit
@@ -142,6 +141,18 @@ def learn(scope: Scope, form: Form, allowed: int, quietly: bool = False) -> None
                 scope.facts.setdefault(monomial, []).append(row)
 
 
+def _learn_nonzero(scope: Scope, form: Form, quietly: bool) -> None:
+    """So are its factors, unless a pole offsets a zero: 1 + x^(a - 1) is (x + x^a)/x."""
+    for guard in guards(form):
+        scope.known[indicator(guard)] = POSITIVE
+        if not quietly:
+            assume(scope, guard)
+    exponents = {base: scope.signs(exponent) for base, exponent in form.powers.items()}
+    if not any(e & NEGATIVE and scope.signs_of_base(b) & NULL for b, e in exponents.items()):
+        for base in (base for base, exponent in exponents.items() if not exponent & NULL):
+            scope.known[base] = scope.known.get(base, signs.ANY) & NONZERO
+
+
 def _solve(scope: Scope, zero: Form) -> None:
     """Uses an equation to do away with one of its atoms: the innermost bound one, if it can."""
     atoms = {
@@ -152,7 +163,10 @@ def _solve(scope: Scope, zero: Form) -> None:
     }
 
     def preference(atom: Term) -> tuple[int, bool, str]:
-        depth = max((int(name[1:]) for name in atom.free if name[0] == "#"), default=0)
+        depth = max(
+            (int(name[1:]) for name in atom.free if name[1:].isdigit() and name[0] == "#"),
+            default=0,
+        )
         return -depth, isinstance(atom, t.Sym), order(atom)
 
     for atom in sorted(atoms, key=preference):
@@ -168,7 +182,8 @@ def _solve(scope: Scope, zero: Form) -> None:
 
 def instantiate(scope: Scope, entry: t.Index) -> None:
     for universal in [u for outer in scope.chain for u in outer.universals]:
-        binders, body = [], universal
+        binders: list[Bind] = []
+        body: Term = universal
         while isinstance(body, Bind) and body.kind == "all":
             binders.append(body)
             body = body.body
@@ -336,12 +351,17 @@ def for_all(scope: Bound, condition: Term) -> Term:
         if name not in condition.free:
             return condition
         line = coefficients(form, scope.var) if not scope.var.shape else None
-        if line and max(line) == 1 and isinstance(domain, t.Range) and allowed in (4, 6):
+        if (
+            line
+            and max(line) == 1
+            and isinstance(domain, t.Range)
+            and allowed in (POSITIVE, NONNEGATIVE)
+        ):
             return _at_the_ends(scope, domain, line.get(0, ZERO), line[1], allowed)
     if scope.discrete and t.INF not in domain.walk() and isinstance(domain, t.Range | t.Array):
         if (values := values_of(scope.parent, domain)) is not None:
             return both(*(substitute(condition, {name: value}) for value in values))
-        index = t.Sym(next(n for n in ("i", "j", "k", "l", name) if n not in condition.free))
+        index = t.Sym(min((fresh(letter, condition.free) for letter in "ijkl"), key=len))
         return Bind("all", index, domain, substitute(condition, {name: index}))
     raise Unknown(f"{condition} cannot be shown all through the range of its variable")
 

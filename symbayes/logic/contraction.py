@@ -13,12 +13,14 @@ from typing import TYPE_CHECKING
 from flint import fmpq
 
 from symbayes.logic import binders, conditions, matrices
-from symbayes.logic.form import ONE, ZERO, Form, expanded, is_call, power_of, written
+from symbayes.logic.form import ONE, ZERO, Base, Form, expanded, is_call, power_of, written
 from symbayes.logic.words import (
     Letter,
     Matrix,
     Word,
+    scalar_of,
     scaled,
+    single,
     summed,
     transposed,
     turned,
@@ -44,7 +46,7 @@ def spelt(scope: Scope, atom: Term) -> Word | None:
         case t.Call("trace", (inner,)):
             pieces = [matrices.matrix(scope, inner)]
         case t.Index(base, indices) if len(shape(base)) <= 2:
-            ends = [{(unit(i, n),): ONE} for i, n in zip(indices, shape(base), strict=True)]
+            ends = [single(unit(i, n)) for i, n in zip(indices, shape(base), strict=True)]
             pieces = [transposed(ends[0]), matrices.matrix(scope, base), *ends[1:]]
         case _:
             return None
@@ -65,9 +67,10 @@ def _dot(scope: Scope, atom: Term, x: Sym) -> Word | None:
         return None
     letter = Letter(x)
     if degree == 1:
-        middle, first = transposed(matrices.vector(scope, inner, k, weight, x.shape[0])), ()
+        middle = transposed(matrices.vector(scope, inner, k, weight, x.shape[0]))
     else:
-        middle, first = matrices.diagonal(k, weight, x.shape[0]), (letter.turned,)  # type: ignore[assignment]
+        middle = matrices.diagonal(k, weight, x.shape[0])
+    first = [letter.turned] if degree == 2 else []
     return (*first, *next(iter(middle)), letter) if list(middle.values()) == [ONE] else None
 
 
@@ -114,7 +117,7 @@ def _averaged(
     def replaced(strand: Word) -> Matrix:
         assert replacement is not None
         each = (
-            {(x,): ONE}
+            single(x)
             if x.term != port
             else transposed(replacement)
             if x.transposed
@@ -127,7 +130,7 @@ def _averaged(
     for strand, traced in scalars:
         size, value = sides(shape(strand[0].written))[0], replaced(strand)
         result = scaled(
-            result, matrices.trace_of(scope, value, size) if traced else value.get((), ZERO)
+            result, matrices.trace_of(scope, value, size) if traced else scalar_of(value)
         )
     return result
 
@@ -145,7 +148,7 @@ def expected(scope: Scope, statistic: Form, x: Sym, mean: Callable[[Term], Term]
         lambda letter: matrices.matrix(scope, mean(letter.written)),
         lambda: matrices.matrix(scope, mean(x * f.transpose(x))),
     )
-    return None if found is None else found.get((), ZERO)
+    return None if found is None else scalar_of(found)
 
 
 def _over_rows(scope: Scope, inner: Scope, bind: Bind, word: Word, scale: Form) -> Matrix | None:
@@ -153,7 +156,7 @@ def _over_rows(scope: Scope, inner: Scope, bind: Bind, word: Word, scale: Form) 
     if not isinstance(ends, t.Range) or ends.low != t.ONE:
         return None
     bases = [b for b in scale.powers if isinstance(b, Term)]
-    products = {
+    products: dict[Base, Form] = {
         b: scale.powers[b]
         for b in bases
         if isinstance(b, t.Bracket) or isinstance(b, t.Index) and not isinstance(b.base, Sym)
@@ -175,7 +178,7 @@ def _over_rows(scope: Scope, inner: Scope, bind: Bind, word: Word, scale: Form) 
 
 def summed_scalar(scope: Scope, inner: Scope, bind: Bind, summand: Form) -> Form | None:
     found = _over_rows(scope, inner, bind, (), summand)
-    return None if found is None else found.get((), ZERO)
+    return None if found is None else scalar_of(found)
 
 
 def summed_matrix(scope: Scope, bind: Bind) -> Matrix:
@@ -198,5 +201,5 @@ def summed_matrix(scope: Scope, bind: Bind) -> Matrix:
             if part is None:
                 whole = binders.atom(scope, over, written(rest) * written_word(word))
                 part = {(Letter(whole, word == turned(word)),): ONE}
-            found.append(scaled(part, constant))
+            found.append(scaled(part, binders.taken_out(scope, over, constant)))
     return summed(*found)

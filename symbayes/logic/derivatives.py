@@ -39,11 +39,11 @@ SLOPES = {
 def form(scope: Scope, derivative: t.Derivative) -> Form:
     if derivative.var.shape:
         raise Unknown("a derivative in a vector")
-    scope.form(derivative.at)
+    scope.form(derivative.point)
     x, body = scope.renamed(derivative.var, derivative.body)
-    near = scope.near(x, derivative.at)
+    near = scope.near(x, derivative.point)
     slope = _of_form(near, near.form(body), x)
-    return scope.form(substitute(written(slope), {x.name: derivative.at}))
+    return scope.form(substitute(written(slope), {x.name: derivative.point}))
 
 
 def _of_form(scope: Scope, value: Form, x: t.Sym) -> Form:

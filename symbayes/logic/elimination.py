@@ -40,8 +40,8 @@ def enter(scope: Scope, variables: list[Variable], unknown: set[str]) -> Scope:
         domain = hull(variable, unknown)
         if variable.plates:
             supports = inside(variable.entry, domain, variable.discrete)
-            scope = scope.inside(variable.symbol, t.VECTORS, False)
-            scope.assume(f.both(*(variable.over_plates("all", c) for c in supports)))
+            everywhere = (variable.over_plates("all", support) for support in supports)
+            scope = scope.inside(variable.symbol, t.VECTORS, False, *everywhere)
         else:
             scope = scope.inside(variable.symbol, domain, variable.discrete)
     return scope
@@ -243,7 +243,7 @@ def _by_entries(
             for other in entries[:place]
             if isinstance(other, t.Index)
         )
-        if not places or not apart or not all(p.free <= t.Array(tuple(loose)).free for p in places):
+        if not places or not apart:
             return Bind(kind, sample, t.VECTORS, t.Mul(tuple(factors)))
         ranges = (
             c
@@ -268,8 +268,9 @@ def _entries(term: Term, sample: Sym, rank: int) -> Iterator[Term]:
     elif term == sample:
         yield sample
     else:
+        bound = term.var.name if isinstance(term, Bind | t.Derivative) else None
         for child in term.children():
-            yield from _entries(child, sample, rank)
+            yield from (sample if bound in e.free else e for e in _entries(child, sample, rank))
 
 
 def _share(factor: Term, variable: Variable, indices: list[Sym], y: Sym) -> Term | None:
@@ -289,7 +290,7 @@ def _share(factor: Term, variable: Variable, indices: list[Sym], y: Sym) -> Term
     entries = set(_entries(body, variable.symbol, len(indices)))
     bound = {loop.var.name for loop in loops}
     entry = entries.pop() if len(entries) == 1 else None
-    if not loops or not isinstance(entry, t.Index) or not entry.free <= body.free:
+    if not loops or not isinstance(entry, t.Index):
         return None
     if len(bound) < len(loops) or any(
         loop.domain.free & (bound | {variable.name}) for loop in loops

@@ -10,6 +10,7 @@ from typing import Any
 
 from symbayes.logic import tables
 from symbayes.logic.guards import conjuncts
+from symbayes.logic.probability import drawn
 from symbayes.terms import functions as f
 from symbayes.terms import tree as t
 from symbayes.terms.evaluate import TooLarge, Undefined, evaluate
@@ -19,6 +20,7 @@ from symbayes.terms.tree import Moment, Prob, Random, Rel, Term
 
 FAR = 10**12  # a hull's end, for the supports to cut down: no table of that size is made
 MOST_CASES = 100_000
+MOST_TERMS = 1000  # of a sum of probabilities
 
 
 class Impossible(Undefined):
@@ -29,7 +31,10 @@ def is_finite(joint: Joint, query: Term) -> bool:
     """Whether every variable that the query leaves open is discrete, with a bounded range."""
     nodes = [node for node in query.walk() if isinstance(node, Prob | Moment)]
     for node in nodes:
-        above = (*node.given, *getattr(node, "slots", ()))
+        inner = (n for child in node.children() for n in child.walk() if n in nodes)
+        if any(drawn(moment, node.given) for moment in inner):
+            return False
+        above = (*node.given, *(node.slots if isinstance(node, Prob) else ()))
         for conditions, asked in ((above, node), (node.given, t.Array(node.given))):
             fixed = _split(joint, conditions)[0]
             for variable in joint.ancestors(randoms(asked)):
@@ -44,7 +49,7 @@ def is_finite(joint: Joint, query: Term) -> bool:
 
 def _split(joint: Joint, conditions: tuple[Term, ...]) -> tuple[dict[str, Term], list[Term]]:
     values: dict[str, Term] = {}
-    events = []
+    events: list[Term] = []
     for condition in (part for whole in conditions for part in conjuncts(whole)):
         match condition:
             case Rel("==", Random(name), value) if name in joint.variables and not randoms(value):
@@ -80,11 +85,30 @@ class Summation:
         return evaluate(self.numbers(term), self.values, self.digits or 30)
 
     def numbers(self, term: Term) -> Term:
+        """With the value of each probability and moment in its place."""
+        if isinstance(term, t.Bind | t.Derivative) and any(
+            isinstance(node, Prob | Moment) and term.var.name in {*node.free, *self.joint.constants}
+            for node in term.body.walk()
+        ):
+            return self.numbers(self._unrolled(term))
         if not isinstance(term, Prob | Moment):
             return term.map(self.numbers)
         if not isinstance(value := self.value(term), Fraction):
             raise tables.Inexact("the value is not rational")
         return t.term(value)
+
+    def _unrolled(self, term: t.Bind | t.Derivative) -> Term:
+        name = term.var.name
+        match term:
+            case _ if name in self.joint.constants:
+                raise TooLarge(f"{name} is a constant of the model; bind another name")
+            case t.Bind("sum" | "product" as kind, _, t.Range(low, high), body):
+                first, last = (evaluate(self.numbers(end), self.values) for end in (low, high))
+                if first % 1 == last % 1 == 0 and last - first < MOST_TERMS:
+                    places = map(t.term, range(int(first), int(last) + 1))
+                    parts = (substitute(body, {name: place}) for place in places)
+                    return t.add(*parts) if kind == "sum" else t.mul(*parts)
+        raise TooLarge(f"the values of {name} cannot be taken one by one")
 
     def table(self, quantity: Term, given: tuple[Term, ...]) -> dict[Any, Any]:
         """The chance of each value that a quantity can take."""
@@ -144,8 +168,10 @@ class Summation:
             name: value for name, value in self.values.items() if name not in self.joint.variables
         }
         for name, value in fixed.items():
-            plain = isinstance(value, t.Sym) and value.name in self.values
-            values[name] = self.values[value.name] if plain else evaluate(value, self.values)  # type: ignore[attr-defined]
+            if isinstance(value, t.Sym) and value.name in self.values:
+                values[name] = self.values[value.name]
+            else:
+                values[name] = evaluate(value, self.values)
         return values
 
     def _weights(

@@ -214,6 +214,8 @@ def is_call(base: object, name: str) -> bool:
 
 
 def _raised(value: fmpq, power: int) -> fmpq:
+    if not value and power < 0:
+        raise Unknown("a division by zero")
     if abs(power) * (max(abs(value.p), value.q).bit_length() - 1) > MAX_BITS:
         raise Unknown("a number is too large")
     return value**power
@@ -397,11 +399,14 @@ def is_zero(form: Form) -> bool:
     if not form:
         return True
     terms = cases(form)
-    for term in terms:
+    guards = [{base for base in term.powers if is_call(base, "indicator")} for term in terms]
+    shared = set.intersection(*guards) if terms else set()
+    # Outside its term's guards, a denominator may be 0.
+    for term in (term for term, own in zip(terms, guards, strict=True) if own == shared):
         for base, exponent in term.powers.items():
             if isinstance(base, Polynomial) and base.cased and (exponent.whole or 0) < 0:
                 return is_zero(add(other * power_of(base) for other in terms))
-    return False
+    return not terms
 
 
 def _factored(terms: list[Form]) -> Form:

@@ -1,9 +1,9 @@
 """Taking conditions apart, and finding those that guard a form."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from symbayes.logic.form import Form, is_call, order
-from symbayes.logic.signs import RELATIONS
+from symbayes.logic.signs import ANY, RELATIONS
 from symbayes.terms import tree as t
 from symbayes.terms.functions import indicator, negation
 from symbayes.terms.tree import Bind, Call, Rel, Term
@@ -27,7 +27,7 @@ def conjuncts(condition: Term) -> Iterator[Term]:
 def opposite(condition: Term) -> Term:
     match condition:
         case Rel(op, left, right):
-            return Rel(OPERATORS[7 - RELATIONS[op]], left, right)
+            return Rel(OPERATORS[ANY - RELATIONS[op]], left, right)
         case Call("not", (inner,)):
             return inner
         case Call("and" | "or" as name, parts):
@@ -41,6 +41,6 @@ def guards(form: Form) -> list[Term]:
     return [base.args[0] for base in found if isinstance(base, Call)]
 
 
-def unguarded(form: Form, conditions: list[Term]) -> Form:
+def unguarded(form: Form, conditions: Iterable[Term]) -> Form:
     dropped = set(map(indicator, conditions))
     return Form(form.coefficient, {b: e for b, e in form.powers.items() if b not in dropped})

@@ -19,7 +19,9 @@ from symbayes.logic.words import (
     Word,
     junction,
     primitive,
+    scalar_of,
     scaled,
+    single,
     spelling,
     summed,
     tabulated,
@@ -41,11 +43,8 @@ if TYPE_CHECKING:
 
 
 def matrix(scope: Scope, term: Term) -> Matrix:
-    scope = scope.home(term)
-    if term not in scope.matrices:
-        scope.spend()
-        scope.matrices[term] = _matrix(scope, term)
-    return scope.matrices[term]
+    home = scope.home(term)
+    return scope.theory.recalled(home.matrices, term, lambda: _matrix(home, term))
 
 
 def _fit(scope: Scope, one: tuple[Term, ...], other: tuple[Term, ...]) -> None:
@@ -54,6 +53,7 @@ def _fit(scope: Scope, one: tuple[Term, ...], other: tuple[Term, ...]) -> None:
 
 
 def _matrix(scope: Scope, term: Term) -> Matrix:
+    scope.spend()
     sizes = shape(term)
     if len(sizes) > 2:
         raise Unknown(f"{term} has more than two indices")
@@ -66,10 +66,10 @@ def _matrix(scope: Scope, term: Term) -> Matrix:
             return scaled(chain(scope, [matrix(scope, factor) for factor in shaped]), scale)
         case _ if not sizes:
             return summed({(): scope.form(term)})
-        case t.Bracket(inner):
-            return matrix(scope, inner)
-        case t.Neg(inner):
-            return scaled(matrix(scope, inner), -ONE)
+        case t.Bracket(part):
+            return matrix(scope, part)
+        case t.Neg(part):
+            return scaled(matrix(scope, part), -ONE)
         case t.Add(parts):
             for part in parts:
                 _fit(scope, shape(part), sizes)
@@ -80,8 +80,8 @@ def _matrix(scope: Scope, term: Term) -> Matrix:
             _fit(scope, sides(sizes)[:1], sides(sizes)[1:])
             once = matrix(scope, base) if times > 0 else inverse(scope, base)
             return chain(scope, [once] * abs(times))
-        case Call("transpose", (inner,)):
-            return transposed(matrix(scope, inner))
+        case Call("transpose", (part,)):
+            return transposed(matrix(scope, part))
         case Call("identity"):
             return {(): ONE}
         case Call("mode", (t.Law() as law,)):
@@ -92,7 +92,7 @@ def _matrix(scope: Scope, term: Term) -> Matrix:
             )
         case t.Index(base, (index,)) if len(shape(base)) == 2:
             scope.require(f.both(f.integer(index), index >= 1, index <= shape(base)[0]))
-            row = {(unit(scope.simplified(index), shape(base)[0]),): ONE}
+            row = single(unit(scope.simplified(index), shape(base)[0]))
             return times_matrix(scope, transposed(matrix(scope, base)), row)
         case t.Index(t.Sym() as base, indices) if scope.meaning(base) is None:
             scope.form(term.at(*[t.ONE] * len(sizes)))
@@ -225,33 +225,32 @@ def reduced(scope: Scope, word: Word) -> Matrix:
 def _scalar_word(scope: Scope, word: Word) -> Form:
     word = min(word, turned(word), key=lambda w: (w[0].picks is None, spelling(w)))
     first, last, k = word[0], word[-1], t.Sym("#dot")
-    tables = isinstance(word[1].term, t.Sym | t.Array | Bind) and not word[1].inverted
-    if len(word) == 2 or len(word) == 3 and tables and first.picks is not None:
-        if len(word) == 2 and first.picks is not None:
-            return scope.form(last.term.at(first.picks))
-        if len(word) == 2:
-            return scope.form(
-                f.total(k, 1, shape(last.term)[0], first.term.at(k) * last.term.at(k))
-            )
-        place = last.picks or k
-        value = word[1].term.at(*(first.picks, place)[:: -1 if word[1].transposed else 1])  # type: ignore[arg-type]
+    row, size = first.picks, shape(last.term)[0]
+    if len(word) == 2:
+        dot = f.total(k, 1, size, first.term.at(k) * last.term.at(k))
+        return scope.form(dot if row is None else last.term.at(row))
+    middle = word[1]
+    tabled = isinstance(middle.term, t.Sym | t.Array | Bind) and not middle.inverted
+    if len(word) == 3 and tabled and row is not None:
+        column = last.picks or k
+        value = middle.term.at(*((column, row) if middle.transposed else (row, column)))
         if last.picks is not None:
             return scope.form(value)
-        if isinstance(last.term, Bind) or isinstance(word[1].term, Bind):
-            return scope.form(f.total(k, 1, shape(last.term)[0], value * last.term.at(k)))
+        if isinstance(last.term, Bind) or isinstance(middle.term, Bind):
+            return scope.form(f.total(k, 1, size, value * last.term.at(k)))
     return scope.atom(written_word(word))
 
 
 def scalar(scope: Scope, product: Term) -> Form:
-    return matrix(scope, product).get((), ZERO)
+    return scalar_of(matrix(scope, product))
 
 
 def entry(scope: Scope, base: Term, indices: tuple[Term, ...]) -> Form:
     if isinstance(base, Bind) and base.kind == "integral":
         return scope.form(by_entries(scope, base).at(*indices))
     units = [unit(index, size) for index, size in zip(indices, shape(base), strict=True)]
-    ends = [{(units[0].turned,): ONE}, matrix(scope, base), *({(u,): ONE} for u in units[1:])]
-    return chain(scope, ends).get((), ZERO)
+    ends = [single(units[0].turned), matrix(scope, base), *map(single, units[1:])]
+    return scalar_of(chain(scope, ends))
 
 
 def same(scope: Scope, left: Term, right: Term) -> bool:
@@ -306,9 +305,7 @@ def inverse(scope: Scope, term: Term) -> Matrix:
     scope.require(t.Rel("!=", written(content), t.ZERO))
     if len(value) == 1 and all(letter.is_square for letter in lead):
         undone = (
-            summed({x.lead: ONE}, x.rest)
-            if x.lead
-            else {(replace(x, inverted=not x.inverted),): ONE}
+            summed({x.lead: ONE}, x.rest) if x.lead else single(replace(x, inverted=not x.inverted))
             for x in reversed(lead)
         )
         return scaled(chain(scope, list(undone)), content**-1)
@@ -320,13 +317,13 @@ def inverse(scope: Scope, term: Term) -> Matrix:
 def determinant(scope: Scope, term: Term) -> Form:
     value, size = matrix(scope, term), _square(scope, term)
     if not value or not shape(term):
-        return value.get((), ZERO)
+        return scalar_of(value)
     is_definite(scope, term)  # what the writing shows is learnt
     if update := _rank_one(scope, value, size):
         old, column, row = update
         return scope.form(f.det(old) * (1 + t.Mul((row, t.Pow(old, -t.ONE), column))))
     content, lead, value = primitive(value)
-    scale = scope.form(t.Pow(written(content), size))
+    scale = normal.raised(scope, content, scope.form(size), whole=True)
     if len(value) == 1 and all(letter.is_square for letter in lead):
         each = (scope.atom(f.det(x.term)) ** (-1 if x.inverted else 1) for x in lead)
         return multiply((scale, *each))
@@ -345,7 +342,7 @@ def _cyclic(scope: Scope, word: Word, size: Term) -> Form:
     if not word:
         return scope.form(size)
     if cut := junction(word):
-        return reduced(scope, word[cut:] + word[:cut]).get((), ZERO)
+        return scalar_of(reduced(scope, word[cut:] + word[:cut]))
     rotations = [word[k:] + word[:k] for k in range(len(word))]
     for rotation in rotations:
         if (shorter := reduced(scope, rotation)) != {rotation: ONE}:

@@ -47,11 +47,8 @@ MAX_FACTORIAL = 5000
 HALF = number(fmpq(1, 2))
 
 
-def is_probabilistic(term: Term) -> bool:
-    return any(isinstance(node, t.Prob | t.Moment) for node in term.walk())
-
-
 def form(scope: Scope, term: Term) -> Form:
+    scope.spend()
     if shape(term):
         raise Unknown(f"{term} is not a scalar")
     match term:
@@ -123,7 +120,8 @@ def _power(scope: Scope, base: Term, exponent: Term) -> Form:
     if not value:
         scope.require(exponent >= 0)
         return conditions.truth(scope, t.equal(exponent, 0))
-    if not is_integer(scope, power):
+    whole = is_integer(scope, power)
+    if not whole:
         scope.require(base > 0 if falling else base >= 0)
     elif falling:
         scope.require(t.Rel("!=", base, t.ZERO))
@@ -131,7 +129,7 @@ def _power(scope: Scope, base: Term, exponent: Term) -> Form:
         value = unguarded(value, _required(scope, value))
     if power.whole is not None:
         return value**power.whole
-    return raised(scope, value, power, whole=not within(scope.sign(base), NONNEGATIVE))
+    return raised(scope, value, power, whole and not within(scope.sign(base), NONNEGATIVE))
 
 
 def magnitude(scope: Scope, base: Base) -> Base:
@@ -213,7 +211,7 @@ def _gamma(scope: Scope, argument: Term) -> Form:
         least = x - number(shift)
         start = power_of(t.PI, HALF) if least == HALF else power_of(f.gamma(written(least)))
         return multiply([start, *(least + number(step) for step in range(shift))])
-    if shift > 0:
+    if 0 < shift <= MAX_FACTORIAL:
         shift = bisect_left(
             range(1, shift + 1), True, key=lambda step: scope.signs(x - number(step)) != POSITIVE
         )
@@ -238,6 +236,7 @@ def _entry(scope: Scope, base: Term, indices: tuple[Term, ...]) -> Form:
             pairs = zip(chosen, items, strict=True)
             return add(scope.form(t.Mul((c, item.at(*indices[1:])))) for c, item in pairs)
         case t.Bind("function", var, _, body):
+            scope.renamed(var, body)  # it refuses to bind a constant of the model
             return scope.form(substitute(body, {var.name: indices[0]}).at(*indices[1:]))
         case t.Moment("E", (inner,), given):
             return scope.form(t.Moment("E", (inner.at(*indices),), given))

@@ -11,14 +11,14 @@ from typing import TYPE_CHECKING
 from flint import fmpq
 
 from symbayes.logic import conditions, elimination
-from symbayes.logic.form import ONE, Form, Unknown, add, expanded, order, power_of, written
+from symbayes.logic.form import ONE, Form, Unknown, add, expanded, is_call, order, power_of, written
 from symbayes.logic.guards import conjuncts, guards, opposite, unguarded
 from symbayes.logic.signs import POSITIVE
 from symbayes.terms import functions as f
 from symbayes.terms import tree as t
 from symbayes.terms.family import Joint
 from symbayes.terms.shapes import shape
-from symbayes.terms.substitution import randoms, rewrite, substitute
+from symbayes.terms.substitution import randoms, realised, substitute
 from symbayes.terms.tree import Call, Moment, Prob, Random, Rel, Sym, Term
 
 if TYPE_CHECKING:
@@ -64,7 +64,7 @@ def _conditional(scope: Scope, slots: Conditions, given: Conditions, weight: Ter
         below = _abstract(scope, given)
     else:
         # A prior that is a bare kernel is normalised here, even if nothing given depends on it.
-        asked = joint.ancestors(randoms(t.Array((*slots, weight))))
+        asked = joint.ancestors(randoms(t.Array(slots)) | drawn(weight, given))
         kernels = [v.name for v in asked if not v.law.family.normalised and not v.discrete]
         below = marginal(scope, joint, given, t.ONE, kernels)
         involved = joint.ancestors(randoms(t.Array((*slots, *given, weight))))
@@ -103,22 +103,45 @@ def is_discrete(joint: Joint, quantity: Term) -> bool:
 
 def marginal(scope: Scope, joint: Joint, stated: Conditions, weight: Term, also: list[str]) -> Form:
     """The joint density at the slots' values, times the weight, over all other variables."""
-    key, theory = (frozenset(stated), weight, *also), scope.theory
-    scope = next((outer for outer in scope.shared if key in outer.marginals), scope)
-    if key not in scope.marginals:
-        before = theory.doubts
-        scope.marginals[key] = _marginal(scope, joint, stated, weight, also), theory.doubts > before
-    found, doubtful = scope.marginals[key]
-    theory.doubts += doubtful
-    return found
+    key = (frozenset(stated), weight, *also)
+    home = next((outer for outer in scope.shared if key in outer.marginals), scope)
+    return scope.theory.recalled(
+        home.marginals, key, lambda: _marginal(home, joint, stated, weight, also)
+    )
 
 
 def _marginal(
     scope: Scope, joint: Joint, stated: Conditions, weight: Term, also: list[str]
 ) -> Form:
-    mentioned = randoms(t.Array((*stated, weight)))
+    if any(map(is_probabilistic, stated)):
+        raise Unknown("a condition on a probability")
+    mentioned = randoms(t.Array(stated)) | drawn(weight, stated)
     if unknown := mentioned - joint.variables.keys() - joint.derived.keys():
         raise Unknown(f"the model has no variable {min(unknown)}")
+    values, factors = _values(joint, stated)
+    variables = joint.ancestors([*mentioned, *also])
+    hidden = [variable for variable in variables if variable.name not in values]
+    for place, variable in enumerate(hidden, 1):
+        # Far from the names of the binders that are entered on the way.
+        values[variable.name] = Sym(f"#{len(scope.chain) + 100 * place}", variable.symbol.shape)
+    derived = {n: substitute(joint.derived[n], values) for n in mentioned & joint.derived.keys()}
+    meanings = {f"#drawn {name}": value for name, value in (values | derived).items()}
+
+    def placed(term: Term) -> Term:
+        return substitute(marked(term, stated, "#drawn "), meanings)
+
+    unknowns = [variable.with_values(values) for variable in hidden]
+    densities = [substitute(variable.factor, values) for variable in variables]
+    found = elimination.integrate(
+        scope, unknowns, [*map(placed, factors), *densities], placed(weight)
+    )
+    if any(is_call(node, "delta") for node in written(found).walk()):
+        raise Unknown("a continuous quantity is given twice")
+    return found
+
+
+def _values(joint: Joint, stated: Conditions) -> tuple[dict[str, Term], list[Term]]:
+    """The values that conditions give to variables, and a factor for each other condition."""
     values: dict[str, Term] = {}
     factors: list[Term] = []
     for condition in dict.fromkeys(stated):
@@ -128,50 +151,44 @@ def _marginal(
             ):
                 values[name] = value
             case Rel("==", left, right) if not is_discrete(joint, condition):
-                factors.append(
-                    Call("delta", (left - right, t.ZERO) if randoms(right) else (left, right))
-                )
+                sides = (left - right, t.ZERO) if randoms(right) else (left, right)
+                factors.append(Call("delta", sides))
             case _:
                 factors.append(_weight(condition))
-    variables = joint.ancestors([*mentioned, *also])
-    hidden = [variable for variable in variables if variable.name not in values]
-    for place, variable in enumerate(hidden):
-        values[variable.name] = Sym(
-            f"#{len(scope.chain) + 100 * (place + 1)}", variable.symbol.shape
-        )
-
-    def placed(term: Term) -> Term:
-        """Of a term over random variables; its symbols are values, and are left alone."""
-        marked = rewrite(term, lambda n: Sym(f"#{n.name}", n.shape) if isinstance(n, Random) else n)
-        meanings = {
-            name: substitute(joint.derived[name], values)
-            for name in mentioned & joint.derived.keys()
-        }
-        return substitute(
-            marked, {f"#{name}": value for name, value in (values | meanings).items()}
-        )
-
-    if any(isinstance(node, Prob | Moment) for term in (*factors, weight) for node in term.walk()):
-        return marginal(scope, joint, stated, _inner_moments(scope, weight, factors), also)
-    unknowns = [variable.with_values(values) for variable in hidden]
-    densities = [substitute(variable.factor, values) for variable in variables]
-    found = elimination.integrate(
-        scope, unknowns, [*map(placed, factors), *densities], placed(weight)
-    )
-    if any(isinstance(node, Call) and node.name == "delta" for node in written(found).walk()):
-        raise Unknown("a continuous quantity is given twice")
-    return found
+    return values, factors
 
 
-def _inner_moments(scope: Scope, weight: Term, factors: list[Term]) -> Term:
-    """In E[(x - E[x])^2] the inner mean is a number, as its conditions are values."""
+def _is_open(condition: Term, given: Conditions) -> bool:
+    """Whether it pairs a variable with its own symbol, which nothing given has fixed."""
+    match condition:
+        case Rel("==", Random() | t.Index(Random()) as variable, value):
+            return value == realised(variable) and condition not in given
+    return False
 
-    def number(node: Term) -> Term:
-        return scope.simplified(node) if isinstance(node, Prob | Moment) else node.map(number)
 
-    if any(number(factor) != factor for factor in factors):
-        raise Unknown("a condition on a probability")
-    return number(weight)
+def marked(term: Term, given: Conditions, prefix: str) -> Term:
+    """A quantity under an expectation, with a prefixed symbol for each variable that is drawn.
+
+    An inner probability is a number, but for its open slots: E[E[x | y]] averages over y.
+    """
+    if isinstance(term, Random):
+        return Sym(prefix + term.name, term.shape)
+    if not isinstance(term, Prob | Moment):
+        return term.map(lambda child: marked(child, given, prefix))
+    slots = (*term.given, *(term.slots if isinstance(term, Prob) else ()))
+    nodes = (node for slot in slots if _is_open(slot, given) for node in slot.walk())
+    own = {n.name: Sym(prefix + n.name, n.shape) for n in nodes if isinstance(n, Random)}
+    return substitute(term, own)
+
+
+def drawn(term: Term, given: Conditions) -> frozenset[str]:
+    """The variables on which a quantity under an expectation depends."""
+    names = marked(term, given, "#drawn ").free - term.free
+    return frozenset(name.removeprefix("#drawn ") for name in names)
+
+
+def is_probabilistic(term: Term) -> bool:
+    return any(isinstance(node, Prob | Moment) for node in term.walk())
 
 
 def _abstract(scope: Scope, stated: Conditions) -> Form:
@@ -215,20 +232,27 @@ def _linear(scope: Scope, x: Term, given: Conditions) -> Form:
     """An expectation is linear, and constants come out of it."""
     trial = scope.trial()
     terms = expanded(trial.form(x))
-    if any(_is_random(condition) for condition in trial.conditions):
+    known = tuple(sorted({_canonical(scope, condition) for condition in given}, key=order))
+    fixed = (*given, *known)
+    if any(drawn(condition, fixed) for condition in trial.conditions):
         raise Unknown("the quantity is not defined for every value of its variables")
     scope.require(f.both(*trial.conditions))
     found = []
-    known = tuple(sorted({_canonical(scope, condition) for condition in given}, key=order))
     for term in terms:
-        random = {b: e for b, e in term.powers.items() if _is_random(written(power_of(b, e)))}
+        random = {b: e for b, e in term.powers.items() if drawn(written(power_of(b, e)), fixed)}
         constant = Form(term.coefficient, {b: e for b, e in term.powers.items() if b not in random})
-        mean = Moment("E", (written(Form(fmpq(1), random)),), known)
-        found.append(constant * scope.atom(mean) if random else constant)
+        quantity = written(Form(fmpq(1), random))
+        found.append(constant * _mean(scope, quantity, known) if random else constant)
     return add(found)
 
 
-def _is_random(term: Term) -> bool:
-    if isinstance(term, Prob | Moment):
-        return False
-    return isinstance(term, Random) or any(map(_is_random, term.children()))
+def _mean(scope: Scope, quantity: Term, given: Conditions) -> Form:
+    match quantity:
+        case Moment("E", (x,), finer) if set(given) < set(finer) and not is_probabilistic(x):
+            opened = [condition for condition in finer if condition not in given]
+            names = drawn(quantity, given)
+            if all(_is_open(c, given) for c in opened) and names.isdisjoint(
+                t.Array((x, *given)).free
+            ):
+                return scope.form(Moment("E", (x,), given))  # the tower rule
+    return scope.atom(Moment("E", (quantity,), given))

@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import Protocol
+from typing import Any, Protocol, TypeVar
 
-from symbayes.logic import conditions, matrices, normal, signs
+from symbayes.logic import conditions, matrices, normal, probability, signs
 from symbayes.logic.form import Base, Form, Unknown, power_of, written
 from symbayes.logic.guards import conjuncts
-from symbayes.logic.signs import ANY, NONNEGATIVE, NULL, POSITIVE, within
+from symbayes.logic.signs import ANY, NEGATIVE, NONNEGATIVE, NULL, POSITIVE, Inequality, within
 from symbayes.terms import tree as t
 from symbayes.terms.evaluate import Undefined
 from symbayes.terms.family import Joint, finite, inside
@@ -21,6 +21,7 @@ from symbayes.terms.tree import Sym, Term
 
 WORK = 60_000  # steps for one claim
 SEARCH_DEPTH, SEARCH_STEPS = 4, 24  # of the sign prover, beyond linear arithmetic
+Value = TypeVar("Value")
 
 
 class Search(Protocol):
@@ -51,10 +52,23 @@ class Theory:
     search: Search
     work: int = 0
     doubts: int = 0  # integrals and series met that are not known to converge
-    depth: int = 0
+    depth: int = 0  # of the sign prover's search
     searches: int = 0
+    questions: int = 0  # those now open that must be answered without supposing anything
     axioms: dict[str, None] = field(default_factory=dict)
     aliases: dict[Term, Term] = field(default_factory=dict)  # short ways to state conditions
+
+    def recalled(
+        self, memory: dict[Any, tuple[Value, bool]], key: object, find: Callable[[], Value]
+    ) -> Value:
+        """A result that is used again raises its doubts again."""
+        if key not in memory:
+            before = self.doubts
+            memory[key] = found = find(), self.doubts > before
+            return found[0]
+        value, doubtful = memory[key]
+        self.doubts += doubtful
+        return value
 
 
 class Scope:
@@ -66,13 +80,14 @@ class Scope:
         self.conditions: dict[Term, None] = {}
         self.truths: set[Term] = set()
         self.known: dict[Base, int] = {}
-        self.facts: dict[Form, list[signs.Inequality]] = {}  # by monomial
+        self.facts: dict[Form, list[Inequality]] = {}  # by monomial
         self.whole: list[Form] = []
         self.universals: list[t.Bind] = []
         self.meanings: dict[Term, Term] = {}
         self.definite: set[object] = set()
         self.met: set[Term] = set()
-        self.stamp = 0
+        self.stamp = 0  # counts assumptions
+        self._questions = theory.questions if parent else 0
         self.forget()
 
     @staticmethod
@@ -94,9 +109,9 @@ class Scope:
     def forget(self) -> None:
         """What was found stays true as more is assumed, but may no longer be the simplest."""
         self.forms: dict[Term, tuple[Form, bool]] = {}
-        self.matrices: dict[Term, matrices.Matrix] = {}
+        self.matrices: dict[Term, tuple[matrices.Matrix, bool]] = {}
         self._signs: dict[object, tuple[int, tuple[int, int]]] = {}
-        self._about: dict[Form, tuple[int, list[signs.Inequality]]] = {}
+        self._about: dict[Form, tuple[int, list[Inequality]]] = {}
         self.marginals: dict[object, tuple[Form, bool]] = {}
         self._children: dict[object, Scope] = {}
 
@@ -117,14 +132,22 @@ class Scope:
         return (self,)
 
     def form(self, term: Term) -> Form:
-        home, theory = self.home(term), self.theory
-        if term not in home.forms:
-            self.spend()
-            before = theory.doubts
-            home.forms[term] = (normal.form(home, term), theory.doubts > before)
-        form, doubtful = home.forms[term]
-        theory.doubts += doubtful
-        return form
+        home = self.home(term)
+        return self.theory.recalled(home.forms, term, lambda: normal.form(home, term))
+
+    def unaided(self, find: Callable[[], Value], otherwise: Value) -> Value:
+        """What `find` gives, if it need suppose nothing.
+
+        A part of a form may be defined only under its guard, so that looking into it would
+        ask for conditions that no written term needs.
+        """
+        self.theory.questions += 1
+        try:
+            return find()
+        except (Unknown, Undefined):
+            return otherwise
+        finally:
+            self.theory.questions -= 1
 
     def simplified(self, term: Term) -> Term:
         return written(self.form(term))
@@ -149,7 +172,7 @@ class Scope:
         home = self.home(bind)
         with home._remembering((bind, "body")) as memory:
             if not memory:
-                memory.append(signs.of_binder(home, bind))
+                memory.append(self.unaided(lambda: signs.of_binder(home, bind), ANY))
         return memory[0]
 
     def _signs_of_base(self, base: Base) -> int:
@@ -160,7 +183,7 @@ class Scope:
             with self._remembering(base) as memory:
                 if memory:
                     return known & memory[0]
-                memory.append(signs.of_base(self, base))
+                memory.append(self.unaided(lambda: signs.of_base(self, base), ANY))
             known &= memory[0]
             if known.bit_count() == 1:
                 self.known[base] = known
@@ -173,7 +196,7 @@ class Scope:
             return signs.of_number(form.rational)
         with home._remembering((term,)) as memory:
             if not memory:
-                shown = signs.of_term(home, term)
+                shown = self.unaided(lambda: signs.of_term(home, term), ANY)
                 if shown != ANY:
                     conditions.learn(home, form, shown, quietly=True)
                 memory.append(shown if shown.bit_count() <= 1 else shown & home.signs(form))
@@ -207,15 +230,16 @@ class Scope:
         finally:
             self.theory.depth -= 1
 
-    def about(self, monomial: Form) -> list[signs.Inequality]:
+    def about(self, monomial: Form) -> list[Inequality]:
         home = self.home(monomial)
         stamp = sum(scope.stamp for scope in home.chain)
         if home._about.get(monomial, (-1,))[0] != stamp:
             home._about[monomial] = (stamp, [])  # asked again meanwhile, nothing is known
-            home._about[monomial] = (stamp, list(signs.about(home, monomial)))
+            rows: list[Inequality] = self.unaided(lambda: [*signs.about(home, monomial)], [])
+            home._about[monomial] = (stamp, rows)
         return home._about[monomial][1]
 
-    def inequalities(self, monomial: Form) -> list[signs.Inequality]:
+    def inequalities(self, monomial: Form) -> list[Inequality]:
         return [row for scope in self.chain for row in scope.facts.get(monomial, ())]
 
     def integers(self) -> list[Form]:
@@ -256,6 +280,10 @@ class Scope:
                 self.assume(part)
 
     def suppose(self, condition: Term) -> None:
+        if self.theory.questions > self._questions:
+            raise Unknown(f"{condition} is not known")
+        if any(name[0] == "#" for name in condition.free) and len(self.chain) == 1:
+            raise Unknown(f"{condition} speaks of a bound variable")
         self.conditions[condition] = None
 
     # Inner scopes
@@ -275,16 +303,16 @@ class Scope:
     def fresh(self, like: Sym) -> Sym:
         return Sym(f"#{len(self.chain)}", like.shape)
 
-    def inside(self, var: Sym, domain: Term, discrete: bool) -> Scope:
-        key = (var, domain, discrete)
+    def inside(self, var: Sym, domain: Term, discrete: bool, *also: Term) -> Scope:
+        key = (var, domain, discrete, also)
         if key not in self._children:
-            self._children[key] = Bound(self, var, domain, discrete)
+            self._children[key] = Bound(self, var, domain, discrete, also)
         return self._children[key]
 
     def renamed(self, var: Sym, body: Term) -> tuple[Sym, Term]:
         """A bound variable under a name that nothing here uses."""
         joint = self.theory.joint
-        if joint and var.name in joint.constants and normal.is_probabilistic(body):
+        if joint and var.name in joint.constants and probability.is_probabilistic(body):
             raise Unknown(f"{var} is a constant of the model, and is bound here")
         new = self.fresh(var)
         return new, substitute(body, {var.name: new})
@@ -305,7 +333,7 @@ class Scope:
         gap = self.sign(high - low) if finite(low) and finite(high) else POSITIVE
         if bind.kind == "integral":
             return gap
-        return POSITIVE if within(gap, NONNEGATIVE) else NONNEGATIVE if gap != 1 else NULL
+        return POSITIVE if within(gap, NONNEGATIVE) else NONNEGATIVE if gap != NEGATIVE else NULL
 
     def near(self, var: Sym, point: Term) -> Scope:
         return Near(self, var, point)
@@ -331,19 +359,25 @@ class Guarded(Scope):
         self.assume(guard)
 
     def suppose(self, condition: Term) -> None:
-        if condition.free.isdisjoint(self.guard.free) and self.parent.decide(condition) is None:
+        # A guard on a bound variable is taken to hold somewhere, as it cannot be listed.
+        bound = {name for name in self.guard.free if name[0] == "#"}
+        if bound and bound.isdisjoint(condition.free) and self.parent.decide(condition) is None:
             self.parent.require(condition)
         else:
             self.parent.require(either(negation(self.guard), condition))
 
 
 class Bound(Scope):
-    """Where a variable is anywhere in a domain."""
+    """Where a variable is anywhere in a domain at which some conditions `also` hold."""
 
-    def __init__(self, parent: Scope, var: Sym, domain: Term, discrete: bool) -> None:
+    def __init__(
+        self, parent: Scope, var: Sym, domain: Term, discrete: bool, also: tuple[Term, ...]
+    ) -> None:
+        if domain in (t.SIMPLEX, t.COUNTS) and len(var.shape) != 1:
+            raise Unknown(f"only a vector can run over the {domain}")
         super().__init__(parent.theory, parent)
         self.parent, self.var, self.domain, self.discrete = parent, var, domain, discrete
-        self.assume(both(*inside(var, domain, discrete)))
+        self.assume(both(*inside(var, domain, discrete), *also))
 
     def home(self, term: Term | Form) -> Scope:
         return self if self.var.name in term.free else self.parent.home(term)
@@ -365,7 +399,8 @@ class Near(Scope):
     def _signs_of_base(self, base: Base) -> int:
         found, term = super()._signs_of_base(base), written(power_of(base))
         if found.bit_count() > 1 and self.var.name in term.free and self._smooth(term):
-            there = self.parent.sign(substitute(term, {self.var.name: self.point}))
+            at_point = substitute(term, {self.var.name: self.point})
+            there = self.unaided(lambda: self.parent.sign(at_point), ANY)
             return found if there & NULL else found & there
         return found
 

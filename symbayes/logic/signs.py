@@ -211,8 +211,8 @@ def about(scope: Scope, monomial: Form) -> Iterator[Inequality]:
     for form, signs in _nature(scope, atom, monomial):
         yield from inequalities(form, signs)
     match atom:
-        case t.Call("log", (inner,)):
-            x = scope.form(inner)
+        case t.Call("log", (argument,)):
+            x = scope.form(argument)
             for bound, signs in _bounds(scope, x):
                 if scope.signs(bound) == POSITIVE and bound.unit.atom and bound != ONE:
                     yield from inequalities(scope.form(atom - log(written(bound))), signs)
@@ -349,17 +349,23 @@ def _term_by_term(scope: Scope, form: Form, sample: t.Bind, count: Form) -> int:
 def is_integer(scope: Scope, form: Form) -> bool:
     def whole(term: Form) -> bool:
         return term.coefficient.denominator == 1 and all(
-            (exponent.whole or 0) > 0 and isinstance(base, Term) and _whole_atom(scope, base)
+            (exponent.whole or 0) > 0 and isinstance(base, Term) and _is_whole(scope, base)
             for base, exponent in term.powers.items()
         )
 
     if all(map(whole, expanded(form))):
         return True
-    stated = (other for other in scope.integers() if other.atom is None and other.free & form.free)
-    return any(all(map(whole, expanded(form - other))) for other in stated)
+    stated = (known for known in scope.integers() if known.atom is None and known.free & form.free)
+    return any(all(map(whole, expanded(form - known))) for known in stated)
 
 
-def _whole_atom(scope: Scope, atom: Term) -> bool:
+def _is_whole(scope: Scope, atom: Term) -> bool:
+    scope.meet(atom)
+    stated = power_of(atom) in scope.integers()
+    return stated or scope.unaided(lambda: _whole_by_nature(scope, atom), False)
+
+
+def _whole_by_nature(scope: Scope, atom: Term) -> bool:
     match atom:
         case t.Call("indicator" | "floor" | "length" | "mismatches"):
             return True
@@ -367,10 +373,8 @@ def _whole_atom(scope: Scope, atom: Term) -> bool:
             return all(is_integer(scope, scope.form(part)) for part in parts)
         case t.Bind("sum" | "product" | "max" | "min") if t.INF not in atom.domain.walk():
             inner, body = scope.entered(atom)
-            if is_integer(inner, inner.form(body)):
-                return True
-    scope.meet(atom)
-    return power_of(atom) in scope.integers()
+            return is_integer(inner, inner.form(body))
+    return False
 
 
 def continuous(term: Term, name: str) -> bool:

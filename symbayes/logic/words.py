@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field, replace
 
-from symbayes.logic.form import ONE, Form, add, order, written
+from symbayes.logic.form import ONE, ZERO, Form, Unknown, add, order, written
 from symbayes.terms import functions as f
 from symbayes.terms import tree as t
 from symbayes.terms.shapes import shape, sides
@@ -88,6 +88,17 @@ def summed(*matrices: Matrix) -> Matrix:
     words = dict.fromkeys(word for matrix in matrices for word in matrix)
     sums = ((word, add(m[word] for m in matrices if word in m)) for word in words)
     return {word: coefficient for word, coefficient in sums if coefficient}
+
+
+def single(*letters: Letter) -> Matrix:
+    return {letters: ONE}
+
+
+def scalar_of(matrix: Matrix) -> Form:
+    """Letters are left only if a row, or a matrix of one column, came in as a matrix."""
+    if any(matrix):
+        raise Unknown("a product of matrices that is a number is not made of vectors")
+    return matrix.get((), ZERO)
 
 
 def spelling(word: Word) -> tuple[int, list[str]]:

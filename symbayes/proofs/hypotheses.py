@@ -112,15 +112,19 @@ def _apart(condition: Term) -> list[Term]:
 def relevant(hypotheses: Iterable[Term], names: Iterable[str]) -> list[Term]:
     """Without the definitions that nothing uses."""
     hypotheses = list(hypotheses)
-    defined = {h: h.left.name for h in hypotheses if is_definition(h)}  # type: ignore[attr-defined]
+    defined = {h: name for h in hypotheses if (name := defined_name(h))}
     used = set(names).union(*(h.free for h in hypotheses if h not in defined))
     while new := [h for h, name in defined.items() if name in used and not h.free <= used]:
         used = used.union(*(h.free for h in new))
     return [h for h in hypotheses if h not in defined or defined[h] in used]
 
 
-def is_definition(hypothesis: Term) -> bool:
+def defined_name(hypothesis: Term) -> str | None:
     match hypothesis:
-        case t.Rel("==", t.Sym(name), value):
-            return name not in value.free
-    return False
+        case t.Rel("==", t.Sym(name), value) if name not in value.free:
+            return name
+    return None
+
+
+def is_definition(hypothesis: Term) -> bool:
+    return defined_name(hypothesis) is not None

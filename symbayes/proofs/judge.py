@@ -8,7 +8,7 @@ from symbayes.errors import ModelError
 from symbayes.logic import elimination
 from symbayes.logic.form import Unknown
 from symbayes.logic.guards import conjuncts
-from symbayes.logic.normal import is_probabilistic
+from symbayes.logic.probability import is_discrete, is_probabilistic
 from symbayes.logic.theorem import Checker
 from symbayes.numeric.counterexamples import compare
 from symbayes.numeric.points import witness
@@ -19,10 +19,11 @@ from symbayes.proofs.proof import Judgement
 from symbayes.terms import tree as t
 from symbayes.terms.claim import Claim, Verdict
 from symbayes.terms.family import Joint
-from symbayes.terms.substitution import rewrite
+from symbayes.terms.substitution import randoms, rewrite
 from symbayes.terms.tree import Term
 
 CANNOT = (Unknown, ModelError, RecursionError)
+TOTALS = ("sum", "integral")
 
 
 def judge(
@@ -68,12 +69,13 @@ class Judge:
 
     def _possible(self, conditions: tuple[Term, ...]) -> bool:
         if self.joint is None and any(map(is_probabilistic, conditions)):
-            conditions = sum(concrete(conditions), ())
+            conditions = concrete(conditions).terms
         return witness(conditions) is not None
 
     def __call__(self, claim: Claim, search: bool = True) -> Judgement:
-        read = replace(claim, left=self._limited(claim.left), right=self._limited(claim.right))
+        read = claim
         try:
+            read = replace(claim, left=self._limited(claim.left), right=self._limited(claim.right))
             theorem = self.checker.prove(read)
         except CANNOT as error:
             if self._checker and not set(self._checker.conditions) <= set(self.conditions):
@@ -93,7 +95,7 @@ class Judge:
             return term
 
         def limited(node: Term) -> Term:
-            if isinstance(node, t.Bind) and node.domain == t.ANYWHERE:
+            if isinstance(node, t.Bind) and node.kind in TOTALS and node.domain == t.ANYWHERE:
                 slots = (
                     n.left for n in node.walk() if isinstance(n, t.Rel) and n.right == node.var
                 )
@@ -108,22 +110,34 @@ class Judge:
 
     def _by_number(self, claim: Claim, read: Claim, why: str) -> Judgement:
         hypotheses = (*self.hypotheses, *self.conditions)
-        match read:
-            case Claim(t.Prob((t.Rel("==", _, point),)), "~", t.Law() as law):
-                read = Claim(read.left, "=", t.Density(law, point))
-        terms = (read.left, read.right, *hypotheses)
+        typical = True
         try:
+            read = self._as_equation(read) if read.relation == "~" else read
+            terms = (read.left, read.right, *hypotheses)
             if self.joint is not None:
                 checker = self._new(hypotheses)
                 terms = tuple(map(checker.explicit, terms))
                 terms += tuple(map(checker.explicit, checker.conditions))
             elif any(map(is_probabilistic, terms)):
-                terms = sum(concrete(terms), ())
+                terms, typical = concrete(terms)
             found = compare(replace(read, left=terms[0], right=terms[1]), terms[2:])
         except CANNOT as error:
             return Judgement(claim, Verdict.UNCHECKED, reason=_why(error))
+        if found.verdict == Verdict.NUMERIC and not typical:
+            return Judgement(
+                claim, Verdict.UNCHECKED, reason="it was only tried on very simple laws"
+            )
         reason = why if found.verdict == Verdict.NUMERIC else found.reason or why
         return Judgement(claim, found.verdict, self.conditions, (), reason, found.counterexample)
+
+    def _as_equation(self, claim: Claim) -> Claim:
+        """`~` says that two densities of one kind agree at every point."""
+        match claim, self.joint:
+            case Claim(t.Prob((t.Rel("==", x, point),)), _, t.Law() as law), Joint() as joint:
+                varies = isinstance(point, t.Sym | t.Index) and not randoms(point)
+                if varies and is_discrete(joint, x) == law.family.discrete(law.args):
+                    return Claim(claim.left, "=", t.Density(law, point))
+        raise Unknown("'~' needs a model, a random variable and a law of its kind")
 
 
 def _why(error: Exception) -> str:

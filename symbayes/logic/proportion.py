@@ -1,0 +1,123 @@
+"""The relations `∝` and `~`."""
+
+from symbayes.logic import conditions, elimination, probability
+from symbayes.logic.form import Form, Unknown, cases, expanded, is_zero, written
+from symbayes.logic.guards import conjuncts, guards, unguarded
+from symbayes.logic.scope import Scope
+from symbayes.logic.signs import NULL
+from symbayes.terms import functions as f
+from symbayes.terms import tree as t
+from symbayes.terms.family import Joint, inside
+from symbayes.terms.shapes import shape
+from symbayes.terms.substitution import randoms
+from symbayes.terms.tree import Rel, Sym, Term
+
+
+def moving(scope: Scope, variables: tuple[str, ...]) -> set[str]:
+    """The variables, the symbols that define them, and the names that these define in turn."""
+    meanings = (pair for outer in scope.chain for pair in outer.meanings.items())
+    uses = {name.name: value.free for name, value in meanings if isinstance(name, Sym)}
+    names = set(variables)
+    for _ in uses:
+        names = names.union(*(uses[name] for name in names & uses.keys()))
+    for _ in uses:
+        names |= {name for name, used in uses.items() if used & names}
+    return names
+
+
+def proportional(scope: Scope, left: Form, right: Form, names: set[str]) -> bool:
+    """The supports must agree, and the ratio be free of the variables and positive."""
+    if not (left and right and names):
+        return False
+    supports = [[c for c in guards(side) if c.free & names] for side in (left, right)]
+    for these, those in (supports, supports[::-1]):
+        if set(these) != set(those) and not scope.given(*these).decide(f.both(*those)):
+            return False
+    if supports[0]:
+        scope = scope.given(*supports[0])
+        left, right = (scope.form(written(side)) for side in (left, right))
+        if not (left and right) or any(c.free & names for c in (*guards(left), *guards(right))):
+            return False
+    one, other = (unguarded(side, guards(side)) for side in (left, right))
+    ratio = _constant_ratio(one, other, names)
+    if ratio is None:
+        return False
+    scope.require(f.both(*guards(left), *guards(right), written(ratio) > 0))
+    return True
+
+
+def _constant_ratio(one: Form, other: Form, names: set[str]) -> Form | None:
+    if (ratio := one / other).free.isdisjoint(names):
+        return ratio
+    # Between two sums, a part of the one over a part of the other may be the constant.
+    (above, one), (below, other) = (_apart(side, names) for side in (one, other))
+    for parts in (cases, expanded):
+        first = parts(one)[0]
+        for part in (part for part in parts(other) if guards(part) == guards(first)):
+            ratio = unguarded(first, guards(first)) / unguarded(part, guards(part))
+            if ratio.free.isdisjoint(names) and is_zero(one - ratio * other):
+                return ratio * above / below
+    return None
+
+
+def _apart(form: Form, names: set[str]) -> tuple[Form, Form]:
+    constant = form
+    for name in names:
+        constant = constant.apart(name)[0]
+    return constant, form / constant
+
+
+def distributed(scope: Scope, left: Term, law: Term) -> bool:
+    """Two densities that are proportional are equal, as each has total mass 1."""
+    joint = scope.theory.joint
+    match left, law, joint:
+        case t.Prob((Rel("==", quantity, _),), given), t.Law(family, args), Joint() if joint:
+            pass
+        case _:
+            raise Unknown("'~' needs a model, a random variable and a law")
+    discrete = probability.is_discrete(joint, quantity)
+    if not family.normalised or family.discrete(args) != discrete:
+        return False
+    if shape(quantity) != family.shape(args) or not randoms(quantity) or randoms(law):
+        return False
+    scope.require(f.both(*family.conditions(args)))
+    x = scope.fresh(Sym("x", shape(quantity)))
+    domain: Term = t.VECTORS
+    base = quantity.base if isinstance(quantity, t.Index) else quantity
+    variable = joint.variables.get(base.name) if isinstance(base, t.Random) else None
+    if variable and shape(variable.entry) == shape(quantity):
+        domain = elimination.hull(
+            variable, {*joint.variables, *(i.name for i, _ in variable.plates)}
+        )
+    own = scope.inside(x, family.domain(args), discrete)
+    if not own.decide(f.both(*inside(x, domain, discrete))):
+        domain = t.VECTORS
+    if discrete and (points := conditions.values_of(scope, family.domain(args), 3)):
+        masses = (
+            (t.Prob((t.equal(quantity, p),), given), t.Density(family(*args), p)) for p in points
+        )
+        scope.theory.axioms[f"{family.name}: total mass"] = None
+        return all(is_zero(scope.form(one - other)) for one, other in masses)
+    inner = scope.inside(x, domain, discrete)
+    parts = tuple(part for condition in given for part in conjuncts(condition))
+    density = inner.form(t.Density(family(*args), x))  # first, as its writing shows signs
+    kernel = probability.marginal(inner, joint, (t.equal(quantity, x), *parts), t.ONE, [])
+    if not discrete:
+        kernel, density = (_opened(inner, side, x.name) for side in (kernel, density))
+    follows = proportional(inner, kernel, density, {x.name})
+    if follows:
+        scope.theory.axioms[f"{family.name}: total mass"] = None
+    return follows
+
+
+def _opened(scope: Scope, density: Form, name: str) -> Form:
+    """The ends of a continuous support do not matter."""
+    ends = [c for c in guards(density) if isinstance(c, Rel) and c.op == ">=" and name in c.free]
+    closed = [c for c in ends if _sloped(scope, c.left - c.right, name)]
+    strict = f.both(*(c.left > c.right for c in closed))
+    return unguarded(density, closed) * conditions.truth(scope, strict)
+
+
+def _sloped(scope: Scope, term: Term, name: str) -> bool:
+    line = conditions.coefficients(scope.form(term), Sym(name))
+    return line is not None and max(line) == 1 and not scope.signs(line[1]) & NULL
