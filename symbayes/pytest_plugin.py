@@ -17,7 +17,9 @@ if TYPE_CHECKING:
 
 def pytest_addoption(parser: pytest.Parser) -> None:
     group = parser.getgroup("symbayes")
-    group.addoption("--symbayes", action="store_true", help="check the formulas of notes and models")
+    group.addoption(
+        "--symbayes", action="store_true", help="check the formulas of notes and models"
+    )
     group.addoption("--symbayes-strict", action="store_true", help="also fail on unchecked claims")
 
 
@@ -45,7 +47,9 @@ class Document(pytest.File):
             raise self.CollectError(str(error)) from None
         strict = chosen.strict or self.config.getoption("symbayes_strict")
         # A file that this one takes in is collected under its own name.
-        own = (finding for finding in findings if finding.claims and Path(finding.file) == self.path)
+        own = (
+            finding for finding in findings if finding.claims and Path(finding.file) == self.path
+        )
         for line, links in groupby(own, lambda finding: finding.chain):
             yield Chain.from_parent(self, name=f"line-{line}", links=list(links), strict=strict)
 

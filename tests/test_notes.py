@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 
 from symbayes.notes.checking import check_text
+from symbayes.notes.judging.verdicts import FAULT
 from symbayes.notes.reports import described
-from symbayes.notes.verdicts import FAULT
 
 CASES = [
     case
@@ -47,7 +47,10 @@ def refutation(text):
         (r"(x-m)^2 = x^2 + 2xm + m^2", "the sign of 2*x*m is wrong"),
         (r"x^a x^b x^{-1} = x^{a+b-2}", "2 should be 1"),
         (r"\frac{a}{a+b} + 1 = \frac{2a+b}{a+a}", "a should be b"),
-        (r"n \cdot \frac{x}{y} \cdot x = \frac{x^2}{y}", "the factor n of the left side is dropped"),
+        (
+            r"n \cdot \frac{x}{y} \cdot x = \frac{x^2}{y}",
+            "the factor n of the left side is dropped",
+        ),
         (r"\binom{n}{y}\theta^y \theta^a = \theta^{y+a}", "= should be ∝"),
     ],
 )
@@ -64,7 +67,9 @@ def test_a_counterexample_has_both_values():
 def test_a_confirmation_names_its_reading():
     model = r"$\lambda \sim \text{Gamma}(k, s)$, $y \sim \text{Poisson}(\lambda)$"
     for posterior, reading in ((r"\frac{s}{s+1}", "scale"), ("s+1", "rate")):
-        (found,) = check_text(rf"{model} $$\lambda \mid y \sim \text{{Gamma}}(k+y, {posterior})$$", "a.md")
+        (found,) = check_text(
+            rf"{model} $$\lambda \mid y \sim \text{{Gamma}}(k+y, {posterior})$$", "a.md"
+        )
         assert found.verdict == "proved" and f"Gamma by its {reading}" in found.reason
 
 

@@ -10,7 +10,7 @@ from symbayes.language.parse import declare
 from symbayes.language.queries import expression
 from symbayes.notes.checking import check_text
 from symbayes.notes.formula import read_latex
-from symbayes.notes.verdicts import FAULT
+from symbayes.notes.judging.verdicts import FAULT
 from symbayes.terms import functions as f
 from symbayes.terms import tree as t
 from symbayes.terms.evaluate import evaluate

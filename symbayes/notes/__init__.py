@@ -1,4 +1,7 @@
 """Typed notes to claims, and claims to verdicts.
 
-documents -> tokens -> tidy -> chains -> syntax -> resolve -> verdicts -> reports
+page/     what is on the page: a file's formulas, as chains of syntax trees
+reading/  what each side may mean, as terms
+context/  what the document says around a link: definitions, its model, its words
+judging/  one verdict for each link, through the checker
 """

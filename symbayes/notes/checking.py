@@ -8,24 +8,26 @@ from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from pathlib import Path
 
-from symbayes.notes import documents
 from symbayes.notes.claims import model_findings, script_findings
+from symbayes.notes.context.links import Notes
+from symbayes.notes.context.statements import assumptions, statements
 from symbayes.notes.findings import Finding
-from symbayes.notes.links import Notes
+from symbayes.notes.judging.verdicts import Checker
+from symbayes.notes.page import documents
 from symbayes.notes.settings import Settings
-from symbayes.notes.statements import assumption, statements
-from symbayes.notes.verdicts import Checker
 
 PARALLEL_FROM = 30_000  # bytes in all; below it, starting processes costs more than it saves
 
 
-def check_text(text: str, name: str = "notes.tex", settings: Settings | None = None) -> list[Finding]:
+def check_text(
+    text: str, name: str = "notes.tex", settings: Settings | None = None
+) -> list[Finding]:
     """`name` gives the format, and the folder in which to look for the files that it takes in."""
     path = Path(name)
     settings = settings or Settings(path.parent)
     if path.suffix == ".bayes":
         return model_findings(text, name, settings.timeout)
-    assumed = tuple(map(assumption, settings.assume))
+    assumed = tuple(condition for text in settings.assume for condition in assumptions(text)[0])
     notes = Notes(statements(_passages(path, text, settings), assumed))
     return list(Checker(notes, settings.timeout).findings())
 
@@ -37,7 +39,9 @@ def check_file(path: Path, settings: Settings) -> list[Finding]:
     return check_text(documents.read(path), str(path), settings)
 
 
-def check_files(paths: Sequence[Path], settings: Settings, jobs: int | None = None) -> list[Finding]:
+def check_files(
+    paths: Sequence[Path], settings: Settings, jobs: int | None = None
+) -> list[Finding]:
     """A file that another takes in is checked there, with the macros and definitions before it."""
     paths = outermost(paths, settings)
     sizes = {path: path.stat().st_size for path in paths}
@@ -66,7 +70,9 @@ def _merged(lists: Iterable[list[Finding]]) -> list[Finding]:
 
 def _passages(path: Path, text: str, settings: Settings) -> list[documents.Passage]:
     root = settings.root if path.resolve().is_relative_to(settings.root.resolve()) else path.parent
-    return documents.passages(path, text, root, [settings.root / name for name in settings.preamble])
+    return documents.passages(
+        path, text, root, [settings.root / name for name in settings.preamble]
+    )
 
 
 def outermost(paths: Sequence[Path], settings: Settings) -> list[Path]:

@@ -6,13 +6,12 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from symbayes.errors import ModelError
 from symbayes.language.model import Declaration
 from symbayes.language.parse import declare
-from symbayes.notes.fitting import counts
 from symbayes.notes.findings import Finding, shown
-from symbayes.notes.letters import conjuncts
 from symbayes.notes.limits import OutOfTime, time_limit
+from symbayes.notes.reading.fitting import counts
+from symbayes.notes.reading.letters import conjuncts
 from symbayes.proofs.judge import judge
 from symbayes.proofs.proof import Judgement
 from symbayes.terms import tree as t
@@ -33,18 +32,28 @@ def finding(judgement: Judgement, file: str, line: int) -> Finding:
     return Finding(file, line, *sides, judgement.verdict, reason, example and shown(example), line)
 
 
+def values_of(model: Declaration) -> list[Term]:
+    """The model's values, as hypotheses."""
+    written = {name: literal(internal(value)) for name, value in model.values.items()}
+    return [equal(model.symbols[name], term) for name, term in written.items() if term]
+
+
 def against(claim: Claim, hypotheses: Sequence[Term], model: Declaration | None) -> Judgement:
     """In symbols if it holds in symbols, and else with the model's values."""
     hypotheses = [*hypotheses, *counts([claim.left, claim.right])]
     if model is None:
         return judge(claim, hypotheses)
     hypotheses += (stated.condition for stated in model.assumptions)
-    names = {name: body for name, body in model.definitions.items() if name not in model.joint.derived}
+    names = {
+        name: body for name, body in model.definitions.items() if name not in model.joint.derived
+    }
     for _ in names:
-        claim = replace(claim, left=substitute(claim.left, names), right=substitute(claim.right, names))
+        claim = replace(
+            claim, left=substitute(claim.left, names), right=substitute(claim.right, names)
+        )
     joint = model.joint if model.joint.variables else None
     found = judge(claim, hypotheses, joint)
-    values = [equal(model.symbols[n], v) for n in model.values if (v := literal(internal(model.values[n])))]
+    values = values_of(model)
     if found.verdict.confirmed or not values:
         return found
     found = judge(claim, [*hypotheses, *values], joint)
@@ -62,7 +71,9 @@ def model_findings(text: str, file: str, seconds: float) -> list[Finding]:
 
 def _claimed(condition: Term, model: Declaration, file: str, line: int, seconds: float) -> Finding:
     if isinstance(condition, t.Rel) and condition.op != "!=":
-        claim = Claim(condition.left, "=" if condition.op == "==" else condition.op, condition.right)
+        claim = Claim(
+            condition.left, "=" if condition.op == "==" else condition.op, condition.right
+        )
     else:
         claim = Claim(indicator(condition), "=", t.ONE)
     try:
@@ -73,4 +84,7 @@ def _claimed(condition: Term, model: Declaration, file: str, line: int, seconds:
 
 
 def script_findings(path: Path) -> list[Finding]:
-    return []
+    from symbayes.proofs.replay import replay
+
+    steps = (step for proof in replay(path) for step in proof.steps)
+    return [finding(step.judgement, str(path), 1) for step in steps]

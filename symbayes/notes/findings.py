@@ -46,6 +46,10 @@ def shown(example: Counterexample) -> dict[str, Any]:
 def _text(value: Any) -> str:
     if isinstance(value, list):
         return f"[{', '.join(map(_text, value))}]"
-    if isinstance(value, mpf) or isinstance(value, Fraction) and max(abs(value.numerator), value.denominator) > 9999:
+    if (
+        isinstance(value, mpf)
+        or isinstance(value, Fraction)
+        and max(abs(value.numerator), value.denominator) > 9999
+    ):
         return nstr(mpmathify(value), 8)
     return "undefined" if value is None else str(value)

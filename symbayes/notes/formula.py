@@ -6,14 +6,14 @@ from lark import Tree
 
 from symbayes.errors import ModelError
 from symbayes.language.model import Declaration
-from symbayes.notes.chains import chains
-from symbayes.notes.chances import randomised
-from symbayes.notes.documents import Passage
-from symbayes.notes.fitting import fitted
-from symbayes.notes.letters import letters, nodes, outside_chances, renamed
-from symbayes.notes.names import Usage
-from symbayes.notes.resolve import readings
-from symbayes.notes.tokens import Unreadable, tokenise
+from symbayes.notes.page.chains import chains
+from symbayes.notes.page.documents import Passage
+from symbayes.notes.page.tokens import Unreadable, tokenise
+from symbayes.notes.reading.chances import randomised
+from symbayes.notes.reading.fitting import fitted
+from symbayes.notes.reading.letters import letters, nodes, outside_chances, renamed
+from symbayes.notes.reading.names import Usage
+from symbayes.notes.reading.resolve import readings
 from symbayes.terms.notation import spelled
 from symbayes.terms.tree import Moment, Sym, Term
 

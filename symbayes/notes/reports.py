@@ -16,7 +16,9 @@ KEYS = ("file", "line", "left", "relation", "right", "verdict", "reason", "count
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
 
 
-def report(findings: Sequence[Finding], form: str, strict: bool = False, verbose: bool = False) -> str:
+def report(
+    findings: Sequence[Finding], form: str, strict: bool = False, verbose: bool = False
+) -> str:
     if form == "json":
         claims = [{key: getattr(finding, key) for key in KEYS} for finding in findings]
         return json.dumps({"claims": claims, "summary": _counts(findings)}, indent=1)
@@ -58,7 +60,9 @@ def _counts(findings: Sequence[Finding]) -> dict[str, int]:
 def summary(findings: Sequence[Finding], hint: bool = False) -> str:
     counts = _counts(findings)
     text = f"{len(findings)} link{'s' * (len(findings) != 1)}: "
-    text += ", ".join(f"{counts[verdict]} {verdict}" for verdict in ("refuted", "proved", "numeric", "unchecked"))
+    text += ", ".join(
+        f"{counts[verdict]} {verdict}" for verdict in ("refuted", "proved", "numeric", "unchecked")
+    )
     if passed := sum(not finding.claims for finding in findings):
         text += f" ({passed} of them defined or skipped)"
     return text + ". --verbose says why." * (hint and bool(counts["unchecked"]))
@@ -79,10 +83,14 @@ def _junit(findings: Sequence[Finding], strict: bool) -> str:
         suite = ElementTree.SubElement(suites, "testsuite", name=file, errors="0")
         for number, finding in enumerate(group, 1):
             name, line = f"link {number}, line {finding.line}", str(finding.line)
-            case = ElementTree.SubElement(suite, "testcase", classname=file, name=name, file=file, line=line)
+            case = ElementTree.SubElement(
+                suite, "testcase", classname=file, name=name, file=file, line=line
+            )
             if not finding.verdict.confirmed:
                 tag = "failure" if finding.fails(strict) else "skipped"
-                ElementTree.SubElement(case, tag, message=_printable(finding.reason)).text = described(finding)
+                ElementTree.SubElement(
+                    case, tag, message=_printable(finding.reason)
+                ).text = described(finding)
         for key, path in (("tests", "*"), ("failures", "*/failure"), ("skipped", "*/skipped")):
             suite.set(key, str(len(suite.findall(path))))
     ElementTree.indent(suites)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import tomllib
-from collections.abc import Iterable
+from collections.abc import Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatch
 from pathlib import Path
@@ -67,16 +67,18 @@ def _table(file: Path) -> dict[str, Any]:
         fits = isinstance(value, kind) and (name != "timeout" or 0 < value < 1e6)
         if not fits or kind is list and not all(isinstance(item, str) for item in value):
             raise ModelError(f"{name} in [tool.symbayes] must be {words}", file=str(file))
-    return {name: tuple(value) if isinstance(value, list) else value for name, value in table.items()}
+    return {
+        name: tuple(value) if isinstance(value, list) else value for name, value in table.items()
+    }
 
 
 def is_document(path: Path) -> bool:
     return path.suffix.lower() in SUFFIXES
 
 
-def selected(paths: Iterable[Path], chosen: Settings) -> list[Path]:
+def selected(paths: Sequence[Path], chosen: Settings) -> list[Path]:
     """The files that are named, and the documents in the folders that are."""
-    paths, found = list(paths), {}
+    found: dict[Path, Path] = {}
     for path in paths:
         if not path.exists():
             raise ModelError("there is no such file or folder", file=str(path))

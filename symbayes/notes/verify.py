@@ -8,10 +8,10 @@ from symbayes.language import data, queries
 from symbayes.language.model import Declaration
 from symbayes.language.parse import declare
 from symbayes.notes.claims import against, finding
+from symbayes.notes.context.statements import assumptions
 from symbayes.notes.formula import read_together
-from symbayes.notes.letters import letters
+from symbayes.notes.reading.letters import letters
 from symbayes.notes.reports import explained
-from symbayes.notes.statements import assumption
 from symbayes.proofs.proof import Judgement
 from symbayes.terms import functions as f
 from symbayes.terms.claim import Claim
@@ -48,11 +48,20 @@ def verify(
         raise ModelError(f"the relation is one of {' '.join(RELATIONS)}, and ∝ needs variables=")
     declared = declare(model) if isinstance(model, str) else model and model.declaration
     stated = list(assume) if isinstance(assume, list | tuple | set) else [assume]
-    hypotheses = [assumption(c, declared) if isinstance(c, str) else _term(c, declared) for c in stated]
+    hypotheses = [_term(given, declared) for given in stated if not isinstance(given, str)]
+    hypotheses += (
+        c for text in stated if isinstance(text, str) for c in assumptions(text, declared)[0]
+    )
     hypotheses += (condition for given in (left, right, *stated) for condition in _assumed(given))
-    plain = {place: _term(side, declared) for place, side in enumerate((left, right)) if not _is_latex(side)}
+    plain = {
+        place: _term(side, declared)
+        for place, side in enumerate((left, right))
+        if not _is_latex(side)
+    }
     known = letters(*plain.values(), *hypotheses)
-    latex = iter(read_together([side for side in (left, right) if _is_latex(side)], declared, known))
+    latex = iter(
+        read_together([side for side in (left, right) if _is_latex(side)], declared, known)
+    )
     sides = [plain.get(place) or next(latex) for place in range(2)]
     judgement = against(Claim(sides[0], relation, sides[1], names), hypotheses, declared)
     if not judgement.verdict.confirmed:
@@ -65,8 +74,8 @@ def _is_latex(side: Any) -> bool:
 
 
 def _term(given: Any, model: Declaration | None) -> Term:
-    if isinstance(given, str):
-        return queries.expression(given, model)
+    if isinstance(given, str) or type(given) is float:  # its digits say how it was rounded
+        return queries.expression(str(given), model)
     if hasattr(given, "free_symbols"):
         from symbayes.terms.symbolic import from_sympy
 

@@ -1,0 +1,1 @@
+"""What is on the page: passages, tokens, chains and syntax trees."""
