@@ -270,8 +270,20 @@ def test_eight_schools():
     model = declare(text)
     estimate = simulate(model, query("E[tau]", model))
     assert abs(estimate.value - mean_under(marginal, 0, 30, np.inf)) < 5 * estimate.error < 1.5
+    # A prior with mass at every small scale, where theta and mu round to one number.
+    half_cauchy = declare(text.replace("Density(1, 0, inf)", "HalfCauchy(5)"))
+    estimate = simulate(half_cauchy, query("E[tau]", half_cauchy), seed=1)
+    exact = mean_under(lambda tau: marginal(tau) / (25 + tau**2), 0, 30, np.inf)
+    assert abs(estimate.value - exact) < 5 * estimate.error < 1
     with pytest.raises(ModelError, match="improper"):
         sample(declare(text.replace("tau ~ Density(1,", "tau ~ Density(1/tau,")), draws=5000)
+
+
+def test_a_costly_marginal_is_interpolated():
+    model = declare("k ~ Bernoulli(0.5); b ~ Normal(k, sd=1); c ~ Normal(b, sd=1)")
+    x = np.linspace(-4, 4, 200)
+    exact = (stats.norm.pdf(x, 0, 2**0.5) + stats.norm.pdf(x, 1, 2**0.5)) / 2
+    np.testing.assert_allclose(Marginal(model, Random("c")).density(x), exact, rtol=1e-5)
 
 
 def test_a_covariance_matrix():

@@ -4,6 +4,7 @@ from bisect import bisect_left
 from functools import cache, cached_property
 
 import numpy as np
+from numpy.polynomial import Chebyshev, chebyshev
 
 from symbayes.errors import ModelError
 from symbayes.language.model import Declaration
@@ -17,6 +18,8 @@ from symbayes.numeric.simulate import Simulation
 from symbayes.numeric.targets.target import Unsolved, is_continuous
 from symbayes.terms.functions import both
 from symbayes.terms.tree import Term
+
+NODES = 33
 
 
 class Marginal:
@@ -51,9 +54,26 @@ class Marginal:
 
     @np.errstate(all="ignore")
     def density(self, points: Array) -> Array:
-        """The density, or the mass of a discrete quantity, at each point."""
+        """The density, or the mass of a discrete quantity, at each point.
+
+        Where each point costs a multiple integral, a long list is interpolated, to five digits.
+        """
         points = np.asarray(points, float)
+        if self.continuous and points.size > 2 * NODES and np.ptp(points) and self._costly:
+            x = points.min() + np.ptp(points) * (chebyshev.chebpts2(NODES) + 1) / 2
+            logs = Marginal(self.posterior.declaration, self.term, digits=6).log_density(x)[0]
+            if np.isfinite(logs).all():
+                fitted = Chebyshev.fit(x, logs, NODES - 1)
+                if np.abs(fitted.coef[-4:]).max() < 3e-6:
+                    return np.exp(fitted(points))
         return np.exp(self.log_density(points.ravel())[0]).reshape(points.shape)
+
+    @property
+    def _costly(self) -> bool:
+        try:
+            return self.posterior.along(self.term).costly
+        except Unsolved:
+            return True
 
     def log_density(self, points: Array) -> tuple[Array, Array]:
         try:

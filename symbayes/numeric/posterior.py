@@ -124,13 +124,16 @@ class Posterior:
         whole = self._whole(*slots)
         return self._total(Target(self.declaration, (*self.given, *slots))).over(whole)
 
-    def densities(self, x: Term, points: Array) -> tuple[Array, Array]:
-        """The log-density of x at each point, and its error."""
-        whole = self._whole(x)
+    def along(self, x: Term) -> "Along":
         if x not in self._along:
             given = (*self.given, t.equal(x, AT))
             self._along[x] = Along(self.declaration, given, AT.name, self.tolerance)
-        value, error = self._along[x](points)
+        return self._along[x]
+
+    def densities(self, x: Term, points: Array) -> tuple[Array, Array]:
+        """The log-density of x at each point, and its error."""
+        whole = self._whole(x)
+        value, error = self.along(x)(points)
         return np.fmax(value, -np.inf) - whole.value, error + whole.error
 
     def evidence(self) -> Log:

@@ -261,6 +261,8 @@ class Simulation:
                 return use(self._used[-1])
             except Lacking as lacking:
                 self._used.pop()
+                if set(lacking.args) <= set(wanted):
+                    raise ModelError(f"{lacking} cannot be drawn under these conditions") from None
                 wanted = (*wanted, *lacking.args)
 
 

@@ -33,18 +33,21 @@ def mean(values: Array, weights: Array, what: str) -> tuple[float, float]:
     if len(np.unique(values[:2000])) <= FEW_VALUES:
         # A value that no draw took may still have the weight of a few draws.
         return value, max(error, 4 * float(weights @ weights) * (np.ptp(values) or 1.0))
-    if _too_heavy(weights * np.abs(values - quantiles(values[:2000], weights[:2000], 0.5))):
+    index = _tail_index(weights * np.abs(values - quantiles(values[:2000], weights[:2000], 0.5)))
+    if index > 0.7:
         cause = "its tails are so heavy that no error can be given, and it may not exist"
         raise ModelError(f"the simulation of {what} cannot be trusted: {cause}")
-    return value, error
+    # From 1/2 on the variance is infinite, and much of the mean lies beyond the largest draw.
+    return value, error * (1 + 8 * max(index - 0.45, 0))
 
 
-def _too_heavy(sizes: Array) -> bool:
-    """Whether one draw carries the error, in a tail that Hill's estimator finds to be a power."""
+def _tail_index(sizes: Array) -> float:
+    """Hill's estimate of 1/a for a tail like x^-a; 0 if many draws share the error."""
     count = int(np.sqrt(len(sizes)))
     top = np.sort(np.partition(sizes, -count - 1)[-count - 1 :])
-    index = np.mean(np.log(top[1:] / top[0]))
-    return bool(index > 0.7 and np.square(sizes / top[-1]).sum() < 20)
+    if not top[0] or np.square(sizes / top[-1]).sum() > 60:
+        return 0.0
+    return float(np.mean(np.log(top[1:] / top[0])))
 
 
 def covariance(x: Array, y: Array, weights: Array, what: str) -> tuple[float, float]:

@@ -20,7 +20,7 @@ from symbayes.numeric.sampling.scouting import widened
 from symbayes.numeric.targets.space import Space, in_chunks
 from symbayes.numeric.targets.validity import Needs
 
-ROUNDS = 120
+ROUNDS, PATIENCE = 150, 20  # in all, and with the whole likelihood
 MOST_UNKNOWNS = 100
 NUMBERS = 6_000_000  # the most coordinates that are kept, over all draws
 WORK = 2e9  # the most that a run may cost, in the units of `Space.cost`
@@ -116,6 +116,7 @@ class Sampler:
         size = self.space.size
         count = usual = 900 + 200 * size + size**2
         settled = 0
+        patience = PATIENCE
         for stage in range(ROUNDS):
             u, log, prior = self.weighted(drawn := count)
             while len(log) < 50 + 10 * size and drawn < self.most:
@@ -130,10 +131,16 @@ class Sampler:
             power = _highest(partial(_leaves, tempered, 0.9 * wanted))
             weights = _weights(power * tempered)
             settled += (heat == 1) * ((power > 0.5) + 3 * (power == 1 and len(log) > drawn / 4))
-            self.refit(u, weights, final=settled >= 4)
+            self.refit(u, weights, final=settled >= 4 or patience == 1)
             serves = self.share == 1 and settled and effective(weights) > drawn / 2
             self.share = 0.8 if serves else 0.1 if self.mixture else 1.0
-            if settled >= 4 or stage % 8 == 5 and self.endless(gathered(u, log, drawn)):
+            patience -= heat == 1
+            if (
+                settled >= 4
+                or not patience
+                or stage % 8 == 5
+                and self.endless(gathered(u, log, drawn))
+            ):
                 break
             if power < 1:
                 count = min(

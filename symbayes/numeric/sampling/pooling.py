@@ -66,7 +66,7 @@ class Pooling:
         centre, height = (part(env) for part in self.priors[block.name])
         if block.member:
             height = height[..., None] / block.member[0]
-        variance = np.exp(np.clip(np.nan_to_num(-2 * height), -400, 400)) / (2 * np.pi)
+        variance = np.exp(np.clip(np.nan_to_num(-2 * height), -650, 650)) / (2 * np.pi)
         centre = np.clip(np.nan_to_num(centre), -ranges.FAR, ranges.FAR)
         centres, variances = (
             np.broadcast_to(part, (count, *block.shape)).reshape(count, block.size)
@@ -78,7 +78,7 @@ class Pooling:
         centre, variance = self._prior(block, env, count)
         value, precision = self.observations[block.name]
         kept = 1 / (1 + precision * variance)
-        return kept * (centre + precision * variance * value), np.sqrt(variance * kept)
+        return kept * centre + (1 - kept) * value, np.sqrt(variance * kept)
 
     def fit(self, u: Array, weights: Array) -> None:
         kept = weights > 1e-6 * weights.max()

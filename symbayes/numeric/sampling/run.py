@@ -16,7 +16,7 @@ from symbayes.numeric.compiled.logs import logarithm
 from symbayes.numeric.compiled.reductions import rank, rows
 from symbayes.numeric.sampling.forward import draw
 from symbayes.numeric.sampling.importance import Cloud, Sampler, check_laws
-from symbayes.numeric.sampling.mixture import effective
+from symbayes.numeric.sampling.mixture import effective, quantiles
 from symbayes.numeric.targets.blocks import each_point, sizes, tabulated
 from symbayes.numeric.targets.factors import closed
 from symbayes.numeric.targets.space import Space, in_chunks
@@ -28,6 +28,7 @@ from symbayes.terms.substitution import randoms, substitute
 from symbayes.terms.tree import Bind, Density, Law, Term, add
 
 DRAWS = 20_000
+WIDEST = 45  # in the logarithm of an unknown
 FEWEST = 100  # effective draws that can be trusted
 
 
@@ -63,7 +64,10 @@ class Run:
         while (
             not draws and count < sampler.most and self.space.size and self._thin(min(DRAWS, count))
         ):
-            sampler.improve(self.cloud)
+            if count <= 4 * DRAWS:
+                sampler.improve(self.cloud)
+            elif self.effective < FEWEST / 4:
+                break
             self.cloud = sampler.cloud(count := min(4 * count, sampler.most))
         self._trust(self.cloud)
 
@@ -80,7 +84,8 @@ class Run:
 
     def _trust(self, cloud: Cloud) -> None:
         doubt = "the simulation cannot be trusted"
-        if not all(v.law.family.normalised or v.discrete for v in self.target.variables):
+        bare = [b for b in self.space.blocks if not b.variable.law.family.normalised]
+        if bare:
             doubt += " (is the posterior improper?)"
         if self.effective < FEWEST or cloud.weights.max() > 0.03:
             cause = f"{doubt}: its {cloud.drawn} draws are worth only {self.effective:.0f}"
@@ -89,6 +94,16 @@ class Run:
         if np.average(self.space(cloud.u[heavy], True).noise, weights=cloud.weights[heavy]) > 1e-3:
             raise self.target.declaration.error(f"{doubt}: its density is lost in rounding")
         for block, columns in zip(self.space.blocks, self.space.columns, strict=True):
+            if block in bare:
+                u = cloud.u[:, columns.start]
+                orders = quantiles(
+                    u if block.reach(self.env) == DEPTH else np.arcsinh(u),
+                    cloud.weights,
+                    [0.01, 0.99],
+                )
+                # Nothing bounds a bare kernel, and such a spread is how a level ridge shows.
+                if np.ptp(orders) > WIDEST:
+                    raise self.target.declaration.error(f"{doubt}: {block.name} has no scale")
             edge = 0.8 * DEPTH if block.reach(self.env) == DEPTH else FAR**0.8
             if cloud.weights @ (np.abs(cloud.u[:, columns]) > edge).any(axis=1) > 1e-4:
                 cause = f"{doubt}: {block.name} has mass beyond the range of floating point"
