@@ -8,14 +8,15 @@ from symbayes.families.built import KERNEL
 from symbayes.inference.derivation import Derivation, Derived, is_closed
 from symbayes.logic.form import Unknown, written
 from symbayes.proofs import moves, reasons
+from symbayes.proofs.abstract import MOST_VARIABLES
 from symbayes.proofs.chain import Board, Chain
 from symbayes.proofs.hypotheses import supports
-from symbayes.proofs.proof import Proof
+from symbayes.proofs.proof import Proof, Step
 from symbayes.proofs.style import size
 from symbayes.proofs.writing import formulas, forward, neat, part
 from symbayes.terms import tree as t
 from symbayes.terms.family import Variable
-from symbayes.terms.substitution import fresh, substitute
+from symbayes.terms.substitution import fresh, randoms, substitute
 from symbayes.terms.tree import Bind, Prob, Sym, Term
 
 
@@ -51,30 +52,39 @@ def identity(model: Derivation, variable: Variable) -> Proof:
 
     x, data, joint = variable.symbol, model.data, model.joint
     x0 = Sym(fresh(f"{x.name}{'' if '_' in x.name else '_'}0", model.model.symbols), x.shape)
-    own = supports(joint, [x.name])
-    board = Board.of(
-        [*model.hypotheses, *(substitute(h, {x.name: x0}) for h in own)], joint, {}, model.order
-    )
     here, there = t.slot(x), t.slot(x, x0)
     z, z0 = Prob(data, (here,)), Prob(data, (there,))
-    kind = "sum" if variable.discrete else "integral"
-    chain = Chain(board, Prob(data) / z0)
-    chain.conclude(
-        "=", Bind(kind, x, variable.domain, z * Prob((here,))) / z0, reasons.BAYES_FACTOR
-    )
+    general = _for_any_law(model, variable, x0)
+    inside = (substitute(h, {x.name: x0}) for h in supports(joint, [x.name]))
+    chain = Chain(Board.of([*model.hypotheses, *inside], joint, {}, model.order), z)
     nuisance = [other for other in model.parameters if other != variable]
     if nuisance and dependence(model.model, x.name) is None and not any(v.plates for v in nuisance):
         others = tuple(t.slot(other.symbol) for other in nuisance)
         total: Term = Prob(data, (here, *others)) * Prob(others)
         for other in reversed(nuisance):
-            total = Bind("sum" if other.discrete else "integral", other.symbol, other.domain, total)
+            total = _over(other, total, other.domain)
         chain.restart(z).conclude("=", total, reasons.NUISANCE)
-    elif not nuisance:
-        chain.restart(z / z0)
-        if line := chain.propose(moves.densities):
-            chain.step("=", line.term, reasons.LIKELIHOOD_RATIO)
-    updates = [Prob((slot,), data) / Prob((slot,)) for slot in (here, there)]
+    elif not nuisance and (line := chain.restart(z / z0).propose(moves.densities)):
+        chain.step("=", line.term, reasons.LIKELIHOOD_RATIO)
+    chain.steps = [general[0], *chain.steps, *general[1:]]
+    return chain.proof()
+
+
+def _for_any_law(model: Derivation, variable: Variable, x0: Sym) -> list[Step]:
+    """The steps that need no model, so that its integrals are never written out."""
+    names = sorted(randoms(t.Array(model.data)))
+    names = names if len(names) < MOST_VARIABLES else [fresh("data", model.model.symbols)]
+    data = tuple(t.slot(Sym(name)) for name in names)  # a whole sample is one outcome here
+    here, there = t.slot(variable.symbol), t.slot(variable.symbol, x0)
+    z, z0 = Prob(data, (here,)), Prob(data, (there,))
+    chain = Chain(Board.of((), None, {}, model.order), Prob(data) / z0)
+    chain.conclude("=", _over(variable, z * Prob((here,)), t.ANYWHERE) / z0, reasons.BAYES_FACTOR)
     turned = [Prob((slot,), data) * Prob(data) / Prob((slot,)) for slot in (here, there)]
     chain.restart(z / z0).conclude("=", turned[0] / turned[1], reasons.BAYES)
+    updates = [Prob((slot,), data) / Prob((slot,)) for slot in (here, there)]
     chain.conclude("=", updates[0] / updates[1], reasons.CANCEL)
-    return chain.proof()
+    return chain.steps
+
+
+def _over(variable: Variable, body: Term, domain: Term) -> Term:
+    return Bind("sum" if variable.discrete else "integral", variable.symbol, domain, body)

@@ -75,7 +75,7 @@ def exact(term: Term) -> Term:
     return rewrite(term, lambda node: t.Num(node.value) if isinstance(node, t.Num) else node)
 
 
-def bare(term: Term) -> Term:
+def bare(term: Term) -> str:
     """Without brackets and the nesting of sums and products, which a goal need not match."""
 
     def flat(node: Term) -> Term:
@@ -83,4 +83,4 @@ def bare(term: Term) -> Term:
             return (t.add if isinstance(node, t.Add) else t.mul)(*node.children())
         return node.term if isinstance(node, t.Bracket) else node
 
-    return rewrite(exact(term), flat)
+    return str(rewrite(exact(term), flat))

@@ -87,7 +87,9 @@ class Reader:
                 return Call(name, tuple(map(self.condition, args)))
             case "if", (condition, *branches):
                 return Call(name, (self.condition(condition), *map(self.value, branches)))
-            case (("=" | "|" | "{}"), _):
+            case "=", _:
+                raise ModelError("'=' is out of place here; to compare, write '=='")
+            case (("|" | "{}"), _):
                 raise ModelError(f"'{name}' is out of place here")
             case "prior", (inner,) if self.data is not None:
                 return replace(self, data=()).value(inner)

@@ -19,6 +19,8 @@ def replay(path: str | Path) -> list[Proof]:
         cause = error.cause if isinstance(error, ModelError) else f"{type(error).__name__}: {error}"
         raise ModelError(cause, lines[-1] if lines else None, str(path)) from None
     proofs = {id(value): value for value in found.values() if isinstance(value, Proof)}
+    for lemma in [lemma for proof in proofs.values() for lemma in proof.lemmas]:
+        proofs.pop(id(lemma), None)  # its steps are among those of the proof that cites it
     if not proofs:
         raise ModelError("it finishes no proof; end with 'proof = proof.qed()'", file=str(path))
     return list(proofs.values())

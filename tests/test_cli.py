@@ -1,0 +1,92 @@
+"""`symbayes derive`, and what every command shares."""
+
+import json
+import subprocess
+import sys
+
+import pytest
+from click.testing import CliRunner
+
+from symbayes.cli import main
+
+GLOBE = "pi ~ Beta(a, b)\ny ~ Binomial(N, pi)\nobserve y = 7\na = 2; b = 2; N = 11\n"
+
+
+@pytest.fixture
+def derive(tmp_path):
+    def run(text, *options):
+        (tmp_path / "m.bayes").write_text(text)
+        return CliRunner().invoke(main, ["derive", str(tmp_path / "m.bayes"), *options])
+
+    return run
+
+
+def test_it_derives_the_posterior_by_default(derive):
+    done = derive(GLOBE)
+    assert done.exit_code == 0
+    assert "Beta(y + a, N - y + b)" in done.output and "pi ~ Beta(9, 6)" in done.output
+
+
+def test_a_discrete_posterior_is_a_table(derive):
+    done = derive("u ~ DiscreteUniform(0, 2); y ~ Bernoulli(u/2); observe y = 1")
+    assert "2  0.666667" in done.output
+
+
+def test_queries_settings_and_digits(derive):
+    done = derive(GLOBE, "--ask", "E[pi]", "--ask", "Var[pi]", "--set", "a=1", "--digits", "20")
+    assert "E[pi] = 4/7 ≈ 0.57142857142857142857" in done.output
+    assert done.output.count("Bayes' rule") == 1
+
+
+def test_json_and_latex(derive):
+    (result,) = json.loads(derive(GLOBE, "--ask", "E[pi]", "--format", "json").output)["results"]
+    assert (result["exact"], result["decimal"], result["verdict"]) == ("3/5", "0.6", "proved")
+    assert "a > 0" in result["hypotheses"] and result["steps"]
+    assert r"\frac{y + a}{N + a + b}" in derive(GLOBE, "--ask", "E[pi]", "--format", "latex").output
+
+
+@pytest.mark.parametrize(
+    ("text", "options", "words"),
+    [
+        ("p ~ Beta(1, 1)\ny ~ Binoimal(3, p)", [], "m.bayes:2: there is no family Binoimal"),
+        (
+            "u ~ DiscreteUniform(0, 12)\ny ~ Bernoulli(u/10)\nobserve y = 1",
+            [],
+            "m.bayes:2: a parameter",
+        ),
+        (GLOBE, ["--set", "y=12"], "impossible"),
+        (GLOBE, ["--set", "a"], "a name and a value"),
+        (GLOBE, ["--ask", "E[p"], "never closed"),
+        ("", [], "no random variable"),
+    ],
+)
+def test_bad_input_gets_one_message_and_status_2(derive, text, options, words):
+    done = derive(text, *options)
+    assert done.exit_code == 2
+    assert words in done.output and len(done.output.splitlines()) == 1
+
+
+def test_a_missing_or_binary_file(tmp_path):
+    (tmp_path / "binary.bayes").write_bytes(b"\xff\xfe\x00")
+    for name, words in (
+        ("none.bayes", "No such file"),
+        ("binary.bayes", "UTF-8"),
+        ("", "directory"),
+    ):
+        done = CliRunner().invoke(main, ["derive", str(tmp_path / name)])
+        assert (done.exit_code, words in done.output) == (2, True)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "absent"),
+    [(["--help"], {"sympy", "numpy", "lark"}), (["derive", "m.bayes"], {"sympy", "matplotlib"})],
+)
+def test_commands_load_only_what_they_need(tmp_path, arguments, absent):
+    (tmp_path / "m.bayes").write_text(GLOBE)
+    run = f"from symbayes.cli import main; main({arguments}, standalone_mode=False)"
+    code = f"import sys; {run}; print(*sys.modules, file=sys.stderr)"
+    done = subprocess.run(
+        [sys.executable, "-c", code], cwd=tmp_path, capture_output=True, text=True
+    )
+    loaded = set(done.stderr.split())
+    assert "symbayes.cli" in loaded and not loaded & absent
