@@ -127,6 +127,12 @@ def test_different_things_never_look_the_same(pair):
     assert one != other and other != one + "^{1}"
 
 
+def test_a_number_longer_than_a_line_runs_on():
+    lines = broken(Printer(Notation()).box(t.term(7**300)), 30)
+    assert max(map(width, lines)) <= 30 and all(r"\backslash" in line for line in lines[:-1])
+    assert re.sub(r"\D", "", "".join(lines)) == str(7**300)
+
+
 def test_a_writers_notation():
     mine = Notation({"y_new": r"\tilde y", "Beta": "Be"}, "f", choose=True, decimal_comma=True)
     assert latex(expression("p(y_new | y)"), mine) == r"f(\tilde y \mid y)"

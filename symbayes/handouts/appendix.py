@@ -223,7 +223,9 @@ def _ratio(page: Page, model: Model, name: str) -> Iterator[Comparison | None]:
 
     if not model.observed or not model.scalar(name) or dependence(model._declaration, name):
         return
-    posterior, prior = model.posterior(name), model.prior(name)
+    posterior, prior = model.posterior(name), model._proper_prior(name)
+    if prior is None:
+        return
     if posterior.discrete:
         points = sorted(posterior.table, key=lambda value: -posterior.table[value])[1::-1]
         if len(points) < 2 or isinstance(points[0], str) or not posterior.table[points[0]]:

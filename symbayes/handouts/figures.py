@@ -123,7 +123,9 @@ class Figures:
         self, model: Model, name: str, title: str = "", over: Sequence[float] = ()
     ) -> Panel:
         """The prior, the likelihood scaled to an area of 1, and the posterior."""
-        prior, posterior = model.prior(name), model.posterior(name)
+        posterior = model.posterior(name)
+        if not (prior := model._proper_prior(name)):
+            return self.plot(posterior, title=title, over=over)
         if not over and not posterior.discrete:
             # Of a vague prior, only the part near the posterior.
             (low, high), (start, end) = posterior._distribution.span(), prior._distribution.span()

@@ -1,7 +1,7 @@
 """The words of a template that write maths."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from symbayes import api
@@ -67,16 +67,15 @@ class Formulas:
         self.page.rely(_result(result))
         if isinstance(result, Answer) and not result._has_value:
             return self.formula(result, alone)
-        links = result._links(digits)
+        lines = result._worked(digits)
         if label:
-            self.page.key[label] = links[-1][1]
-        return self._inline(result, links[-1:] if alone else links, alone)
+            self.page.key[label] = lines[-1].right
+        return self._inline(result, lines[-1:] if alone else lines, alone)
 
     def formula(self, result: Answer | Distribution, alone: bool = False) -> Raw:
         """A result in symbols; `alone` leaves out its left side."""
         self.page.rely(_result(result))
-        line = result._conclusion
-        return self._inline(result, [(line.relation, line.right)], alone)
+        return self._inline(result, [result._conclusion], alone)
 
     def definitions(self, result: Answer | Distribution, room: float = 0) -> list[Raw]:
         """Of the names in a result's formula, as lines of at most `room` ems."""
@@ -87,15 +86,16 @@ class Formulas:
         lines = (broken(printer.box(name), room or self.page.room) for name in names)
         return [self.page.inline(line) for some in lines for line in some]
 
-    def _inline(
-        self, result: Answer | Distribution, links: Sequence[tuple[str, Term]], alone: bool
-    ) -> Raw:
-        left = result._subject
-        printer = self.page.printer([left, *(side for _, side in links)], result._of, small=True)
-        parts = [printer.left(left, links[0][0]).tex]
-        for relation, side in links:
-            parts += [RELATIONS[relation], printer.box(side).tex]
-        return self.page.inline(" ".join(parts[2:] if alone else parts))
+    def _inline(self, result: Answer | Distribution, lines: Sequence[Line], alone: bool) -> Raw:
+        left = lines[0].left or result._subject
+        printer = self.page.printer([left, *(line.right for line in lines)], result._of, small=True)
+        parts = [printer.left(left, lines[0].relation).tex]
+        for line in lines:
+            parts += [RELATIONS[line.relation], printer.box(line.right).tex]
+        remark = display.reason_latex(lines[-1].reason, printer)
+        return Raw(
+            self.page.inline(" ".join(parts[2:] if alone else parts)) + (remark and f" ({remark})")
+        )
 
     def show(
         self,
@@ -115,11 +115,17 @@ class Formulas:
             raise ModelError("show needs a model, or some results")
         for result in results:
             self.page.rely(result)
-            links = result._links(digits, exact) if values else []
-            line = result._conclusion
-            if links and (exact or not line.right.free or line.right == line.left):
-                line = Line(line.left, *links.pop(0))
-            lines += [line, *(Line(None, *link) for link in links)]
+            if not values:
+                lines.append(result._conclusion)
+                continue
+            first, *rest = result._worked(digits, exact)
+            formula = (
+                isinstance(result, Answer) and not exact and result.neat and result._conclusion
+            )
+            if formula and formula.right.free and formula.right != formula.left:
+                lines += [formula, replace(first, left=None), *rest]
+            else:
+                lines += [first, *rest]
         proofs = [result._proof for result in results]
         return self._display(lines, proofs, results[0]._of, values)
 

@@ -9,7 +9,7 @@ from symbayes.terms.lines import width
 from symbayes.terms.notation import escape
 
 GUTTER = 1.2  # ems between columns
-LONG = 14  # a table of more rows may run over pages
+LONG = 12  # a table of more rows may run over pages
 
 
 class Raw(str):

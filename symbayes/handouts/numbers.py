@@ -8,7 +8,8 @@ import mpmath
 import numpy as np
 
 from symbayes.errors import ModelError
-from symbayes.terms.tree import Array, Neg, Num, Term, Text
+from symbayes.terms.evaluate import evaluate
+from symbayes.terms.tree import INF, Array, Bind, Law, Neg, Num, Term, Text
 
 SHORT = 10**9  # a fraction with a part as large as this says less than its decimal
 
@@ -80,10 +81,17 @@ def exactly(value: Any) -> Term:
     return rounded(number, 17) if terminates(number, 17) else _signed(number, None)
 
 
-def readable(node: Term) -> Term:
-    """7.3 for 73/10."""
-    short = isinstance(node, Num) and node.digits is None and terminates(node.value, 6)
-    return rounded(node.value, 6) if isinstance(node, Num) and short else node
+def readable(argument: Term, digits: int) -> tuple[Term, bool]:
+    """A law's argument as a short number, and whether it had to be rounded."""
+    if isinstance(argument, Array):
+        items = [readable(item, digits) for item in argument.items]
+        return Array(tuple(item for item, _ in items)), any(lost for _, lost in items)
+    if argument.free or isinstance(argument, Law | Bind | Text) or INF in argument.walk():
+        return argument, False
+    value = evaluate(argument, {}, digits + 20)
+    if terminates(value, max(digits, 6)) or isinstance(value, Fraction) and value.denominator < 100:
+        return exactly(value), False
+    return rounded(value, digits), True
 
 
 def _signed(number: Fraction, digits: str | None) -> Term:

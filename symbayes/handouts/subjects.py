@@ -18,12 +18,16 @@ from symbayes.handouts.sandbox import Public
 from symbayes.language.model import Declaration
 from symbayes.proofs import reasons
 from symbayes.proofs.display import Line, chains, ends, lines
-from symbayes.proofs.proof import Proof
+from symbayes.proofs.proof import Proof, Reason
 from symbayes.terms import tree as t
 from symbayes.terms.claim import Verdict
 from symbayes.terms.family import Variable
-from symbayes.terms.substitution import realised, rewrite
+from symbayes.terms.substitution import realised
 from symbayes.terms.tree import Term
+
+
+NEAT = 200  # characters of a formula
+_ = str  # marks a message, which is translated where it is written
 
 
 class Refuted(ModelError):
@@ -95,6 +99,13 @@ class Model(Public):
 
     def prior(self, name: str) -> Distribution:
         return self._once("prior", name, lambda: Distribution(self, self._model.prior(name)))
+
+    def _proper_prior(self, name: str) -> Distribution | None:
+        """None for an improper one, which has no density to draw."""
+        try:
+            return self.prior(name)
+        except ModelError:
+            return None
 
     def _once(self, kind: str, query: str, find: Callable[[], Any]) -> Any:
         if (kind, query) not in self._found:
@@ -171,8 +182,19 @@ class Answer(Public):
         spare = 20 if self._answer.verdict == Verdict.PROVED else 0
         return self._answer.decimal(digits + spare) if exact is None else exact
 
-    def _links(self, digits: int, exact: bool = False) -> list[tuple[str, Term]]:
-        return links(self._value(digits), digits, exact)
+    def _worked(self, digits: int, exact: bool = False) -> list[Line]:
+        """With the values put in."""
+        first, *rest = links(self._value(digits), digits, exact)
+        return [Line(self._subject, *first), *(Line(None, *link) for link in rest)]
+
+    @property
+    def neat(self) -> bool:
+        """Whether it has a closed formula that is short enough to read."""
+        term = self._conclusion.right
+        endless = any(
+            getattr(node, "kind", "") == "integral" or node == t.INF for node in term.walk()
+        )
+        return not endless and len(str(term)) < NEAT
 
     @cached_property
     def value(self) -> Any:
@@ -211,11 +233,20 @@ class Distribution(Public):
         law = self._distribution.law
         return Line(self._subject, "~", law) if law else ends(in_symbols(self._proof)[-1])
 
-    def _links(self, digits: int, exact: bool = False) -> list[tuple[str, Term]]:
+    def _worked(self, digits: int, exact: bool = False) -> list[Line]:
         if (law := self._distribution.with_values) is None:
             instead = "probabilities" if self.discrete else "derivation"
             raise ModelError(f"the law of {self.name} has no name; show it with {instead}(...)")
-        return [("~", rewrite(law, readable))]
+        arguments, lost = (
+            (t.Array(law.args), False) if exact else readable(t.Array(law.args), digits)
+        )
+        shown = law.family(*arguments.children())
+        return [Line(self._subject, "~", shown, Reason(_("rounded") * lost))]
+
+    @property
+    def neat(self) -> bool:
+        """Whether each line of its derivation is short enough to read."""
+        return all(len(str(step.claim.right)) < 2 * NEAT for step in self._proof.steps)
 
     @property
     def family(self) -> str | None:

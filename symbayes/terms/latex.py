@@ -41,6 +41,7 @@ FUNCTIONS = {
 SUBSCRIPTED = {"multigamma": (r"\Gamma", 1), "besseli": ("I", 0), "betainc": ("I", 2)}
 SUBSCRIPTED |= {"rbur": (r"\mathcal{R}", 0)}
 FENCES = {"abs": (r"\lvert ", r"\rvert "), "floor": (r"\lfloor ", r"\rfloor ")}
+NARROW = 12  # ems: a fraction so short is never broken
 TALL = re.compile(r"\\(frac|binom|choose|sum|prod|int|begin|left)(?![a-z])")
 LETTER = rf"(?:[a-zA-Z]|\\(?:{'|'.join(sorted({*GREEK, *ACCENTS}))})(?![a-z]))"
 # A name with scripts, in three parts: the letter, its subscript, and what is above.
@@ -177,7 +178,7 @@ class Printer:
             return self.fraction(t.term(value.numerator), t.term(value.denominator))
         digits, _, power = (number.digits or whole(value.numerator)).lower().partition("e")
         digits = digits.replace(".", "{,}") if self.notation.decimal_comma else digits
-        return Box(rf"{digits} \times 10^{{{int(power)}}}", PRODUCT) if power else Box(digits)
+        return Box(rf"{digits} \times 10^{{{int(power)}}}", PRODUCT) if power else _digits(digits)
 
     def summand(self, term: Term) -> list[Piece]:
         if isinstance(term, t.Add):
@@ -219,13 +220,14 @@ class Printer:
         )
 
     def fraction(self, top: Term, bottom: Term) -> Box:
-        above, below = (replace(self, small=True).box(part) for part in (top, bottom))
         if self.small:
-            tex = (above if above.level >= PRODUCT else fenced(above)).tex
-            tex += "/" + (below if below.level >= POWER else fenced(below)).tex
-            return Box(tex, OPEN)
-        sloping = fenced(infix((fenced(above), fenced(below)), r" \bigg/ ", OPEN), "[", "]")
-        return Box(rf"\frac{{{above.tex}}}{{{below.tex}}}", PRODUCT, sloping.pieces)
+            return infix((self.at(PRODUCT, top), self.at(POWER, bottom)), "/", OPEN)
+        above, below = (replace(self, small=True).box(part).tex for part in (top, bottom))
+        tex = rf"\frac{{{above}}}{{{below}}}"
+        if width(tex) < NARROW:
+            return Box(tex, PRODUCT)
+        sloping = infix((self.at(POWER, top), self.at(POWER, bottom)), r" \bigg/ ", OPEN)
+        return Box(tex, PRODUCT, fenced(sloping, "[", "]").pieces)
 
     def entry(self, base: Term, indices: str) -> Box:
         box = self.box(base)
@@ -361,10 +363,22 @@ class Printer:
         return around("", fenced(box, ".", "|"), f"_{{{var} = {self.script(term.point)}}}", OPEN)
 
 
+def _digits(digits: str) -> Box:
+    """A number longer than a line runs on after a backslash."""
+    parts = re.findall(r"(?:\{,\}|.){1,40}", digits)
+    pieces = (
+        Piece(Box(part + r"\backslash" * (at < len(parts))), "", "")
+        for at, part in enumerate(parts, 1)
+    )
+    return Box(digits, ATOM, tuple(pieces) if len(parts) > 1 else ())
+
+
 def _times(before: str, after: str) -> str:
     """A dot only where numbers would run together, or two fractions would."""
     fractions = after.startswith(r"\frac") and (before.startswith(r"\frac") or before.isdigit())
     if after[0].isdigit() or fractions:
         return r" \cdot "
-    tight = re.fullmatch(rf"-?([\d.]+|{LETTER})", before) and re.match(LETTER + r"(?![(\\])", after)
+    tight = re.fullmatch(rf"-?([\d.]+|{LETTER})", before) and re.match(
+        LETTER + r"(?![(!\\])", after
+    )
     return " " if tight else r" \, "
