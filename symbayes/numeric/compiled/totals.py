@@ -182,6 +182,6 @@ def _interpolated(exactly: Callable[[list[Array]], Array], rows: list[Array], k:
                     1,
                 )
     if rest.any():
-        _, first, back = np.unique(given[rest], return_index=True, return_inverse=True, axis=0)
-        found[:, rest] = exactly([row[rest][first] for row in rows])[:, back.ravel()]
+        _, first, same = np.unique(given[rest], return_index=True, return_inverse=True, axis=0)
+        found[:, rest] = exactly([row[rest][first] for row in rows])[:, same.ravel()]
     return found

@@ -2,6 +2,7 @@
 
 import zlib
 from collections.abc import Iterable
+from copy import copy
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
@@ -12,6 +13,7 @@ from symbayes.errors import ModelError
 from symbayes.numeric.arrays.operations import entry
 from symbayes.numeric.arrays.ranges import DEPTH, FAR
 from symbayes.numeric.arrays.special import Array
+from symbayes.numeric.compiled.compiler import Env
 from symbayes.numeric.compiled.logs import logarithm
 from symbayes.numeric.compiled.reductions import rank, rows
 from symbayes.numeric.sampling.forward import draw
@@ -60,15 +62,13 @@ class Run:
             return
         if name := sampler.endless(pilot):
             raise target.declaration.error(improper(target, name))
-        self.cloud = sampler.cloud(count := draws or min(DRAWS, max(sampler.most // 4, 2000)))
-        while (
-            not draws and count < sampler.most and self.space.size and self._thin(min(DRAWS, count))
-        ):
-            if count <= 4 * DRAWS:
+        self.cloud = sampler.cloud(draws or min(DRAWS, max(sampler.most // 4, 2000)))
+        while not draws and self._thin():
+            if self.cloud.drawn <= 4 * DRAWS:
                 sampler.improve(self.cloud)
             elif self.effective < FEWEST / 4:
                 break
-            self.cloud = sampler.cloud(count := min(4 * count, sampler.most))
+            self.cloud = sampler.cloud(min(4 * self.cloud.drawn, sampler.most))
         self._trust(self.cloud)
 
     @property
@@ -79,8 +79,11 @@ class Run:
     def effective(self) -> float:
         return float(effective(self.weights)) if len(self.weights) else 0.0
 
-    def _thin(self, count: int) -> bool:
-        return self.effective < count / 10 or self.weights.max() > 50 / count
+    def _thin(self) -> bool:
+        """Whether more draws are needed, and can be had."""
+        usual = min(DRAWS, self.cloud.drawn)
+        few = self.effective < usual / 10 or self.weights.max() > 50 / usual
+        return few and self.cloud.drawn < self.sampler.most
 
     def _trust(self, cloud: Cloud) -> None:
         doubt = "the simulation cannot be trusted"
@@ -96,13 +99,9 @@ class Run:
         for block, columns in zip(self.space.blocks, self.space.columns, strict=True):
             if block in bare:
                 u = cloud.u[:, columns.start]
-                orders = quantiles(
-                    u if block.reach(self.env) == DEPTH else np.arcsinh(u),
-                    cloud.weights,
-                    [0.01, 0.99],
-                )
+                logs = u if block.reach(self.env) == DEPTH else np.arcsinh(u)
                 # Nothing bounds a bare kernel, and such a spread is how a level ridge shows.
-                if np.ptp(orders) > WIDEST:
+                if np.ptp(quantiles(logs, cloud.weights, [0.01, 0.99])) > WIDEST:
                     raise self.target.declaration.error(f"{doubt}: {block.name} has no scale")
             edge = 0.8 * DEPTH if block.reach(self.env) == DEPTH else FAR**0.8
             if cloud.weights @ (np.abs(cloud.u[:, columns]) > edge).any(axis=1) > 1e-4:
@@ -111,15 +110,15 @@ class Run:
 
     def enlarged(self, count: int) -> "Run":
         """A run with the same proposal and so many draws, or as many as it may have."""
-        other = object.__new__(Run)
-        other.__dict__ = {k: v for k, v in self.__dict__.items() if k != "env"}
+        other = copy(self)
+        other.__dict__.pop("env", None)
         self.sampler.rng = np.random.default_rng((*self.seed, 0, count))
         other.cloud = self.sampler.cloud(min(count, self.sampler.most))
         other._trust(other.cloud)
         return other
 
     @cached_property
-    def env(self) -> dict:
+    def env(self) -> Env:
         return self.space.place(self.cloud.u, smooth=True)[0]
 
     def provide(self, names: Iterable[str]) -> None:
