@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import partial
 from typing import TYPE_CHECKING
 
 from symbayes.logic import contraction, probability
@@ -24,41 +25,35 @@ class Diverges(Undefined):
     """An integral that has no value."""
 
 
-def attempt(
-    scope: Scope, trial: Scope, find: Callable[[], Form], doubts: int, sure: bool = False
-) -> Form | None:
+def attempt(scope: Scope, find: Callable[[Scope], Form]) -> Form | None:
     """What `find` gives in a trial scope, if no integral stays open; its conditions then bind."""
-    if sure:
-        return find()
+    trial, doubts = scope.trial(), scope.theory.doubts
     try:
-        found = find()
+        found = find(trial)
     except (Unknown, Undefined):
         found = None
     scope.spend()
-    failed, scope.theory.doubts = found is None or scope.theory.doubts > doubts, doubts
-    if not failed:
-        scope.require(f.both(*trial.conditions))
-    return None if failed else found
+    if found is None or scope.theory.doubts > doubts:
+        scope.theory.doubts = doubts
+        return None
+    scope.require(f.both(*trial.conditions))
+    return found
 
 
 def integrated(scope: Scope, inner: Scope, bind: Bind, integrand: Form) -> Form | None:
     if bind.domain == t.ANYWHERE:
         return probability.marginalised(scope, bind.var, integrand)
-    if bind.kind == "integral" and (found := elementary(scope, bind, integrand)) is not None:
+    if bind.kind == "integral" and (found := _of_power(scope, bind, integrand)) is not None:
         return found
     search, discrete = scope.theory.search, bind.kind == "sum"
     for law, shift in search.laws(inner, bind.var, bind.domain, discrete, integrand):
-        trial = scope.trial()
-
-        def find(trial: Scope = trial, law: Law = law, shift: Term = shift) -> Form:
-            return _by_law(trial, inner, bind, integrand, law, shift)
-
-        if (found := attempt(scope, trial, find, scope.theory.doubts)) is not None:
+        find = partial(_by_law, inner=inner, bind=bind, integrand=integrand, law=law, shift=shift)
+        if (found := attempt(scope, find)) is not None:
             return found
     return None
 
 
-def elementary(scope: Scope, bind: Bind, integrand: Form) -> Form | None:
+def _of_power(scope: Scope, bind: Bind, integrand: Form) -> Form | None:
     """The integral of x^c."""
     x, ends = bind.var, bind.domain
     power = integrand.powers.get(x, ZERO)
@@ -109,9 +104,10 @@ def _by_law(scope: Scope, inner: Scope, bind: Bind, integrand: Form, law: Law, s
         inner, y = scope.entered(Bind(bind.kind, x, domain, t.ONE))[0], scope.fresh(x)
         kernel = inner.form(substitute(written(integrand), {x.name: y + shift}))
     density = inner.form(t.Density(law, y))
-    if guards(density) != guards(kernel) or not density or guards(density) and not whole:
+    support = guards(density)
+    if not density or not set(support) <= set(guards(kernel)) or support and not whole:
         raise Unknown("the supports differ")
-    ratio = unguarded(kernel, guards(kernel)) / unguarded(density, guards(density))
+    ratio = unguarded(kernel, support) / unguarded(density, support)
     if y.name not in ratio.free:
         found = ratio if whole else ratio * _mass(scope, law, domain)
         used = "total mass" if whole else "distribution function"
@@ -174,8 +170,8 @@ def _mean(scope: Scope, inner: Scope, law: Law, x: Sym, statistic: Form) -> Form
     # A function of one entry is integrated against that entry's own law.
     term, y = written(statistic), Sym("#entry")
     entry = next((n for n in term.walk() if isinstance(n, t.Index) and n.base == x), None)
-    if entry and entry.free <= term.free and x.name not in (body := replaced(term, entry, y)).free:
-        if own := law.family.entry(law.args, entry.indices):
-            kind = "sum" if own.family.discrete(own.args) else "integral"
+    if entry and entry.free <= term.free and (own := law.family.entry(law.args, entry.indices)):
+        kind = "sum" if own.family.discrete(own.args) else "integral"
+        if x.name not in (body := replaced(term, entry, y)).free:
             return scope.form(Bind(kind, y, own.family.domain(own.args), t.Density(own, y) * body))
     raise Unknown(f"the mean of {statistic} under {law} is not declared")

@@ -94,7 +94,7 @@ def _total(scope: Scope, inner: Scope, bind: Bind, summand: Form) -> Form:
             Bind(bind.kind, bind.var, domain, written(rest))
         )
     if bind.kind == "integral" and not within(scope.width(bind), NONNEGATIVE):
-        found = axioms.elementary(scope, bind, rest) if not guards(rest) else None
+        found = _of_polynomial(scope, bind, rest)
     else:
         found = _narrowed(scope, inner, bind, rest)
         found = _at_a_point(scope, inner, bind, rest) if found is None else found
@@ -105,6 +105,15 @@ def _total(scope: Scope, inner: Scope, bind: Bind, summand: Form) -> Form:
         scope.theory.doubts += domain != t.ANYWHERE
         found = scope.atom(atom(scope, bind, written(rest)))
     return constant * found
+
+
+def _of_polynomial(scope: Scope, bind: Bind, integrand: Form) -> Form | None:
+    """The one integral that is known where the order of its ends is not."""
+    if (parts := coefficients(integrand, bind.var)) is None:
+        return None
+    low, high = bind.domain.children()
+    rises = ((c, (high ** (n + 1) - low ** (n + 1)) / (n + 1)) for n, c in parts.items())
+    return add(coefficient * scope.form(rise) for coefficient, rise in rises)
 
 
 def _closed(scope: Scope, inner: Scope, bind: Bind, summand: Form) -> Form | None:
@@ -125,13 +134,13 @@ def _closed(scope: Scope, inner: Scope, bind: Bind, summand: Form) -> Form | Non
         return found
     terms = [_split(term, name) for term in expanded(summand, name)]
     if len(terms) > 1 or terms[0][1] != summand:
+
+        def by_terms(outer: Scope) -> Form:
+            parts = ((c, replace(bind, body=written(rest))) for c, rest in terms)
+            return add(taken_out(outer, bind, c) * outer.form(part) for c, part in parts)
+
         # A sum of integrals may diverge where the integral of the sum does not.
-        trial = scope if is_finite else scope.trial()
-        before = scope.theory.doubts
-        each = (
-            taken_out(trial, bind, c) * trial.form(replace(bind, body=written(m))) for c, m in terms
-        )
-        return axioms.attempt(scope, trial, lambda: add(each), before, is_finite)
+        return by_terms(scope) if is_finite else axioms.attempt(scope, by_terms)
     if not is_finite:
         return None
     found = contraction.summed_scalar(scope, inner, bind, summand)

@@ -13,7 +13,19 @@ from typing import TYPE_CHECKING
 from flint import fmpq
 
 from symbayes.logic import binders, conditions, matrices
-from symbayes.logic.form import ONE, ZERO, Base, Form, expanded, is_call, power_of, written
+from symbayes.logic.form import (
+    ONE,
+    ZERO,
+    Base,
+    Form,
+    add,
+    expanded,
+    is_call,
+    number,
+    power_of,
+    written,
+)
+from symbayes.logic.signs import ANY, NEGATIVE, NULL, POSITIVE, plus
 from symbayes.logic.words import (
     Letter,
     Matrix,
@@ -25,6 +37,7 @@ from symbayes.logic.words import (
     transposed,
     turned,
     unit,
+    written_matrix,
     written_word,
 )
 from symbayes.terms import functions as f
@@ -83,6 +96,45 @@ def strands(scope: Scope, monomial: Form, x: Sym) -> list[tuple[Word, bool]] | N
             return None
         found += [(word, is_call(base, "trace"))] * (exponent.whole or 0)
     return found
+
+
+def quadratic(scope: Scope, terms: list[Form], x: Sym) -> tuple[Form, Matrix, Matrix] | None:
+    """(c, b, A) if the terms add up to c + b'x + x'Ax, where A is symmetric and not 0."""
+    constants, shift, curvature = list[Form](), list[Matrix](), list[Matrix]()
+    letter = Letter(x)
+    for scale, rest in (term.apart(x.name) for term in terms):
+        if (found := strands(scope, rest, x)) is None:
+            return None
+        # Each word is read so that it ends in x; two that do are read from x to x.
+        words = [word if word[-1] == letter else turned(word) for word, _ in found]
+        if len(words) > 2 or any(word[-1] != letter for word in words):
+            return None
+        left = (*turned(words[0]), *words[1][:-1]) if words[1:] else words[0][:-1] if words else ()
+        twice = left[:1] == (letter.turned,)
+        if any(x.name in other.term.free for other in left[twice:]):
+            return None
+        if twice:
+            half = {left[1:]: scale * number(fmpq(1, 2))}
+            curvature += [half, transposed(half)]
+        elif left:
+            shift.append({turned(left): scale})
+        else:
+            constants.append(scale)
+    return (add(constants), summed(*shift), summed(*curvature)) if summed(*curvature) else None
+
+
+def sign_of_quadratic(scope: Scope, value: Form, x: Sym) -> int:
+    """By completing the square in a vector."""
+    if (found := quadratic(scope, expanded(value, x.name), x)) is None:
+        return ANY
+    constant, shift, curvature = found
+    for sign, side in ((POSITIVE, ONE), (NEGATIVE, -ONE)):
+        bend = written_matrix(scaled(curvature, side), x.shape[0])
+        if matrices.is_definite(scope, bend):
+            parts = [transposed(shift), matrices.inverse(scope, bend), shift]
+            depth = scalar_of(matrices.chain(scope, parts)) * side * number(fmpq(1, 4))
+            return plus(scope.signs(constant - depth), sign | NULL)
+    return ANY
 
 
 def _averaged(

@@ -10,12 +10,24 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from symbayes.logic import axioms, conditions
-from symbayes.logic.form import ONE, Form, Unknown, add, expanded, free, number, power_of, written
+from symbayes.logic.form import (
+    ONE,
+    Form,
+    Unknown,
+    add,
+    expanded,
+    free,
+    multiply,
+    number,
+    power_of,
+    written,
+)
 from symbayes.logic.guards import guards
-from symbayes.logic.signs import NEGATIVE, POSITIVE, of_power
+from symbayes.logic.signs import NONZERO, of_power, within
 from symbayes.terms import functions as f
 from symbayes.terms import tree as t
 from symbayes.terms.family import Variable, inside
+from symbayes.terms.shapes import shape
 from symbayes.terms.substitution import fresh, replaced, substitute
 from symbayes.terms.tree import INF, Bind, Range, Sym, Term
 
@@ -52,45 +64,44 @@ def integrate(scope: Scope, hidden: list[Variable], factors: list[Term], weight:
     if weight.free.isdisjoint(names):
         return scope.form(weight) * _eliminate(scope, hidden, factors, names, set())
     inner = enter(scope, hidden, set())
-    value = inner.form(weight)
-    parts = (
-        [value]
-        if len(hidden) == 1 and len(value.powers) <= 1 and not expanded(value)[1:]
-        else expanded(value)
-    )
-    found = []
-    for part in parts:
-        if (linear := _term_by_term(scope, hidden, factors, part)) is not None:
-            found.append(linear)
-            continue
-        signed = [
-            power_of(base, exponent)
-            for base, exponent in part.powers.items()
-            if free(base) & names or exponent.free & names
-            if (signs := of_power(inner, inner.signs_of_base(base), exponent)) & NEGATIVE
-            if signs & POSITIVE
-        ]
-        last = {name for factor in signed for name in factor.free & names}
-        weighted = [*factors, *t.factors(_flat(part))]
-        result = None
-        if len(last) == 1 and len(hidden) > 1:
-            trial = scope.trial()
-            result = axioms.attempt(
-                scope,
-                trial,
-                lambda s=trial, w=weighted, v=last: _eliminate(s, hidden, w, names, v),  # type: ignore[misc]
-                scope.theory.doubts,
-            )
-        if result is None and signed and len(hidden) > 1:
-            # |u v| is at most u^2 + v^2.
-            steady = part / _product(signed)
-            for bound in signed if len(signed) <= 2 else [_product(signed)]:
-                _eliminate(scope, hidden, [*factors, written(steady * bound**2)], names, set())
-            _eliminate(scope, hidden, [*factors, written(steady)], names, set())
-        found.append(
-            _eliminate(scope, hidden, weighted, names, set()) if result is None else result
-        )
-    return add(found)
+    parts = expanded(inner.form(weight))
+    return add(_weighted(scope, inner, hidden, factors, part) for part in parts)
+
+
+def _weighted(
+    scope: Scope, inner: Scope, hidden: list[Variable], factors: list[Term], weight: Form
+) -> Form:
+    """The weight is a monomial, read in the scope `inner` of all the hidden variables."""
+    if (linear := _term_by_term(scope, hidden, factors, weight)) is not None:
+        return linear
+    names = {variable.name for variable in hidden}
+    signed = [
+        power_of(base, exponent)
+        for base, exponent in weight.powers.items()
+        if (free(base) | exponent.free) & names
+        if within(NONZERO, of_power(inner, inner.signs_of_base(base), exponent))
+    ]
+    weighted = [*factors, *_flat(weight)]
+
+    def in_any_order(outer: Scope) -> Form:
+        if signed and len(hidden) > 1:
+            # |u v| is at most u^2 + v^2. These integrals are taken for the conditions they need.
+            for bound in (*(signed if len(signed) <= 2 else [multiply(signed)]), ONE):
+                size = written(weight / multiply(signed) * bound**2)
+                _eliminate(outer, hidden, [*factors, size], names, set())
+        return _eliminate(outer, hidden, weighted, names, set())
+
+    # An event's own variable is also best kept for last, when its law is known.
+    last = [v for v in hidden if any(v.name in part.free for part in signed or guards(weight))]
+    found = None
+    if len(last) == 1 and len(hidden) > 1:
+        name = last[0].name
+        if shape(last[0].entry) and sum(name in factor.free for factor in factors) == 1:
+            # A predicted vector is best taken first: its marginal law has nested inverses.
+            found = scope.unaided(lambda: axioms.attempt(scope, in_any_order), None)
+        if found is None:
+            found = axioms.attempt(scope, lambda s: _eliminate(s, hidden, weighted, names, {name}))
+    return in_any_order(scope) if found is None else found
 
 
 def _term_by_term(
@@ -108,16 +119,12 @@ def _term_by_term(
     return None
 
 
-def _product(forms: list[Form]) -> Form:
-    return forms[0] * _product(forms[1:]) if forms else ONE
-
-
-def _flat(monomial: Form) -> Term:
+def _flat(monomial: Form) -> list[Term]:
     """Its factors one by one, unless some guard the others."""
     if guards(monomial):
-        return t.Mul((written(monomial),))
+        return [written(monomial)]
     parts = (written(power_of(base, exponent)) for base, exponent in monomial.powers.items())
-    return t.Mul((written(number(monomial.coefficient)), *sorted(parts, key=str)))
+    return [written(number(monomial.coefficient)), *sorted(parts, key=str)]
 
 
 def _eliminate(
@@ -199,12 +206,11 @@ def _step(
     needed = set(whole.free)
     for other in reversed(others):
         needed |= other.domain.free if other.name in needed else set()
-    trial = scope.trial() if closed else scope
 
-    def find() -> Form:
-        return enter(trial, [other for other in others if other.name in needed], gone).form(whole)
+    def find(outer: Scope) -> Form:
+        return enter(outer, [other for other in others if other.name in needed], gone).form(whole)
 
-    found = axioms.attempt(scope, trial, find, scope.theory.doubts, sure=not closed)
+    found = axioms.attempt(scope, find) if closed else find(scope)
     if found is None:
         return None
     result = whole if variable.plates and any(other.plates for other in others) else written(found)

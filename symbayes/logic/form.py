@@ -313,11 +313,12 @@ def _parts(exponent: Form) -> dict[Form, fmpq]:
     """An exponent as rational multiples of units; the unit of its constant term is 1."""
     if not exponent.powers:
         return {ONE: exponent.coefficient}
-    fraction = any(
-        isinstance(b, Polynomial) and (e.whole or 0) < 0 for b, e in exponent.powers.items()
-    )
-    terms = [exponent] if fraction else expanded(exponent)
+    terms = [exponent] if _is_fraction(exponent) else expanded(exponent)
     return {term.unit: term.coefficient for term in terms}
+
+
+def _is_fraction(form: Form) -> bool:
+    return any(isinstance(b, Polynomial) and (e.whole or 0) < 0 for b, e in form.powers.items())
 
 
 def constant_term(form: Form) -> fmpq:
@@ -375,10 +376,14 @@ def _add(forms: tuple[Form, ...]) -> Form:
 
 @recent
 def _kind(form: Form) -> frozenset[object]:
-    """Its guards, Gamma functions and symbolic powers of sums."""
+    """Its guards, Gamma functions, symbolic powers of sums, and powers that are fractions."""
     found: list[object] = []
     for base, exponent in form.powers.items():
-        if isinstance(base, t.Call) and base.name in ("indicator", "gamma"):
+        if (
+            isinstance(base, t.Call)
+            and base.name in ("indicator", "gamma")
+            or _is_fraction(exponent)
+        ):
             found.append((base, exponent))
         elif exponent.powers and isinstance(base, Polynomial | Magnitude):
             found += ((base, *part) for part in _parts(exponent).items() if part[0] != ONE)

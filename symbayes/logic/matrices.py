@@ -408,8 +408,12 @@ def _definiteness(scope: Scope, term: Term) -> int:
     found = reduce(
         signs.plus, (signs.times(scope.signs(c), _of_word(scope, w)) for w, c in value.items())
     )
-    if found != POSITIVE and (found := found & _shown(scope, term)) == POSITIVE:
-        learn(scope.home(term), term)
+    if found != POSITIVE:
+        found &= _shown(scope, term)
+        if found != POSITIVE and _rank_one(scope, value, shape(term)[0]):
+            found = POSITIVE
+        if found == POSITIVE:
+            learn(scope.home(term), term)
     return found
 
 

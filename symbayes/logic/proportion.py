@@ -1,6 +1,6 @@
 """The relations `∝` and `~`."""
 
-from symbayes.logic import conditions, elimination, probability
+from symbayes.logic import conditions, contraction, elimination, matrices, probability
 from symbayes.logic.form import Form, Unknown, cases, expanded, is_zero, written
 from symbayes.logic.guards import conjuncts, guards, unguarded
 from symbayes.logic.scope import Scope
@@ -105,9 +105,31 @@ def distributed(scope: Scope, left: Term, law: Term) -> bool:
     if not discrete:
         kernel, density = (_opened(inner, side, x.name) for side in (kernel, density))
     follows = proportional(inner, kernel, density, {x.name})
+    if not follows and all(_is_gaussian(inner, side, x) for side in (kernel, density)):
+        follows = _same_moments(scope, quantity, given, family(*args))
     if follows:
         scope.theory.axioms[f"{family.name}: total mass"] = None
     return follows
+
+
+def _is_gaussian(scope: Scope, density: Form, x: Sym) -> bool:
+    """Whether it is the exponential of a quadratic in the vector x."""
+    moving = density.apart(x.name)[1]
+    if len(x.shape) != 1 or list(moving.powers) != [t.E]:
+        return False
+    return contraction.quadratic(scope, expanded(moving.powers[t.E], x.name), x) is not None
+
+
+def _same_moments(scope: Scope, quantity: Term, given: tuple[Term, ...], law: t.Law) -> bool:
+    """A normal law is known by its mean and covariance."""
+    x = Sym("#x", shape(quantity))
+    declared = law.family.expectations(law.args, x)
+    mean, square = (declared[statistic].value for statistic in (x, x * f.transpose(x)))
+    wanted = {"E": mean, "Var": t.Add((square, -(mean * f.transpose(mean))))}
+    return all(
+        matrices.same(scope, t.Moment(kind, (quantity,), given), value)
+        for kind, value in wanted.items()
+    )
 
 
 def _opened(scope: Scope, density: Form, name: str) -> Form:

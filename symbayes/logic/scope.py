@@ -7,8 +7,8 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any, Protocol, TypeVar
 
-from symbayes.logic import conditions, matrices, normal, probability, signs
-from symbayes.logic.form import Base, Form, Unknown, power_of, written
+from symbayes.logic import conditions, contraction, matrices, normal, probability, signs
+from symbayes.logic.form import Base, Form, Unknown, is_zero, power_of, written
 from symbayes.logic.guards import conjuncts
 from symbayes.logic.signs import ANY, NEGATIVE, NONNEGATIVE, NULL, POSITIVE, Inequality, within
 from symbayes.terms import tree as t
@@ -194,6 +194,8 @@ class Scope:
         home, form = self.home(term), self.form(term)
         if form.rational is not None:
             return signs.of_number(form.rational)
+        if is_zero(form):
+            return NULL
         with home._remembering((term,)) as memory:
             if not memory:
                 shown = self.unaided(lambda: signs.of_term(home, term), ANY)
@@ -247,6 +249,9 @@ class Scope:
 
     def quadratic_sign(self, factors: list[Term]) -> int:
         return matrices.sign_of_product(self, factors)
+
+    def sign_by_square(self, form: Form, vector: Sym) -> int:
+        return contraction.sign_of_quadratic(self, form, vector)
 
     def matrix_sign(self, atom: Term) -> int:
         return matrices.sign_of_atom(self, atom)

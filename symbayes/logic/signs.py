@@ -29,6 +29,7 @@ from symbayes.logic.form import (
 )
 from symbayes.terms import tree as t
 from symbayes.terms.evaluate import TooLarge, Undefined, holds
+from symbayes.terms.family import finite
 from symbayes.terms.functions import function, log
 from symbayes.terms.shapes import shape
 from symbayes.terms.tree import Term
@@ -279,6 +280,12 @@ def _beyond(scope: Scope, form: Form) -> int:
     """Of a polynomial that linear arithmetic does not settle."""
     terms = expanded(form)
     atoms = sorted({b for term in terms for b in term.powers if isinstance(b, Term)}, key=order)
+    words = (node for atom in atoms if isinstance(atom, t.Bracket) for node in atom.walk())
+    bound = {n for n in words if isinstance(n, t.Sym) and len(n.shape) == 1 and n.name[0] == "#"}
+    if bound and scope.may_search():
+        with scope.searching():
+            if (signs := scope.sign_by_square(form, min(bound, key=order))).bit_count() == 1:
+                return signs
     if all(term.unit.atom or not term.powers for term in terms):
         atoms = [a for a in atoms if isinstance(a, t.Call | t.Bind) and a.fields[0] in EXTREMES]
     samples = [a for a in atoms if isinstance(a, t.Bind) and a.kind == "sum"]
@@ -308,9 +315,10 @@ def _through(scope: Scope, form: Form, atom: Term, open_sums: bool) -> Iterator[
         case t.Bind("max" | "min"):
             inner, body = scope.entered(atom)
             yield inner.signs(constant + slope * inner.form(body))
-        case t.Bind("sum", _, t.Range(low, high) as ends) if open_sums:
-            if t.INF not in ends.walk() and scope.width(atom) == POSITIVE:
-                yield _term_by_term(scope, form, atom, scope.form(high - low + 1))
+        case t.Bind("sum", _, t.Range(low, high)) if (
+            open_sums and finite(low) and finite(high) and scope.width(atom) == POSITIVE
+        ):
+            yield _term_by_term(scope, form, atom, scope.form(high - low + 1))
     bounds = [
         (b, gap) for b, gap in _bounds(scope, power_of(atom)) if atom not in written(b).walk()
     ]
@@ -320,11 +328,13 @@ def _through(scope: Scope, form: Form, atom: Term, open_sums: bool) -> Iterator[
             yield plus(scope.signs(constant + slope * bound), times(gap, rising))
         return
     for (low, above), (high, below) in ((a, b) for a in bounds for b in bounds):
-        if above & POSITIVE and below & NEGATIVE:
-            if not within(NONZERO, first := scope.signs(constant + slope * low)):
-                second = scope.signs(constant + slope * high)
-                mixed = plus(first, second)
-                yield mixed | first | second if (above | below) & NULL else mixed
+        first = (
+            scope.signs(constant + slope * low) if above & POSITIVE and below & NEGATIVE else ANY
+        )
+        if not within(NONZERO, first):
+            second = scope.signs(constant + slope * high)
+            mixed = plus(first, second)
+            yield mixed | first | second if (above | below) & NULL else mixed
 
 
 def _term_by_term(scope: Scope, form: Form, sample: t.Bind, count: Form) -> int:

@@ -8,7 +8,7 @@ from dataclasses import InitVar, dataclass
 from functools import partial
 from typing import Any
 
-from symbayes.logic import matrices, proportion
+from symbayes.logic import identities, matrices, proportion
 from symbayes.logic.finite import Summation
 from symbayes.logic.form import (
     Form,
@@ -16,7 +16,6 @@ from symbayes.logic.form import (
     Polynomial,
     Unknown,
     is_call,
-    is_zero,
     order,
     power_of,
     written,
@@ -159,7 +158,7 @@ def _holds(scope: Scope, claim: Claim, splits: int) -> bool:
             return matrices.same(scope, left, right)
         case "=" | "≈":
             gap = scope.form(left - right)
-            follows = is_zero(gap)
+            follows = identities.vanishes(scope, gap)
         case "∝":
             sides, names = (
                 (scope.form(left), scope.form(right)),

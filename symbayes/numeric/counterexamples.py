@@ -145,7 +145,8 @@ class _Search:
             for mood in self._extremes(name):
                 base = rng.choice(self.good)
                 yield draw(rng, mood, {key: value for key, value in base.items() if key != name})
-        for mood in () if self.hard or not self.good else 2 * ("low", "high", "negative", "any"):
+        scattered = 2 * ["low", "high", "negative", "any"] + 24 * ["signed"]
+        for mood in () if self.hard or not self.good else scattered:
             yield draw(rng, mood)
 
     def _extremes(self, name: str) -> list[str]:

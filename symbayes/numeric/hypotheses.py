@@ -56,7 +56,7 @@ def nodes(term: Term, binders: tuple[Bind, ...] = ()) -> Iterator[tuple[Term, tu
     """Every node, with the binders above it."""
     yield term, binders
     if isinstance(term, t.Derivative):
-        term = Bind("function", term.var, t.Array((term.at,)), term.body)
+        term = Bind("function", term.var, t.Array((term.point,)), term.body)
     if isinstance(term, Bind):
         yield from nodes(term.domain, binders)
         yield from nodes(term.body, (*binders, term))
@@ -91,6 +91,7 @@ class Usage:
         self.texts: list[str] = []
         self.counts: set[str] = set()  # sizes and limits, which are kept small
         self.implied: list[Term] = []
+        self.orders: list[Term] = []  # those implied that say that a range does not run back
         for term in terms:
             indexed: set[int] = set()
             for node, binders in nodes(term):
@@ -121,7 +122,9 @@ class Usage:
                 self.counts |= node.domain.free - bound
                 imply(*(f.integer(end) for end in (low, high) if _plain(end)))
                 if _plain(low) and _plain(high):  # an empty sum, but never n = -1
-                    imply(high >= (0 if low == t.ZERO and isinstance(high, Sym) else low - 1))
+                    ordered = high >= (0 if low == t.ZERO and isinstance(high, Sym) else low - 1)
+                    imply(ordered)
+                    self.orders += [ordered] if ordered in self.implied else []
             case t.Call("identity", (size,)) | t.Call("multigamma", (_, size)):
                 self.counts |= size.free
                 imply(f.integer(size), size >= 1)

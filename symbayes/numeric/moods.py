@@ -47,6 +47,8 @@ class Room:
             return self.pinned
         if self.options and rng.random() < 0.7:
             return rng.choice(self.options)
+        if mood == "signed":
+            return self._signed(rng, largest)
         if mood == "any":
             mood = rng.choice(("positive", "positive", "unit", "negative", "negative", *EXTREME))
         if self.whole:
@@ -54,6 +56,11 @@ class Room:
         x = self._wish(rng, mood, largest)
         x = numbers.floor(x) if self.whole else x
         return x if self.holds(x) else self._moved(rng, x, mood)
+
+    def _signed(self, rng: Random, largest: int) -> Any:
+        """On either side of 0, and as often inside the unit interval as outside it."""
+        x = self.draw(rng, rng.choice(("unit", "positive")), largest)
+        return -x if rng.random() < 0.5 and self.holds(-x) else x
 
     def _round_ends(self) -> None:
         if self.low:

@@ -5,8 +5,6 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from flint import fmpq
-
 from symbayes import families
 from symbayes.families import declaration
 from symbayes.families.declaration import Declared
@@ -30,7 +28,7 @@ from symbayes.logic.form import (
 )
 from symbayes.logic.scope import Scope
 from symbayes.logic.signs import NEGATIVE
-from symbayes.logic.words import Letter, Matrix, scaled, summed, transposed, turned, written_matrix
+from symbayes.logic.words import Matrix, scaled, summed, transposed, written_matrix
 from symbayes.terms import functions as f
 from symbayes.terms import tree as t
 from symbayes.terms.evaluate import Undefined
@@ -101,7 +99,7 @@ class Kernel:
         found = [c for c, rest in (m.apart(self.x.name) for m in self.logarithm) if rest == wanted]
         self.unread.discard(wanted)
         if isinstance(wanted.atom, t.Call) and wanted.atom.name == "log":
-            return written(add(found)) + self.power(statistic.children().__next__())
+            return written(add(found)) + self.power(next(statistic.children()))
         return written(add(found))
 
     def exponential(self) -> tuple[Term, Term]:
@@ -150,30 +148,14 @@ class Kernel:
 
     def _quadratic(self, terms: list[Form]) -> tuple[Form, Term, Term]:
         """(c, b, A) of c + b'x + x'Ax."""
-        constants, shift, curvature = [], list[Matrix](), list[Matrix]()
-        letter, (size,) = Letter(self.x), self.x.shape
-        for term in terms:
-            scale, rest = term.apart(self.x.name)
-            words = [word for word, _ in contraction.strands(self.scope, rest, self.x) or []]
-            words = [word if word[-1] == letter else turned(word) for word in words]
-            self.unread.discard(rest)
-            if rest == ONE:
-                constants.append(scale)
-            elif len(words) == 1 and words[0][0] != letter.turned:
-                shift.append({turned(words[0][:-1]): scale})
-            elif len(words) in (1, 2):
-                middle = (
-                    words[0][1:-1] if len(words) == 1 else turned(words[0][:-1]) + words[1][:-1]
-                )
-                half = {middle: scale * number(fmpq(1, 2))}
-                curvature += [half, transposed(half)]
-            else:
-                raise LookupError
-        if not summed(*curvature):
+        found, size = contraction.quadratic(self.scope, terms, self.x), self.x.shape[0]
+        if found is None:
             raise LookupError
+        self.unread -= {term.apart(self.x.name)[1] for term in terms}
+        constant, shift, curvature = found
         nothing = t.Bind("function", Sym("k"), Range(t.ONE, size), t.ZERO)
-        linear = written_matrix(summed(*shift), size) if summed(*shift) else nothing
-        return add(constants), linear, written_matrix(summed(*curvature), size)
+        linear = written_matrix(shift, size) if shift else nothing
+        return constant, linear, written_matrix(curvature, size)
 
     def quadratic(self) -> tuple[Term, Term]:
         _, shift, curvature = self._quadratic(self.logarithm)
@@ -202,6 +184,10 @@ class Kernel:
         return written_matrix(summed(*found), self.x.shape[0])
 
     def powers(self) -> Term:
+        if not (size := self.x.shape[0]).free and not self.logarithm:
+            # The entries add up to 1, by which one of them is written.
+            places = range(1, (self.scope.form(size).whole or 0) + 1)
+            return t.Array(tuple(self.power(self.x.at(k)) + 1 for k in places))
         k, exponents = Sym("#power"), [t.ONE]
         for base, power in self.bases.items():
             if isinstance(base, t.Index) and base.base == self.x and base in self.unread:
