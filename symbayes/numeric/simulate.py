@@ -80,7 +80,7 @@ class Simulation:
                 if np.isnan(log):
                     raise ModelError(f"there are too few draws near {x} = {at} to estimate R there")
                 # R is skewed upward where its logarithm is not.
-                value, error = Log(log, np.expm1(2 * spread) / 2).exp()
+                value, error = Log(log, np.expm1(spread)).exp()
             case Call(name) if name in QUERIES:
                 raise ModelError(f"simulation does not estimate {name}; ask for it instead")
             case _:
