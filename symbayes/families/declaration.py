@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
 from typing import Any, Protocol
 
 from symbayes.terms.family import Args, Fact, Family, inside
@@ -74,6 +75,7 @@ class Declared(Family):
         keywords = tuple(p.name if p.name in self.named else None for p in self.parameters)
         object.__setattr__(self, "keywords", keywords)
 
+    @lru_cache(maxsize=2000)  # noqa: B019  (families last as long as the program)
     def _filled(self, term: Term, args: Args, point: Term = x) -> Term:
         values = {"x": point}
         for parameter, argument in zip(self.parameters, args, strict=True):

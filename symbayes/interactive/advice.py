@@ -79,6 +79,8 @@ def objections(chain: Chain, judgement: Judgement) -> Iterator[str]:
     yield f"this line {'does not follow' if refuted else 'could not be checked'}:"
     yield f"  {claim.left} {claim.relation} {claim.right}"
     yield f"  {judgement.counterexample or judgement.reason}"
+    if refuted and claim.relation == "∝":
+        yield f"  so the ratio of the sides changes with {', '.join(claim.variables)}"
     loose = replace(claim, relation="∝", variables=tuple(chain.variables))
     if claim.relation == "=" and chain.variables and follows(loose):
         yield "  it holds up to a constant factor: use prop"

@@ -102,15 +102,19 @@ class Form:
     _forms: ClassVar[WeakValueDictionary[object, Form]] = WeakValueDictionary()
 
     def __new__(cls, coefficient: fmpq, powers: Mapping[Base, Form]) -> Form:
-        monomial = frozenset(powers.items())
-        key = (int(coefficient.p), int(coefficient.q), monomial)
-        form = cls._forms.get(key)
+        return cls._interned(int(coefficient.p), int(coefficient.q), frozenset(powers.items()))
+
+    @classmethod
+    @recent
+    def _interned(cls, top: int, bottom: int, monomial: frozenset[tuple[Base, Form]]) -> Form:
+        form = cls._forms.get(key := (top, bottom, monomial))
         if form is None:
             form = cls._forms[key] = super().__new__(cls)
+            coefficient, powers = fmpq(top, bottom), dict(monomial)
             form.coefficient, form.monomial = coefficient, monomial
             form.powers = {base: powers[base] for base in sorted(powers, key=order)}
             form.rational = None if powers else coefficient
-            form.whole = None if powers or key[1] != 1 else key[0]
+            form.whole = None if powers or bottom != 1 else top
         return form
 
     @remembered
@@ -179,6 +183,7 @@ class Form:
         return None
 
 
+@recent
 def number(value: Fraction | fmpq | int) -> Form:
     return Form(fmpq(value.numerator, value.denominator), {})
 

@@ -94,9 +94,16 @@ def densities(board: Board, term: Term, names: Names) -> Line | None:
         joint = board.joint
         return forward(joint, node.slots, node.given) if isinstance(node, Prob) and joint else None
 
-    return Line(
-        "=", formulas(board.scope, _everywhere(term, written_out)), Reason(reasons.DENSITIES)
-    )
+    def factor(node: Term) -> Term | None:
+        found = written_out(node)
+        totals = (n for n in (found or node).walk() if isinstance(n, t.Bind))
+        return None if any(total.kind in ("sum", "integral") for total in totals) else found
+
+    # Beside the likelihood and the prior, the evidence keeps its name.
+    beside = isinstance(term, t.Div) and factor(term.bottom) is None and names
+    inserted = _everywhere(term, factor) if beside else term
+    inserted = _everywhere(term, written_out) if inserted == term else inserted
+    return Line("=", formulas(board.scope, inserted), Reason(reasons.DENSITIES))
 
 
 @move

@@ -5,11 +5,15 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from fractions import Fraction
+from functools import lru_cache
+from itertools import islice
 from typing import TYPE_CHECKING, Any, ClassVar
 from weakref import WeakValueDictionary
 
 if TYPE_CHECKING:
     from symbayes.terms.family import Family
+
+RECENT = 20_000
 
 
 class _Interned(type):
@@ -17,11 +21,15 @@ class _Interned(type):
 
     _nodes: WeakValueDictionary[tuple[Any, ...], Any] = WeakValueDictionary()
 
+    @lru_cache(maxsize=RECENT)  # noqa: B019  (it keeps nodes that would die and be made again)
     def __call__(cls, *fields: Any, **named: Any) -> Any:
         node = None if named else cls._nodes.get((cls, *fields))
         if node is None:
             node = super().__call__(*fields, **named)
-            node.__dict__["fields"] = tuple(node.__dict__.values())
+            fields, parts = tuple(node.__dict__.values()), []
+            for field in fields:
+                parts += field if type(field) is tuple else [field] * isinstance(field, Term)
+            node.__dict__.update(fields=fields, _children=parts)
             node = cls._nodes.setdefault((cls, *node.fields), node)
         return node
 
@@ -31,6 +39,7 @@ class Term(metaclass=_Interned):
 
     if TYPE_CHECKING:
         fields: ClassVar[tuple[Any, ...]]
+        _children: ClassVar[list[Term]]
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), self.fields
@@ -41,19 +50,19 @@ class Term(metaclass=_Interned):
         return text(self)
 
     def children(self) -> Iterator[Term]:
-        for field in self.fields:
-            if isinstance(field, Term):
-                yield field
-            elif isinstance(field, tuple):
-                yield from field
+        return iter(self._children)
 
     def map(self, change: Callable[[Term], Term]) -> Term:
         """This node with `change` applied to each child."""
+        children = list(map(change, self._children))
+        if children == self._children:
+            return self
+        new = iter(children)
 
         def changed(field: Any) -> Any:
             if isinstance(field, tuple):
-                return tuple(map(change, field))
-            return change(field) if isinstance(field, Term) else field
+                return tuple(islice(new, len(field)))
+            return next(new) if isinstance(field, Term) else field
 
         return type(self)(*map(changed, self.fields))
 
@@ -63,7 +72,7 @@ class Term(metaclass=_Interned):
         while waiting:
             node = waiting.pop()
             yield node
-            waiting.extend(reversed(list(node.children())))
+            waiting += node._children[::-1]
 
     @property
     def free(self) -> frozenset[str]:
@@ -74,7 +83,7 @@ class Term(metaclass=_Interned):
             return self.__dict__.setdefault("_free", self._find_free())
 
     def _find_free(self) -> frozenset[str]:
-        return frozenset().union(*(child.free for child in self.children()))
+        return frozenset().union(*[child.free for child in self._children])
 
     def __add__(self, other: Termlike) -> Term:
         return add(self, other)
@@ -323,8 +332,11 @@ STRINGS, ANYWHERE = Const("strings"), Const("anywhere")
 
 
 def term(value: Termlike) -> Term:
-    if isinstance(value, Term):
-        return value
+    return value if isinstance(value, Term) else _number(value)
+
+
+@lru_cache(maxsize=RECENT)
+def _number(value: int | Fraction) -> Term:
     return Neg(Num(Fraction(-value))) if value < 0 else Num(Fraction(value))
 
 
