@@ -28,7 +28,7 @@ def visible(tex: str) -> str:
 
 def rows_of(tex: str) -> list[str]:
     inner = re.fullmatch(r"\\begin\{align\*?\}(.*)\\end\{align\*?\}", tex, re.S)
-    return [row.strip() for row in split(inner[1], r"\\\\")] if inner else []
+    return [row.strip() for row in split(inner[1], r"\\\\(?:\[.*?\])?")] if inner else []
 
 
 def table_of(tex: str) -> tuple[str, list[str], str] | None:

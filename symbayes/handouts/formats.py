@@ -41,7 +41,10 @@ def _latex(page: Page) -> tuple[str, dict[str, str]]:
     if page.markup.suffix == ".tex":
         return page.body, page.heading
     shape = ("--template", str(LAYOUTS / "parts.tex"), "--syntax-highlighting=none")
-    *heading, body = pandoc.convert(_whole(page), ".md", "latex", *shape).split("%%\n", 3)
+    *heading, body = pandoc.convert(page.folder, _whole(page), ".md", "latex", *shape).split(
+        "%%\n", 3
+    )
+    body = re.sub(r"\n\n(?=% symbayes|\\begin\{align)", "\n", body)  # or a gap would open there
     return body, dict(zip(page.heading, map(str.strip, heading), strict=True))
 
 
@@ -84,7 +87,9 @@ def markdown(page: Page) -> str:
     text, suffix = _source(page)
     if suffix == ".tex":
         writer = "markdown-simple_tables-multiline_tables-grid_tables-raw_attribute-smart"
-        text = pandoc.convert(text, suffix, writer, *["--standalone"] * (not page.options.fragment))
+        text = pandoc.convert(
+            page.folder, text, suffix, writer, *["--standalone"] * (not page.options.fragment)
+        )
     return f"{pandoc.portable(text).rstrip()}\n\n<!-- {NOTICE} -->\n"
 
 
@@ -93,10 +98,12 @@ def html(page: Page, *folders: Path) -> str:
     title = "--variable=pagetitle:" + page.name
     options = ["--mathml", "--embed-resources", "--section-divs", "--number-sections", title]
     options += ["--syntax-highlighting=none", *_settings(page, "page.html", *folders)]
-    return pandoc.convert(*_source(page), "html", *options)
+    return pandoc.convert(page.folder, *_source(page), "html", *options)
 
 
 def typst(page: Page, root: Path, *folders: Path) -> str:
     """Copies the figures from `folders` to `root`, where Typst may read them."""
     options = ["--extract-media=media", *_settings(page, "page.typ", *folders)]
-    return pandoc.convert(*_source(page, stepwise=True), "typst", *options, folder=root)
+    return pandoc.convert(
+        page.folder, *_source(page, stepwise=True), "typst", *options, folder=root
+    )

@@ -62,6 +62,10 @@ class Markup(ABC):
     @abstractmethod
     def comment(self, words: str) -> str: ...
 
+    def _skip(self, row: Sequence[str]) -> str:
+        """The rows of a table of laws are of different models, which `check` would run together."""
+        return " " + self.comment("symbayes: skip") if any(r"\sim" in cell for cell in row) else ""
+
     @abstractmethod
     def strong(self, markup: str) -> str: ...
 
@@ -102,7 +106,9 @@ class Latex(Markup):
 
     def table(self, rows: Sequence[Sequence[str]], caption: str, room: float) -> str:
         form = "@{}" + "".join(map(self._column, columns(rows, room))) + "@{}"
-        header, *body = (" & ".join(row) + r" \\" if row else r"\addlinespace" for row in rows)
+        header, *body = (
+            " & ".join(row) + self._skip(row) + r" \\" if row else r"\addlinespace" for row in rows
+        )
         head = [r"\toprule", header, r"\midrule"]
         title = [rf"\caption{{{caption}}}"] if caption else []
         if len(body) > LONG:
@@ -151,7 +157,11 @@ class Markdown(Markup):
             "-" * max(3, round(80 * (column.share or 0))) + ":" * column.numbers
             for column in columns(rows, room)
         ]
-        lines = [f"| {' | '.join(row)} |" for row in (rows[0], rules, *rows[1:]) if row]
+        lines = [
+            f"| {' | '.join(row)}{self._skip(row).replace(chr(10), '')} |"
+            for row in (rows[0], rules, *rows[1:])
+            if row
+        ]
         return "\n".join(["", *lines, *(["", f": {caption}"] if caption else []), ""])
 
     def figure(self, path: str, height: float, caption: str) -> str:

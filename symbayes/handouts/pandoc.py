@@ -1,5 +1,6 @@
 """From the template's language to another, through pandoc."""
 
+import os
 import re
 import subprocess
 from importlib import import_module
@@ -19,8 +20,13 @@ def extra(module: str, job: str) -> ModuleType:
         raise ModelError(f"{job} needs the extra 'pdf': pip install 'symbayes[pdf]'") from None
 
 
-def convert(body: str, suffix: str, writer: str, *options: str, folder: Path | None = None) -> str:
-    """A warning is an error: it means that something would be missing from the page."""
+def convert(
+    inputs: Path, body: str, suffix: str, writer: str, *options: str, folder: Path | None = None
+) -> str:
+    """A warning is an error: it means that something would be missing from the page.
+
+    What the body takes in is looked for in `inputs`; pandoc runs in `folder`.
+    """
     pandoc = extra("pypandoc", f"making {writer.partition('-')[0]} of {READERS[suffix]}")
     if suffix == ".tex":  # pandoc drops comments; the filter turns these back into them
         body = re.sub(
@@ -29,7 +35,14 @@ def convert(body: str, suffix: str, writer: str, *options: str, folder: Path | N
         body = re.sub(r"(?<=\\endfirsthead).*?\\endhead", "", body, flags=re.S)
     command = [pandoc.get_pandoc_path(), "--from", READERS[suffix], "--to", writer, "--wrap=none"]
     command += ["--lua-filter", str(LAYOUTS / "filter.lua"), "--fail-if-warnings", *options]
-    done = subprocess.run(command, input=body, capture_output=True, encoding="utf-8", cwd=folder)
+    done = subprocess.run(
+        command,
+        input=body,
+        capture_output=True,
+        encoding="utf-8",
+        cwd=folder,
+        env=os.environ | {"TEXINPUTS": str(inputs.resolve())},
+    )
     if done.returncode:
         complaint = done.stderr.removeprefix("[WARNING] ").partition("[WARNING]")[0]
         raise ModelError(f"pandoc: {complaint.strip()}")

@@ -9,7 +9,7 @@ from symbayes.handouts.blocks import TAG, rows_of, split, table_of, visible
 from symbayes.handouts.heights import CENTIMETRE, HEIGHT, TALLEST, display_height, height
 from symbayes.proofs.display import alignment
 
-HEADING = re.compile(r"\\((?:sub)*)section\*?(?:\[.*?\])?\{(.*?)\}(?:\\label\{[^}]*\})?\s*", re.S)
+HEADING = re.compile(r"\\((?:sub)*)section\*?(?:\[.*?\])?\{(.*?)\}\s*(\\label\{[^}]*\})?\s*", re.S)
 BLOCK = r"align\*?|figure|table|longtable|frame"
 RELATION = re.compile(r"\s*(=|<|>|\\(?:propto|approx|sim|leq?|geq?)(?![a-z]))")
 
@@ -22,6 +22,7 @@ class Frame:
 
     title: str
     section: str = ""
+    label: str = ""
     parts: list[str | list[list[str]]] = field(default_factory=list)
     height: float = 0.0
 
@@ -57,7 +58,7 @@ def beamer(body: str) -> str:
         if frame.height:
             fragile = "[fragile]" * bool(re.search(r"\\verb|verbatim|lstlisting", inner))
             inner = f"\\begin{{frame}}{fragile}{{{frame.title}}}\n{inner}\n\\end{{frame}}"
-        written += filter(None, (frame.section, inner))
+        written += filter(None, (frame.section + frame.label, inner))
     return "\n\n".join(written) + "\n"
 
 
@@ -70,9 +71,14 @@ def pages(body: str, stepwise: bool) -> str:
     written = []
     for frame in frames(body):
         for last in range(1 if stepwise else frame.overlays, frame.overlays + 1):
-            title = f"\\section*{{{frame.title}}}\n\n" if frame.height else ""
+            title = (
+                f"\\section*{{{frame.title}}}{frame.label}\n\n"
+                if frame.height or frame.label
+                else ""
+            )
             inner = re.sub(r"\\begin\{frame\}(\[.*?\])?", r"\\section*", frame.body(until(last)))
-            written.append(title + inner.replace(r"\end{frame}", ""))
+            page = title + inner.replace(r"\end{frame}", "")
+            written.append(page if last == frame.overlays else re.sub(r"\\label\{.*?\}", "", page))
     return "\n\n".join(written) + "\n"
 
 
@@ -81,7 +87,7 @@ def frames(body: str) -> list[Frame]:
     for at, part in enumerate(parts):
         if heading := HEADING.fullmatch(part):
             section = "" if heading[1] else rf"\section{{{heading[2]}}}"
-            deck.frames.append(Frame(heading[2], section))
+            deck.frames.append(Frame(heading[2], section, heading[3] or ""))
         elif part in (r"\newpage", r"\clearpage"):
             deck.turn()
         elif re.match(r"\\begin\{frame\}|\\(re)?newcommand|\\def|\\appendix|\\Declare", part):
@@ -99,7 +105,7 @@ def frames(body: str) -> list[Frame]:
             # Words that lead into a formula stay with its first rows.
             leads = following.startswith(r"\begin{align") and not part.startswith(r"\begin")
             deck.place(part, display_height(rows_of(following)[:3]) if leads else 0.0)
-    return [frame for frame in deck.frames if frame.parts or frame.section]
+    return [frame for frame in deck.frames if frame.parts or frame.section or frame.label]
 
 
 @dataclass

@@ -34,7 +34,7 @@ function Image(image)
 end
 
 local function maths(tex)
-  return pandoc.Math("InlineMath", tex)
+  return pandoc.Math(FORMAT == "html" and "DisplayMath" or "InlineMath", tex)
 end
 
 -- The rows of a derivation, one on each line: left & right \tag*{reason}.
