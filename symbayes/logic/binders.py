@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from symbayes.logic import axioms, conditions, contraction, normal
+from symbayes.logic import axioms, conditions, contraction, products
 from symbayes.logic.form import (
     ONE,
     ZERO,
@@ -14,23 +14,22 @@ from symbayes.logic.form import (
     add,
     coefficients,
     expanded,
-    free,
     is_call,
-    multiply,
-    number,
     power_of,
     written,
 )
-from symbayes.logic.guards import guards, opposite, unguarded
+from symbayes.logic.guards import guards, unguarded
 from symbayes.logic.signs import NEGATIVE, NONNEGATIVE, NULL, POSITIVE, is_integer, within
 from symbayes.terms import functions as f
 from symbayes.terms import tree as t
 from symbayes.terms.family import finite, inside
-from symbayes.terms.substitution import randoms, replaced, substitute
+from symbayes.terms.substitution import substitute
 from symbayes.terms.tree import Bind, Call, Range, Rel, Sym, Term
 
 if TYPE_CHECKING:
     from symbayes.logic.scope import Scope
+
+EMPTY = {"sum": t.ZERO, "product": t.ONE}
 
 
 def form(scope: Scope, bind: Bind) -> Form:
@@ -53,14 +52,28 @@ def form(scope: Scope, bind: Bind) -> Form:
         return scope.form(t.Mul(cases) if kind == "product" else Call(kind, cases))
     if isinstance(domain, t.Array):
         raise Unknown("an integral over a list")
+    if kind in EMPTY and isinstance(domain, Range) and (width := scope.width(bind)) != POSITIVE:
+        if width == NULL:
+            return scope.form(EMPTY[kind])
+        # What the body needs must not rule out an empty range, where it needs nothing.
+        found = _over_range(trial := scope.trial(), bind)
+        if trial.conditions and trial.width(bind) == POSITIVE:
+            return scope.form(f.choose(domain.low <= domain.high, bind, EMPTY[kind]))
+        scope.require(f.both(*trial.conditions))
+        return found
+    return _over_range(scope, bind)
+
+
+def _over_range(scope: Scope, bind: Bind) -> Form:
+    kind, domain = bind.kind, bind.domain
     if kind == "product":
-        return _product(scope, bind)
+        return products.product(scope, bind)
     if kind in ("max", "min"):
-        return _extreme(scope, bind)
+        return products.extreme(scope, bind)
     if kind == "integral" and isinstance(domain, Range) and scope.width(bind) == NEGATIVE:
         return -scope.form(Bind(kind, bind.var, Range(domain.high, domain.low), bind.body))
     inner, body = scope.entered(bind)
-    return _total(scope, inner, Bind(kind, scope.fresh(bind.var), domain, body), inner.form(body))
+    return summed(scope, inner, Bind(kind, scope.fresh(bind.var), domain, body), inner.form(body))
 
 
 def atom(scope: Scope, bind: Bind, body: Term) -> Term:
@@ -78,11 +91,11 @@ def taken_out(scope: Scope, bind: Bind, constant: Form) -> Form:
     return constant
 
 
-def _count(scope: Scope, ends: Range) -> Form:
+def count_of(scope: Scope, ends: Range) -> Form:
     return scope.form(f.maximum(0, ends.high - ends.low + 1))
 
 
-def _total(scope: Scope, inner: Scope, bind: Bind, summand: Form) -> Form:
+def summed(scope: Scope, inner: Scope, bind: Bind, summand: Form) -> Form:
     """`bind` has the variable of `inner`, and `summand` is the normal form of its body."""
     if not summand:
         return ZERO
@@ -125,7 +138,7 @@ def _closed(scope: Scope, inner: Scope, bind: Bind, summand: Form) -> Form | Non
         isinstance(node, t.Index) and name in node.free for node in written(summand).walk()
     )
     if is_finite and summand == ONE and isinstance(domain, Range):
-        return _count(scope, domain)
+        return count_of(scope, domain)
     cased = any(is_call(node, "indicator") for node in written(summand).walk())
     if (
         not (sample or is_finite and cased)
@@ -225,105 +238,3 @@ def _swapped(scope: Scope, bind: Bind, summand: Form) -> Form | None:
                     Bind("sum", var, base.domain, Bind("sum", bind.var, bind.domain, body))
                 )
     return None
-
-
-def _product(scope: Scope, bind: Bind) -> Form:
-    """The exponents of each base add up over the range."""
-    if not isinstance(bind.domain, Range):
-        raise Unknown("a product without limits")
-    inner, body = scope.entered(bind)
-    x, factor = scope.fresh(bind.var), _factor(inner, body, scope.fresh(bind.var).name)
-    over = Bind("product", x, bind.domain, body)
-    count = _count(scope, bind.domain)
-    if not factor:
-        return conditions.truth(scope, t.equal(written(count), 0))
-
-    def total(summand: Form) -> Form:
-        return _total(scope, inner, Bind("sum", x, bind.domain, body), summand)
-
-    found = [_for_every(scope, inner, over, guard) for guard in guards(factor)]
-    inner = inner.given(*guards(factor))
-    if guards(factor):
-        # The rest is only meant where every index passes, and there the guards hold.
-        passed = Bind("all", x, bind.domain, f.both(*guards(factor)))
-        rest = Bind("product", x, bind.domain, written(unguarded(factor, guards(factor))))
-        return multiply(found) and multiply([*found, scope.given(passed).form(rest)])
-    found.append(normal.raised(scope, number(factor.coefficient), count, whole=True))
-    for base, exponent in factor.powers.items():
-        signs, plain = inner.signs_of_base(base), power_of(base)
-        if x.name not in free(base) and base == t.E:
-            found.append(normal.exponential(scope, total(exponent)))
-        elif x.name not in free(base) and (
-            not signs & NULL or not inner.signs(exponent) & NEGATIVE
-        ):
-            found.append(normal.raised(scope, plain, total(exponent), whole=bool(signs & NEGATIVE)))
-        elif signs in (POSITIVE, NEGATIVE):
-            logs = total(exponent * normal.logarithm(inner, plain))
-            found.append(normal.exponential(scope, logs))
-            if signs == NEGATIVE:
-                found.append(power_of(-1, total(exponent)))
-        else:
-            outside = (
-                ONE
-                if x.name in exponent.free or signs & NEGATIVE and not exponent.whole
-                else exponent
-            )
-            whole = atom(scope, over, written(power_of(base, exponent if outside is ONE else ONE)))
-            found.append(
-                normal.raised(scope, scope.atom(whole), outside, whole=bool(signs & NEGATIVE))
-            )
-    return multiply(found)
-
-
-def _factor(scope: Scope, body: Term, name: str) -> Form:
-    """A choice that depends on the index is written a^1[c] b^1[not c], which multiplies well."""
-    bound = {node.var.name for node in body.walk() if isinstance(node, Bind)}
-    for node in body.walk():
-        if isinstance(node, Call) and node.name == "if" and name in node.args[0].free:
-            if node.args[0].free & bound or randoms(node.args[0]):
-                continue
-            test, *branches = node.args
-            cases = []
-            for condition, branch in zip((test, opposite(test)), branches, strict=True):
-                if truth := conditions.truth(scope, condition):
-                    there = scope.given(condition)
-                    cases.append((there, _factor(there, replaced(body, node, branch), name), truth))
-            if not all(value and not guards(value) for _, value, _ in cases):
-                break
-            shared = Form(
-                ONE.coefficient, dict(frozenset.intersection(*(v.monomial for _, v, _ in cases)))
-            )
-            powers = (
-                normal.raised(there, v / shared, truth, whole=True) for there, v, truth in cases
-            )
-            return multiply((shared, *powers))
-    return scope.form(body)
-
-
-def _for_every(scope: Scope, inner: Scope, bind: Bind, condition: Term) -> Form:
-    """The truth of a condition at every index: y_i <= c for all i is max y_i <= c."""
-    name, every = bind.var.name, Bind("all", bind.var, bind.domain, condition)
-    if scope.width(bind) == POSITIVE:
-        if name not in condition.free:
-            return conditions.truth(scope, condition)
-        if isinstance(condition, Rel) and condition.op != "==":
-            least = Bind("min", bind.var, bind.domain, condition.left - condition.right)
-            return conditions.truth(scope, Rel(condition.op, least, t.ZERO))
-    return conditions.stated(scope, atom(scope, every, condition))
-
-
-def _extreme(scope: Scope, bind: Bind) -> Form:
-    if not isinstance(bind.domain, Range):
-        raise Unknown(f"a {bind.kind} without limits")
-    scope.require(bind.domain.high >= bind.domain.low)
-    inner, body = scope.entered(bind)
-    x = scope.fresh(bind.var)
-    terms = expanded(inner.form(body), x.name)
-    offset, rest = (add(m for m in terms if (x.name in m.free) == side) for side in (False, True))
-    if not rest:
-        return offset
-    scale, rest = rest.apart(x.name)
-    if scope.signs(scale) not in (POSITIVE, NEGATIVE):
-        scale, rest = ONE, scale * rest
-    kind = bind.kind if scope.signs(scale) == POSITIVE else {"max": "min", "min": "max"}[bind.kind]
-    return offset + scale * scope.atom(atom(scope, Bind(kind, x, bind.domain, body), written(rest)))

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 
 from flint import fmpq
 
-from symbayes.logic import binders, conditions, matrices
+from symbayes.logic import binders, conditions, definite, matrices
 from symbayes.logic.form import (
     ONE,
     ZERO,
@@ -130,7 +130,7 @@ def sign_of_quadratic(scope: Scope, value: Form, x: Sym) -> int:
     constant, shift, curvature = found
     for sign, side in ((POSITIVE, ONE), (NEGATIVE, -ONE)):
         bend = written_matrix(scaled(curvature, side), x.shape[0])
-        if matrices.is_definite(scope, bend):
+        if definite.is_definite(scope, bend):
             parts = [transposed(shift), matrices.inverse(scope, bend), shift]
             depth = scalar_of(matrices.chain(scope, parts)) * side * number(fmpq(1, 4))
             return plus(scope.signs(constant - depth), sign | NULL)

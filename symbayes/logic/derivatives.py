@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from symbayes.logic import normal
+from symbayes.logic import powers
 from symbayes.logic.form import (
     ONE,
     ZERO,
@@ -56,7 +56,7 @@ def _of_form(scope: Scope, value: Form, x: t.Sym) -> Form:
             terms.append(exponent * _of_base(scope, base, x) * value * power_of(base, -ONE))
         if x.name in exponent.free:
             scope.require(plain > 0)
-            rate = _of_form(scope, exponent, x) * normal.logarithm(scope, power_of(base))
+            rate = _of_form(scope, exponent, x) * powers.logarithm(scope, power_of(base))
             terms.append(rate * value)
     return add(terms)
 

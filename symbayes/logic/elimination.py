@@ -6,10 +6,9 @@ integrated last, or is first shown to have a finite square (Fubini).
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from symbayes.logic import axioms, conditions
+from symbayes.logic import axioms, conditions, plates
 from symbayes.logic.form import (
     ONE,
     Form,
@@ -24,12 +23,11 @@ from symbayes.logic.form import (
 )
 from symbayes.logic.guards import guards
 from symbayes.logic.signs import NONZERO, of_power, within
-from symbayes.terms import functions as f
 from symbayes.terms import tree as t
 from symbayes.terms.family import Variable, inside
 from symbayes.terms.shapes import shape
-from symbayes.terms.substitution import fresh, replaced, substitute
-from symbayes.terms.tree import INF, Bind, Range, Sym, Term
+from symbayes.terms.substitution import substitute
+from symbayes.terms.tree import INF, Bind, Range, Term
 
 if TYPE_CHECKING:
     from symbayes.logic.scope import Scope
@@ -202,7 +200,7 @@ def _step(
     domain, kind = hull(variable, gone), "sum" if variable.discrete else "integral"
     whole: Term = Bind(kind, variable.symbol, domain, t.Mul(tuple(with_it)))
     if variable.plates:
-        whole = _by_entries(scope, variable, kind, domain, with_it)
+        whole = plates.integrated(scope, variable, kind, domain, with_it)
     needed = set(whole.free)
     for other in reversed(others):
         needed |= other.domain.free if other.name in needed else set()
@@ -215,111 +213,3 @@ def _step(
         return None
     result = whole if variable.plates and any(other.plates for other in others) else written(found)
     return others, [*(factor for factor in factors if factor not in with_it), result]
-
-
-def _by_entries(
-    scope: Scope, variable: Variable, kind: str, domain: Term, factors: list[Term]
-) -> Term:
-    """The entries of a sample go out one by one, if each factor is a product over them."""
-    sample, taken = (
-        variable.symbol,
-        {n.name for x in factors for n in x.walk() if isinstance(n, Sym)},
-    )
-    indices = [Sym(fresh(f"j{place}", taken)) for place in range(len(variable.plates))]
-    y = Sym(fresh("#entry", taken), sample.shape[len(indices) :])
-    shares = [_share(factor, variable, indices, y) for factor in factors]
-    loose = [factor for factor, share in zip(factors, shares, strict=True) if share is None]
-    entries = list(
-        dict.fromkeys(e for factor in loose for e in _entries(factor, sample, len(indices)))
-    )
-    body = t.Mul(tuple(share for share in shares if share is not None))
-    domain = substitute(
-        domain, {old.name: new for (old, _), new in zip(variable.plates, indices, strict=True)}
-    )
-    whole: Term = Bind(kind, y, domain, body)
-    for index, (_, size) in reversed(list(zip(indices, variable.plates, strict=True))):
-        whole = f.product(index, 1, size, whole)
-    picked: Term = t.Mul(tuple(loose))
-    for place, entry in enumerate(entries):
-        places = entry.indices if isinstance(entry, t.Index) else ()
-        apart = all(
-            scope.decide(
-                f.either(*(t.Rel("!=", a, b) for a, b in zip(places, other.indices, strict=False)))
-            )
-            for other in entries[:place]
-            if isinstance(other, t.Index)
-        )
-        if not places or not apart:
-            return Bind(kind, sample, t.VECTORS, t.Mul(tuple(factors)))
-        ranges = (
-            c
-            for p, (_, n) in zip(places, variable.plates, strict=False)
-            for c in inside(p, Range(t.ONE, n), True)
-        )
-        scope.require(f.both(*ranges))
-        z = Sym(fresh(f"#entry{place}", taken), y.shape)
-        at = {index.name: p for index, p in zip(indices, places, strict=False)} | {y.name: z}
-        own, ends = substitute(body, at), substitute(domain, at)
-        picked = replaced(picked, entry, z)
-        picked = Bind(kind, z, ends, own * picked) / Bind(kind, z, ends, own)
-    return t.Mul((whole, picked))
-
-
-def _entries(term: Term, sample: Sym, rank: int) -> Iterator[Term]:
-    """Where a sample is used: by entry, or whole."""
-    if isinstance(term, t.Index) and term.base == sample and len(term.indices) >= rank:
-        yield sample.at(*term.indices[:rank]) if len(term.indices) == rank else sample
-        for index in term.indices:
-            yield from (sample for _ in _entries(index, sample, rank))
-    elif term == sample:
-        yield sample
-    else:
-        bound = term.var.name if isinstance(term, Bind | t.Derivative) else None
-        for child in term.children():
-            yield from (sample if bound in e.free else e for e in _entries(child, sample, rank))
-
-
-def _share(factor: Term, variable: Variable, indices: list[Sym], y: Sym) -> Term | None:
-    """The part of a product over plates that has one given entry of a sample, there written y."""
-    loops: list[Bind] = []
-    body = factor
-    while isinstance(body, t.Mul) and len(body.factors) == 2 and body.factors[1] == t.Mul(()):
-        body = body.factors[0]
-    while isinstance(body, Bind) and body.kind in ("product", "all") or _over_all(body):
-        if isinstance(body, t.Call):
-            inner = body.args[0]
-            assert isinstance(inner, Bind)
-            body = Bind("product", inner.var, inner.domain, f.indicator(inner.body))
-        assert isinstance(body, Bind)
-        loops.append(body)
-        body = body.body
-    entries = set(_entries(body, variable.symbol, len(indices)))
-    bound = {loop.var.name for loop in loops}
-    entry = entries.pop() if len(entries) == 1 else None
-    if not loops or not isinstance(entry, t.Index):
-        return None
-    if len(bound) < len(loops) or any(
-        loop.domain.free & (bound | {variable.name}) for loop in loops
-    ):
-        return None
-    body = replaced(body, entry, y)
-    values: dict[str, Term] = {}
-    tests = []
-    for place, index, (_, size) in zip(entry.indices, indices, variable.plates, strict=True):
-        own = next((x for x in loops if x.var == place and x.domain == Range(t.ONE, size)), None)
-        if own is not None:
-            loops.remove(own)
-            values[own.var.name] = index
-        else:
-            tests.append(t.equal(place, index))
-    body = f.choose(f.both(*tests), body, 1) if tests else body
-    for loop in reversed(loops):
-        body = Bind("product", loop.var, loop.domain, body)
-    return substitute(body, values)
-
-
-def _over_all(term: Term) -> bool:
-    match term:
-        case t.Call("indicator", (Bind("all"),)):
-            return True
-    return False

@@ -3,14 +3,23 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import replace
 from functools import reduce
 from typing import TYPE_CHECKING
 
-from symbayes.logic import conditions, contraction, normal, signs
-from symbayes.logic.form import ONE, ZERO, Form, Unknown, add, expanded, multiply, written
-from symbayes.logic.signs import ANY, NONNEGATIVE, POSITIVE, within
+from symbayes.logic import contraction, definite, normal, powers
+from symbayes.logic.form import (
+    ONE,
+    ZERO,
+    Form,
+    Unknown,
+    add,
+    coefficients,
+    expanded,
+    multiply,
+    written,
+)
+from symbayes.logic.signs import NONNEGATIVE, within
 from symbayes.logic.words import (
     K,
     L,
@@ -33,7 +42,6 @@ from symbayes.logic.words import (
 )
 from symbayes.terms import functions as f
 from symbayes.terms import tree as t
-from symbayes.terms.evaluate import TooLarge, Undefined, holds
 from symbayes.terms.shapes import shape, sides
 from symbayes.terms.substitution import substitute
 from symbayes.terms.tree import Bind, Call, Term
@@ -121,7 +129,7 @@ def _matrix(scope: Scope, term: Term) -> Matrix:
             pass
         case _:
             raise Unknown(f"there is no rule for {term}")
-    return {(Letter(term, len(sizes) == 2 and is_symmetric(scope, term)),): ONE}
+    return {(Letter(term, len(sizes) == 2 and definite.is_symmetric(scope, term)),): ONE}
 
 
 def vector(scope: Scope, inner: Scope, k: t.Sym, entry: Form, size: Term) -> Matrix:
@@ -134,7 +142,7 @@ def vector(scope: Scope, inner: Scope, k: t.Sym, entry: Form, size: Term) -> Mat
             case t.Index(t.Sym(_, (n,)) as base, (index,)) if index == k and n == size:
                 word = (Letter(base),)
             case Call("indicator", (t.Rel("==", left, right),)):
-                line = conditions.coefficients(inner.form(left - right), k)
+                line = coefficients(inner.form(left - right), k)
                 place = written(-line.get(0, ZERO) / line[1]) if line and max(line) == 1 else k
                 if k.name not in place.free and line and line[1].rational:
                     fits = f.both(f.integer(place), place >= 1, place <= size)
@@ -264,7 +272,7 @@ def same(scope: Scope, left: Term, right: Term) -> bool:
     return not scope.form(left.at(*indices) - right.at(*indices))
 
 
-def _square(scope: Scope, term: Term) -> Term:
+def square_size(scope: Scope, term: Term) -> Term:
     rows, columns = sides(shape(term))
     _fit(scope, (rows,), (columns,))
     return rows
@@ -281,13 +289,13 @@ def outer_products(value: Matrix) -> Iterator[tuple[Form, Matrix, Matrix]]:
             yield value[word], vector, summed(value, scaled(square, -value[word]))
 
 
-def _rank_one(scope: Scope, value: Matrix, size: Term) -> tuple[Term, Term, Term] | None:
+def rank_one(scope: Scope, value: Matrix, size: Term) -> tuple[Term, Term, Term] | None:
     """(A, u, v) of A + u v', where A is positive definite."""
     for scale, vector, rest in outer_products(value):
         if (
             rest
             and within(scope.signs(scale), NONNEGATIVE)
-            and is_definite(scope, old := written_matrix(rest, size))
+            and definite.is_definite(scope, old := written_matrix(rest, size))
         ):
             column = t.Bracket(written_matrix(vector, size))
             return old, written(scale) * column, f.transpose(column)
@@ -295,10 +303,10 @@ def _rank_one(scope: Scope, value: Matrix, size: Term) -> tuple[Term, Term, Term
 
 
 def inverse(scope: Scope, term: Term) -> Matrix:
-    value, size = matrix(scope, term), _square(scope, term)
-    if not is_definite(scope, term):
+    value, size = matrix(scope, term), square_size(scope, term)
+    if not definite.is_definite(scope, term):
         scope.require(t.Rel("!=", f.det(term), t.ZERO))
-    if update := _rank_one(scope, value, size):  # Sherman and Morrison
+    if update := rank_one(scope, value, size):  # Sherman and Morrison
         old, column, row = t.Pow(update[0], -t.ONE), *update[1:]
         return matrix(scope, old - t.Mul((old, column, row, old)) / (1 + t.Mul((row, old, column))))
     content, lead, value = primitive(value)
@@ -315,15 +323,15 @@ def inverse(scope: Scope, term: Term) -> Matrix:
 
 
 def determinant(scope: Scope, term: Term) -> Form:
-    value, size = matrix(scope, term), _square(scope, term)
+    value, size = matrix(scope, term), square_size(scope, term)
     if not value or not shape(term):
         return scalar_of(value)
-    is_definite(scope, term)  # what the writing shows is learnt
-    if update := _rank_one(scope, value, size):
+    definite.is_definite(scope, term)  # what the writing shows is learnt
+    if update := rank_one(scope, value, size):
         old, column, row = update
         return scope.form(f.det(old) * (1 + t.Mul((row, t.Pow(old, -t.ONE), column))))
     content, lead, value = primitive(value)
-    scale = normal.raised(scope, content, scope.form(size), whole=True)
+    scale = powers.raised(scope, content, scope.form(size), whole=True)
     if len(value) == 1 and all(letter.is_square for letter in lead):
         each = (scope.atom(f.det(x.term)) ** (-1 if x.inverted else 1) for x in lead)
         return multiply((scale, *each))
@@ -331,7 +339,7 @@ def determinant(scope: Scope, term: Term) -> Form:
 
 
 def trace(scope: Scope, term: Term) -> Form:
-    return trace_of(scope, matrix(scope, term), _square(scope, term))
+    return trace_of(scope, matrix(scope, term), square_size(scope, term))
 
 
 def trace_of(scope: Scope, value: Matrix, size: Term) -> Form:
@@ -348,130 +356,3 @@ def _cyclic(scope: Scope, word: Word, size: Term) -> Form:
         if (shorter := reduced(scope, rotation)) != {rotation: ONE}:
             return trace_of(scope, shorter, sides(shape(rotation[0].written))[0])
     return scope.atom(f.trace(written_word(min(*rotations, *map(turned, rotations), key=spelling))))
-
-
-# Positive definite matrices
-
-
-def learn(scope: Scope, term: Term) -> None:
-    if matrix(scope, term):
-        scope.definite.add(known := simplest(scope, term))
-        if isinstance(known, t.Sym | t.Index | t.Array):
-            scope.forget()  # it is now its own transpose
-
-
-def simplest(scope: Scope, term: Term) -> Term:
-    """A matrix that is positive definite just if `term` is."""
-    content, lead, value = primitive(matrix(scope, term))
-    if scope.signs(content) != POSITIVE:
-        return term
-    return lead[0].term if len(value) == len(lead) == 1 else written_matrix(value, shape(term)[0])
-
-
-def definite_if(scope: Scope, term: Term) -> Term:
-    """The simplest condition under which a matrix is positive definite."""
-    if not matrix(scope, term):
-        return f.posdef(term)
-    content, _, value = primitive(matrix(scope, term))
-    if is_definite(scope, written_matrix(value, shape(term)[0])):
-        return written(content) > 0
-    return f.posdef(simplest(scope, term))
-
-
-def _learnt(scope: Scope, term: Term) -> bool:
-    if any(term in outer.definite for outer in scope.chain):
-        return True
-    with suppress(Undefined, TooLarge):
-        return isinstance(term, t.Array) and not term.free and holds(f.posdef(term), {})
-    return False
-
-
-def is_symmetric(scope: Scope, term: Term) -> bool:
-    return _learnt(scope, term)
-
-
-def is_definite(scope: Scope, term: Term) -> bool | None:
-    """True, or None if it is not known."""
-    if len(shape(term)) != 2:
-        raise Unknown(f"{term} is not a matrix")
-    _square(scope, term)
-    return _definiteness(scope, term) == POSITIVE or None
-
-
-def _definiteness(scope: Scope, term: Term) -> int:
-    """The signs of x'Ax for x other than 0, if A is symmetric."""
-    value = matrix(scope, term)
-    if not value:
-        return signs.NULL
-    if _learnt(scope, simplest(scope, term)):
-        return POSITIVE
-    found = reduce(
-        signs.plus, (signs.times(scope.signs(c), _of_word(scope, w)) for w, c in value.items())
-    )
-    if found != POSITIVE:
-        found &= _shown(scope, term)
-        if found != POSITIVE and _rank_one(scope, value, shape(term)[0]):
-            found = POSITIVE
-        if found == POSITIVE:
-            learn(scope.home(term), term)
-    return found
-
-
-def _shown(scope: Scope, term: Term) -> int:
-    match term:
-        case t.Sym() if (meaning := scope.meaning(term)) is not None:
-            return _definiteness(scope, meaning)
-        case t.Bracket(inner) | t.Pow(inner, t.Neg(t.Num(1))):
-            return _definiteness(scope, inner)
-        case t.Add(parts):
-            return reduce(signs.plus, (_definiteness(scope, part) for part in parts))
-        case t.Div(top, bottom):
-            return signs.times(_definiteness(scope, top), scope.sign(bottom))
-        case t.Mul(factors):
-            shaped = [factor for factor in factors if shape(factor)]
-            scale = scope.sign(t.Mul(tuple(factor for factor in factors if not shape(factor))))
-            alone = len(shaped) == 1
-            return signs.times(
-                scale, _definiteness(scope, shaped[0]) if alone else sign_of_product(scope, shaped)
-            )
-        case Bind("sum"):
-            inner_scope, body = scope.entered(term)
-            return NONNEGATIVE if within(_definiteness(inner_scope, body), NONNEGATIVE) else ANY
-    return ANY
-
-
-def _of_word(scope: Scope, word: Word) -> int:
-    if not word or len(word) == 1 and _learnt(scope, word[0].term):
-        return POSITIVE
-    if len(word) == 1 and word[0].lead:
-        return POSITIVE if _definiteness(scope, word[0].term) == POSITIVE else ANY
-    match word[0].term:
-        case Bind("function", _, _, Bind("function", _, _, t.Mul((_, entry)))) if word[0].symmetric:
-            if len(word) == 1:
-                inner, body = scope.entered(tabulated(entry, shape(word[0].term)[0]))
-                return inner.sign(body) if within(inner.sign(body), NONNEGATIVE) else ANY
-    mirrored = len(word) > 1 and word[0] == word[-1].turned
-    return NONNEGATIVE if mirrored and within(_of_word(scope, word[1:-1]), NONNEGATIVE) else ANY
-
-
-def sign_of_product(scope: Scope, factors: list[Term]) -> int:
-    """A'A and A'MA are not negative, where M is not."""
-    if not factors:
-        return POSITIVE
-    if len(factors) not in (2, 3) or matrix(scope, factors[0]) != transposed(
-        matrix(scope, factors[-1])
-    ):
-        return ANY
-    middle = _definiteness(scope, factors[1]) if len(factors) == 3 else POSITIVE
-    return NONNEGATIVE if within(middle, NONNEGATIVE) else ANY
-
-
-def sign_of_atom(scope: Scope, atom: Term) -> int:
-    match atom:
-        case Call("det", (inner,)):
-            return POSITIVE if is_definite(scope, inner) else ANY
-        case t.Index(base, (row, column)) if row == column and len(shape(base)) == 2:
-            return POSITIVE if len(set(shape(base))) == 1 and is_definite(scope, base) else ANY
-        case t.Bracket() if word := contraction.spelt(scope, atom):
-            return _of_word(scope, word)
-    return ANY

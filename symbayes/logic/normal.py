@@ -2,49 +2,41 @@
 
 from __future__ import annotations
 
-from bisect import bisect_left
-from contextlib import suppress
-from fractions import Fraction
-from math import factorial
 from typing import TYPE_CHECKING
 
-import flint
-from flint import fmpq
-
-from symbayes.logic import binders, conditions, derivatives, matrices, probability
+from symbayes.logic import (
+    binders,
+    conditions,
+    definite,
+    derivatives,
+    matrices,
+    powers,
+    probability,
+    special,
+)
 from symbayes.logic.form import (
     ONE,
     ZERO,
-    Base,
     Form,
-    Magnitude,
     Unknown,
     add,
-    constant_term,
     expanded,
     is_call,
     multiply,
     number,
     order,
-    power_of,
     written,
 )
-from symbayes.logic.guards import guards, opposite, unguarded
-from symbayes.logic.signs import NEGATIVE, NONNEGATIVE, POSITIVE, flipped, is_integer, within
+from symbayes.logic.guards import guards, opposite
 from symbayes.terms import family
 from symbayes.terms import functions as f
 from symbayes.terms import tree as t
-from symbayes.terms.evaluate import TooLarge, evaluate
 from symbayes.terms.shapes import shape
 from symbayes.terms.substitution import substitute
 from symbayes.terms.tree import Call, Term
 
 if TYPE_CHECKING:
     from symbayes.logic.scope import Scope
-
-MAX_SHIFT = 40  # of the argument of a Gamma function that has symbols
-MAX_FACTORIAL = 5000
-HALF = number(fmpq(1, 2))
 
 
 def form(scope: Scope, term: Term) -> Form:
@@ -67,9 +59,9 @@ def form(scope: Scope, term: Term) -> Form:
         case t.Div(top, bottom):
             above, below = scope.form(top), scope.form(bottom)
             scope.require(t.Rel("!=", bottom, t.ZERO))
-            return above / unguarded(below, _required(scope, below))
+            return above / powers.nonzero(scope, below)
         case t.Pow(base, exponent):
-            return _power(scope, base, exponent)
+            return powers.form(scope, base, exponent)
         case t.Index(base, indices):
             return _entry(scope, base, indices)
         case t.Density(law, _):
@@ -90,11 +82,6 @@ def form(scope: Scope, term: Term) -> Form:
     raise Unknown(f"{term} has no value")
 
 
-def _required(scope: Scope, nonzero: Form) -> list[Term]:
-    scope.require(f.both(*guards(nonzero)))
-    return guards(nonzero)
-
-
 def _product(scope: Scope, parts: tuple[Term, ...]) -> Form:
     """Each factor is read where the indicators met before it hold."""
     shaped = [part for part in parts if shape(part)]
@@ -106,120 +93,6 @@ def _product(scope: Scope, parts: tuple[Term, ...]) -> Form:
                 return ZERO
             scope = scope.given(*guards(found[-1]))
     return multiply([*found, matrices.scalar(scope, t.Mul(tuple(shaped)))] if shaped else found)
-
-
-def _power(scope: Scope, base: Term, exponent: Term) -> Form:
-    value, power = scope.form(base), scope.form(exponent)
-    if base == t.E:
-        return exponential(scope, power)
-    if (power.whole or 0) > 0:
-        return value ** (power.whole or 0)
-    if scope.sign(base) == POSITIVE and not guards(value):
-        return value**power.whole if power.whole is not None else raised(scope, value, power)
-    falling = scope.sign(exponent) & NEGATIVE
-    if not value:
-        scope.require(exponent >= 0)
-        return conditions.truth(scope, t.equal(exponent, 0))
-    whole = is_integer(scope, power)
-    if not whole:
-        scope.require(base > 0 if falling else base >= 0)
-    elif falling:
-        scope.require(t.Rel("!=", base, t.ZERO))
-    if falling:
-        value = unguarded(value, _required(scope, value))
-    if power.whole is not None:
-        return value**power.whole
-    return raised(scope, value, power, whole and not within(scope.sign(base), NONNEGATIVE))
-
-
-def magnitude(scope: Scope, base: Base) -> Base:
-    signs = scope.signs_of_base(base)
-    if within(signs, NONNEGATIVE):
-        return base
-    return Magnitude(base, within(signs, flipped(NONNEGATIVE)))
-
-
-def _primes(value: fmpq) -> list[tuple[Base, Form]]:
-    pairs = ((abs(value.p), 1), (value.q, -1))
-    found = ((flint.fmpz(n).factor(trial_limit=1000), side) for n, side in pairs)
-    return [(int(p), number(side * int(times))) for primes, side in found for p, times in primes]
-
-
-def raised(scope: Scope, value: Form, power: Form, whole: bool = False) -> Form:
-    """|value|^power; or value^power, if the power is `whole`."""
-    found = [power_of(-1, power)] if whole and value.coefficient < 0 else []
-    for base, exponent in (*_primes(value.coefficient), *value.powers.items()):
-        exponent *= power
-        size = magnitude(scope, base)
-        if is_call(base, "indicator") and scope.signs(exponent) == POSITIVE:
-            exponent = ONE
-        if whole and isinstance(size, Magnitude):
-            found += [power_of(-1, exponent)] if size.negative else []
-            size = size if size.negative else base
-        if base == t.E:
-            found.append(exponential(scope, exponent))
-        elif _has_log(exponent) and scope.signs_of_base(size) == POSITIVE and base != -1:
-            found.append(exponential(scope, exponent * logarithm(scope, power_of(size))))
-        elif base != -1:
-            found.append(power_of(size, exponent))
-    return multiply(found)
-
-
-def _has_log(form: Form) -> bool:
-    return bool(form.powers) and any(_logs(term) for term in expanded(form))
-
-
-def _logs(monomial: Form) -> list[Call]:
-    return [b for b in monomial.powers if isinstance(b, Call) and b.name == "log"]
-
-
-def exponential(scope: Scope, exponent: Form) -> Form:
-    """exp(c log x) is the power x^c; whatever else there is stays under e."""
-    rest, powers = [], []
-    for term in expanded(exponent):
-        match _logs(term):
-            case [log] if term.powers[log] == ONE:
-                powers.append(raised(scope, scope.form(log.args[0]), term / power_of(log)))
-            case _:
-                rest.append(term)
-    return multiply([power_of(t.E, add(rest) if powers else exponent), *powers])
-
-
-def logarithm(scope: Scope, value: Form) -> Form:
-    """Of a positive form."""
-    terms = []
-    for base, exponent in (*_primes(value.coefficient), *value.powers.items()):
-        if base == t.E:
-            terms.append(exponent)
-        elif base != -1:
-            scope.require(t.Rel("!=", written(power_of(base)), t.ZERO))
-            if not is_call(base, "indicator"):
-                terms.append(
-                    exponent * scope.atom(f.log(written(power_of(magnitude(scope, base)))))
-                )
-    return add(terms)
-
-
-def _gamma(scope: Scope, argument: Term) -> Form:
-    """Moved by Gamma(x + 1) = x Gamma(x) to the least argument that is known to be positive."""
-    scope.require(argument > 0)
-    x = scope.form(argument)
-    shift = int(constant_term(x).floor())
-    if x.rational is not None and shift <= MAX_FACTORIAL:
-        if x.whole is not None:
-            return number(factorial(x.whole - 1))
-        least = x - number(shift)
-        start = power_of(t.PI, HALF) if least == HALF else power_of(f.gamma(written(least)))
-        return multiply([start, *(least + number(step) for step in range(shift))])
-    if 0 < shift <= MAX_FACTORIAL:
-        shift = bisect_left(
-            range(1, shift + 1), True, key=lambda step: scope.signs(x - number(step)) != POSITIVE
-        )
-    shift = shift if abs(shift) <= MAX_SHIFT else 0
-    least = x - number(shift)
-    steps = [least + number(step) for step in range(shift)]
-    steps += [(x + number(step)) ** -1 for step in range(-shift)]
-    return multiply([scope.atom(f.gamma(written(least))), *steps])
 
 
 def _entry(scope: Scope, base: Term, indices: tuple[Term, ...]) -> Form:
@@ -245,7 +118,7 @@ def _entry(scope: Scope, base: Term, indices: tuple[Term, ...]) -> Form:
         case t.Sym() if (meaning := scope.meaning(base)) is not None:
             return scope.form(meaning.at(*indices))
         case t.Sym() | t.Random():
-            if len(indices) == 2 and matrices.is_symmetric(scope, base):
+            if len(indices) == 2 and definite.is_symmetric(scope, base):
                 indices = tuple(sorted(indices, key=order))
             return scope.atom(t.Index(base, indices))
     return matrices.entry(scope, base, indices)
@@ -259,29 +132,31 @@ def _call(scope: Scope, name: str, args: tuple[Term, ...]) -> Form:
             cases = ((condition, then), (opposite(condition), otherwise))
             return add(_case(scope, *case) for case in cases)
         case "exp", (x,):
-            return exponential(scope, scope.form(x))
+            return powers.exponential(scope, scope.form(x))
         case "log", (x,):
             scope.require(x > 0)
-            return logarithm(scope, scope.form(x))
+            return powers.logarithm(scope, scope.form(x))
         case "sqrt", (x,):
             return scope.form(t.Pow(x, t.HALF))
         case "abs", (x,):
             scope.sign(x)  # what the writing shows is learnt
-            return scope.form(x) and raised(scope, scope.form(x), ONE)
+            return scope.form(x) and powers.raised(scope, scope.form(x), ONE)
         case "logistic", (x,):
             return scope.form(1 / (1 + f.exp(-x)))
         case "gamma", (x,):
-            return _gamma(scope, x)
+            return special.gamma(scope, x)
         case "factorial", (x,):
-            return _gamma(scope, x + 1)
+            return special.gamma(scope, x + 1)
         case "beta", (a, b):
-            return _gamma(scope, a) * _gamma(scope, b) / _gamma(scope, a + b)
+            return special.gamma(scope, a) * special.gamma(scope, b) / special.gamma(scope, a + b)
         case "binomial", (n, k):
-            return _gamma(scope, n + 1) / (_gamma(scope, k + 1) * _gamma(scope, n - k + 1))
+            return special.gamma(scope, n + 1) / (
+                special.gamma(scope, k + 1) * special.gamma(scope, n - k + 1)
+            )
         case (("max" | "min"), _):
-            return _extreme(scope, name, args)
+            return special.extreme(scope, name, args)
         case (("sin" | "cos"), (x,)):
-            return _angle(scope, expanded(scope.form(x)))[name == "sin"]
+            return special.angle(scope, expanded(scope.form(x)))[name == "sin"]
         case (("det" | "trace"), (matrix,)):
             return (matrices.determinant if name == "det" else matrices.trace)(scope, matrix)
         case "delta", (function, value):  # kept as written, which is how it is best inverted
@@ -292,7 +167,7 @@ def _call(scope: Scope, name: str, args: tuple[Term, ...]) -> Form:
             return scope.form(mode(scope, law))
         case (("and" | "or" | "not" | "integer" | "posdef" | "converges"), _):
             raise Unknown("a condition is used as a number")
-    return _special(scope, name, args)
+    return special.call(scope, name, args)
 
 
 def mode(scope: Scope, law: t.Law) -> Term:
@@ -307,80 +182,3 @@ def mode(scope: Scope, law: t.Law) -> Term:
 def _case(scope: Scope, condition: Term, value: Term) -> Form:
     truth = conditions.truth(scope, condition)
     return truth and truth * (scope if truth == ONE else scope.given(condition)).form(value)
-
-
-def _special(scope: Scope, name: str, args: tuple[Term, ...]) -> Form:
-    needs = {
-        "digamma": lambda x: x > 0,
-        "trigamma": lambda x: x > 0,
-        "multigamma": lambda a, d: f.both(f.integer(d), d >= 1, a > (d - 1) / 2),
-        "besseli": lambda order, x: f.both(f.integer(order), order >= 0),
-        "betainc": lambda a, b, x: f.both(a > 0, b > 0, x >= 0, x <= 1),
-        "gammainc": lambda a, x: f.both(a > 0, x >= 0),
-        "mismatches": lambda one, other: t.equal(*(Call("length", (w,)) for w in (one, other))),
-    }
-    if name in needs:
-        scope.require(needs[name](*args))  # type: ignore[operator]
-    values = [scope.form(arg) for arg in args]
-    call = Call(name, tuple(map(written, values)))
-    if not call.free and name in f.ARITY and not any(isinstance(n, t.Random) for n in call.walk()):
-        with suppress(TooLarge):
-            if isinstance(value := evaluate(call, {}, 5), Fraction):
-                return number(value)
-    counts = [value.whole if 0 < (value.whole or 0) <= MAX_SHIFT else None for value in values]
-    match name, call.args, counts:
-        case "floor", _, _ if is_integer(scope, values[0]):
-            return values[0]
-        case (("Phi" | "atan"), (x,), _) if values[0].coefficient < 0:
-            return number(name == "Phi") - scope.form(Call(name, (-x,)))
-        case (("digamma" | "trigamma"), (x,), _) if 1 <= constant_term(values[0]) <= MAX_SHIFT:
-            if scope.signs(values[0] - ONE) == POSITIVE:
-                step = 1 / (x - 1) if name == "digamma" else -(1 / (x - 1) ** 2)
-                return scope.form(Call(name, (x - 1,)) + step)
-        case (("gammainc" | "betainc"), _, _) if not values[-1]:
-            return ZERO
-        case "betainc", _, [_, _, 1]:
-            return ONE
-        case "gammainc", (_, x), [int(a), _]:
-            return scope.form(1 - f.exp(-x) * t.add(*(x**k / factorial(k) for k in range(a))))
-        case "betainc", (_, b, x), [int(a), _, _]:
-            rising = (f.gamma(b + k) / (f.gamma(b) * factorial(k)) * x**k for k in range(a))
-            return scope.form(1 - (1 - x) ** b * t.add(*rising))
-        case "betainc", (a, b, x), [_, int(), _]:
-            return scope.form(1 - f.betainc(b, a, 1 - x))
-    return scope.atom(call)
-
-
-def _extreme(scope: Scope, name: str, args: tuple[Term, ...]) -> Form:
-    loses = NONNEGATIVE if name == "max" else flipped(NONNEGATIVE)
-    kept: list[Form] = []
-    waiting = [arg for arg in args if arg != (-t.INF if name == "max" else t.INF)]
-    for arg in waiting:
-        value = scope.form(arg)
-        if isinstance(value.atom, Call) and value.atom.name == name:
-            waiting += value.atom.args
-        elif not any(within(scope.signs(other - value), loses) for other in kept):
-            kept = [other for other in kept if not within(scope.signs(value - other), loses)]
-            kept.append(value)
-    if not kept:
-        raise Unknown(f"the {name} of nothing")
-    terms = tuple(sorted(map(written, kept), key=order))
-    return kept[0] if len(kept) == 1 else scope.atom(Call(name, terms))
-
-
-def _angle(scope: Scope, parts: list[Form]) -> tuple[Form, Form]:
-    """The cosine and sine of a sum."""
-    cosine, sine = ONE, ZERO
-    for part in parts:
-        size = part * number(1 if part.coefficient > 0 else -1)
-        quarters = (size / (power_of(t.PI) * HALF)).whole
-        if quarters is not None:
-            c, s = (number(n) for n in ((1, 0), (0, 1), (-1, 0), (0, -1))[quarters % 4])
-        elif isinstance(size.atom, Call) and size.atom.name == "atan2":
-            y, x = size.atom.args
-            c, s = (scope.form(side / f.sqrt(x**2 + y**2)) for side in (x, y))
-        else:
-            c, s = (scope.atom(Call(name, (written(size),))) for name in ("cos", "sin"))
-        s = s if part.coefficient > 0 else -s
-        cosine, sine = cosine * c - sine * s, sine * c + cosine * s
-    return cosine, sine

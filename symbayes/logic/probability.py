@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from flint import fmpq
 
-from symbayes.logic import conditions, elimination
+from symbayes.logic import elimination, facts
 from symbayes.logic.form import ONE, Form, Unknown, add, expanded, is_call, order, power_of, written
 from symbayes.logic.guards import conjuncts, guards, opposite, unguarded
 from symbayes.logic.signs import POSITIVE
@@ -76,7 +76,7 @@ def _conditional(scope: Scope, slots: Conditions, given: Conditions, weight: Ter
         # With no model, a conditional under a binder is arbitrary where this is 0.
         if joint or not any(name[0] == "#" for name in below.free):
             scope.require(written(below) > 0)
-        conditions.learn(scope, below, POSITIVE)
+        facts.learn(scope, below, POSITIVE)
     if joint and proper:
         theory.aliases |= dict.fromkeys(scope.conditions.keys() - supposed, Prob(given) > 0)
     if joint is None:

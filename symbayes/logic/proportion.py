@@ -1,7 +1,7 @@
 """The relations `∝` and `~`."""
 
 from symbayes.logic import conditions, contraction, elimination, matrices, probability
-from symbayes.logic.form import Form, Unknown, cases, expanded, is_zero, written
+from symbayes.logic.form import Form, Unknown, cases, coefficients, expanded, is_zero, written
 from symbayes.logic.guards import conjuncts, guards, unguarded
 from symbayes.logic.scope import Scope
 from symbayes.logic.signs import NULL
@@ -141,5 +141,5 @@ def _opened(scope: Scope, density: Form, name: str) -> Form:
 
 
 def _sloped(scope: Scope, term: Term, name: str) -> bool:
-    line = conditions.coefficients(scope.form(term), Sym(name))
+    line = coefficients(scope.form(term), Sym(name))
     return line is not None and max(line) == 1 and not scope.signs(line[1]) & NULL

@@ -7,7 +7,16 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any, Protocol, TypeVar
 
-from symbayes.logic import conditions, contraction, matrices, normal, probability, signs
+from symbayes.logic import (
+    conditions,
+    contraction,
+    definite,
+    facts,
+    matrices,
+    normal,
+    probability,
+    signs,
+)
 from symbayes.logic.form import Base, Form, Unknown, is_zero, power_of, written
 from symbayes.logic.guards import conjuncts
 from symbayes.logic.signs import ANY, NEGATIVE, NONNEGATIVE, NULL, POSITIVE, Inequality, within
@@ -96,12 +105,12 @@ class Scope:
 
     def assuming(self, hypotheses: Iterable[Term]) -> Scope:
         parts = (part for hypothesis in hypotheses for part in conjuncts(hypothesis))
-        for hypothesis in sorted(parts, key=conditions.urgency):
+        for hypothesis in sorted(parts, key=facts.urgency):
             self.assume(hypothesis)
         for name in list(self.meanings):
             # What a definition's writing shows of its sign is learnt before it is needed.
             if len(shape(name)) == 2 and len(set(shape(name))) == 1:
-                matrices.is_definite(self, name)
+                definite.is_definite(self, name)
             elif not shape(name):
                 self.sign(name)
         return self
@@ -200,7 +209,7 @@ class Scope:
             if not memory:
                 shown = self.unaided(lambda: signs.of_term(home, term), ANY)
                 if shown != ANY:
-                    conditions.learn(home, form, shown, quietly=True)
+                    facts.learn(home, form, shown, quietly=True)
                 memory.append(shown if shown.bit_count() <= 1 else shown & home.signs(form))
         return memory[0]
 
@@ -248,24 +257,24 @@ class Scope:
         return [form for scope in self.chain for form in scope.whole]
 
     def quadratic_sign(self, factors: list[Term]) -> int:
-        return matrices.sign_of_product(self, factors)
+        return definite.sign_of_product(self, factors)
 
     def sign_by_square(self, form: Form, vector: Sym) -> int:
         return contraction.sign_of_quadratic(self, form, vector)
 
     def matrix_sign(self, atom: Term) -> int:
-        return matrices.sign_of_atom(self, atom)
+        return definite.sign_of_atom(self, atom)
 
     # Conditions
 
     def assume(self, condition: Term) -> None:
-        conditions.assume(self, condition)
+        facts.assume(self, condition)
 
     def meet(self, atom: Term) -> None:
         """Applies to an entry such as y[i] what is assumed of all entries."""
         if isinstance(atom, t.Index) and not any(atom in scope.met for scope in self.chain):
             self.met.add(atom)
-            conditions.instantiate(self, atom)
+            facts.instantiate(self, atom)
 
     def decide(self, condition: Term) -> bool | None:
         truth = self.form(t.Call("indicator", (condition,))).whole

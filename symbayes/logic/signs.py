@@ -315,10 +315,10 @@ def _through(scope: Scope, form: Form, atom: Term, open_sums: bool) -> Iterator[
         case t.Bind("max" | "min"):
             inner, body = scope.entered(atom)
             yield inner.signs(constant + slope * inner.form(body))
-        case t.Bind("sum", _, t.Range(low, high)) if (
-            open_sums and finite(low) and finite(high) and scope.width(atom) == POSITIVE
+        case t.Bind("sum", _, t.Range(start, end)) if (
+            open_sums and finite(start) and finite(end) and scope.width(atom) == POSITIVE
         ):
-            yield _term_by_term(scope, form, atom, scope.form(high - low + 1))
+            yield _term_by_term(scope, form, atom, scope.form(end - start + 1))
     bounds = [
         (b, gap) for b, gap in _bounds(scope, power_of(atom)) if atom not in written(b).walk()
     ]

@@ -11,7 +11,7 @@ from flint import ctx
 
 from symbayes.numeric import moods
 from symbayes.numeric.calculus import needs_calculus
-from symbayes.numeric.hypotheses import Atom, atoms, names, nodes
+from symbayes.numeric.hypotheses import Atom, Usage, atoms, names, nodes
 from symbayes.numeric.points import Point, Points, witness
 from symbayes.numeric.readings import Limits, Rounding
 from symbayes.numeric.reports import Counterexample, reported
@@ -59,10 +59,13 @@ def compare(claim: Claim, hypotheses: Iterable[Term] = ()) -> Comparison:
     bearing, others = _bearing(claim, [a.closed for h in hypotheses for a in atoms(h)])
     if witness(map(Limits(), others)) is None:
         return _unchecked("no point was found at which the hypotheses hold")
-    search = _Search(claim, list(map(limits, bearing)))
+    stated = list(map(limits, bearing))
+    search = _Search(claim, stated)
     try:
         with ctx.workprec(128):
             found = search.run()
+            if found.verdict == Verdict.NUMERIC and search.fails_backwards():
+                return _unchecked("it fails where a range runs backwards; say how its ends lie")
     except TooLarge as error:
         return _unchecked(error.cause)
     if found.verdict == Verdict.REFUTED and not limits.decisive:
@@ -122,6 +125,19 @@ class _Search:
             if found and found.outcome == Outcome.FAILS:
                 return self._refutation(found)
         return self._verdict()
+
+    def fails_backwards(self) -> bool:
+        """Whether it fails where the hypotheses allow the limits of a sum to be out of order."""
+        for order in Usage(self.sides).orders:
+            points = Points(
+                [*self.hypotheses, order.left < order.right], self.sides, in_order=False
+            )
+            with suppress(TooLarge):
+                for mood in ("negative", "whole", "any", "signed", "negative", "whole"):
+                    point = points.draw(self.rng, mood)
+                    if point and self._trial(self._partnered(point, mood)).outcome == Outcome.FAILS:
+                        return True
+        return False
 
     def _candidates(self) -> Iterator[Point | None]:
         """Ordinary points first; then, from those, each symbol in turn is taken to extremes."""

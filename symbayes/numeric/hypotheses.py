@@ -91,7 +91,7 @@ class Usage:
         self.texts: list[str] = []
         self.counts: set[str] = set()  # sizes and limits, which are kept small
         self.implied: list[Term] = []
-        self.orders: list[Term] = []  # those implied that say that a range does not run back
+        self.orders: list[t.Rel] = []  # those implied that say that a range does not run back
         for term in terms:
             indexed: set[int] = set()
             for node, binders in nodes(term):
@@ -124,7 +124,9 @@ class Usage:
                 if _plain(low) and _plain(high):  # an empty sum, but never n = -1
                     ordered = high >= (0 if low == t.ZERO and isinstance(high, Sym) else low - 1)
                     imply(ordered)
-                    self.orders += [ordered] if ordered in self.implied else []
+                    self.orders += (
+                        [ordered] if ordered in self.implied and ordered not in self.orders else []
+                    )
             case t.Call("identity", (size,)) | t.Call("multigamma", (_, size)):
                 self.counts |= size.free
                 imply(f.integer(size), size >= 1)

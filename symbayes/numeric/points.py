@@ -88,7 +88,9 @@ def _outside(value: Any) -> Any:
 class Points:
     """Draws values for the symbols of `conditions` and `terms`. Its work is limited in all."""
 
-    def __init__(self, conditions: Iterable[Term], terms: Iterable[Term] = ()) -> None:
+    def __init__(
+        self, conditions: Iterable[Term], terms: Iterable[Term] = (), in_order: bool = True
+    ) -> None:
         conditions = tuple(conditions)
         self.definitions, self.atoms = split(conditions)
         terms = [substitute(term, self.definitions) for term in terms]
@@ -96,7 +98,8 @@ class Points:
         self.usage, self.budget = Usage(everything), Budget(STEPS)
         # A definition says that its right side has a value.
         valued = (Atom(t.Call("converges", (d,))) for d in self.definitions.values())
-        self.atoms = list(dict.fromkeys([*map(Atom, self.usage.implied), *self.atoms, *valued]))
+        implied = (c for c in self.usage.implied if in_order or c not in self.usage.orders)
+        self.atoms = list(dict.fromkeys([*map(Atom, implied), *self.atoms, *valued]))
         self.hard = any(map(needs_calculus, everything))
         self.unknowns = {
             name: Unknown(name, self.usage.shapes.get(name, ()))

@@ -1,6 +1,6 @@
 """The verdict on a claim: the checker first, and then a search for counterexamples."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import replace
 
@@ -11,7 +11,6 @@ from symbayes.logic.guards import conjuncts
 from symbayes.logic.probability import is_discrete, is_probabilistic
 from symbayes.logic.theorem import Checker
 from symbayes.numeric.counterexamples import compare
-from symbayes.numeric.hypotheses import Usage
 from symbayes.numeric.points import witness
 from symbayes.proofs import kernel
 from symbayes.proofs.abstract import concrete
@@ -132,18 +131,7 @@ class Judge:
         if not typical:
             return Judgement(claim, Verdict.UNCHECKED, reason="it was only tried on simple laws")
         why += "; they agree where both are defined" if found.partial else ""
-        return Judgement(claim, Verdict.NUMERIC, (*self.conditions, *self._orders(read)), (), why)
-
-    def _orders(self, claim: Claim) -> Iterator[Term]:
-        """No point was tried at which a range runs backwards, and that must be said."""
-        usage = Usage((claim.left, claim.right))
-        sizes = {size for shape in usage.shapes.values() for size in shape}
-        for order in dict.fromkeys(usage.orders):
-            with suppress(*CANNOT):
-                scope = self.checker.scope.trial().assuming(size >= 0 for size in sizes)
-                if scope.decide(order):
-                    continue
-            yield order
+        return Judgement(claim, Verdict.NUMERIC, self.conditions, (), why)
 
     def _as_equation(self, claim: Claim) -> Claim:
         """`~` says that two densities of one kind agree at every point."""
