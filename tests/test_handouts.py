@@ -19,6 +19,7 @@ from symbayes.handouts.build import build
 from symbayes.handouts.numbers import rounded
 from symbayes.handouts.options import Options
 from symbayes.handouts.pdf import complaint
+from symbayes.handouts.shipped import DERIVATIONS
 from symbayes.handouts.subjects import Refuted
 from symbayes.numeric.simulate import Simulation
 
@@ -288,3 +289,22 @@ def test_the_tutorial_works(tmp_path):
     # Gamma(2 + 5, rate=3 + 7), so the next bulb outlasts 2 with probability (10/12)^7.
     assert f"${(10 / 12) ** 7:.2f}$" in (tmp_path / "out/bulbs.tex").read_text()
     assert len(build(tmp_path / "sheet.tex.j2", tmp_path / "out", Options(variants=3)).files) == 8
+
+
+def test_a_distribution_plots_its_density_on_given_axes():
+    from matplotlib.figure import Figure
+    from scipy.stats import beta
+
+    import symbayes as sb
+
+    posterior = sb.model("p ~ Beta(2, 2); y ~ Binomial(11, p); observe y = 7").posterior("p")
+    x, y = posterior.plot(Figure().add_subplot()).lines[0].get_data()
+    assert y == pytest.approx(beta(9, 6).pdf(x)) and min(x) < 0.3 and max(x) > 0.88
+
+
+def test_a_saved_proof_goes_on_the_page(tmp_path):
+    (source := tmp_path / "t.tex.j2").write_text("\\VAR{derivation(proofs.shrinkage)}")
+    script = str(DERIVATIONS / "proofs/shrinkage.py")
+    done = CliRunner().invoke(main, ["handout", str(source), "-o", tmp_path, "--proof", script])
+    assert done.exit_code == 0
+    assert r"\frac{N}{a + b + N} \cdot \frac{y}{N}" in (tmp_path / "t.tex").read_text()

@@ -1,5 +1,6 @@
 import ast
 import re
+from gettext import GNUTranslations
 from io import BytesIO
 from pathlib import Path
 
@@ -59,7 +60,6 @@ def test_a_translation_keeps_the_maths_and_the_placeholders(catalogue):
 def test_the_compiled_catalogue_is_up_to_date(catalogue):
     compiled = BytesIO()
     write_mo(compiled, catalogue)
-    from gettext import GNUTranslations
 
     fresh = GNUTranslations(BytesIO(compiled.getvalue()))
     kept = GNUTranslations(BytesIO(SPANISH.with_suffix(".mo").read_bytes()))

@@ -1,5 +1,14 @@
 -- What pandoc does not do by itself: comments for `check`, our figures, and derivations.
 
+-- The markup around the parts of a derivation.
+local FORMS = {
+  typst = { "#steps(", "([", "], [", "], [", "]),", ")" },
+  html = {
+    '<span class="steps">', '<span class="left">', '</span><span class="right">',
+    '<span class="reason">', "</span></span>", "</span>",
+  },
+}
+
 local function raw(text) return pandoc.RawInline(FORMAT, text) end
 
 local function comment(words)
@@ -33,6 +42,17 @@ function Image(image)
   end
 end
 
+-- Outside LaTeX, the width of a column includes the gaps beside it.
+function Table(grid)
+  local total = 0
+  for _, column in ipairs(grid.colspecs) do total = total + (column[2] or 1) end
+  if not FORMS[FORMAT] or total >= 1 then return nil end
+  for _, column in ipairs(grid.colspecs) do
+    column[2] = column[2] + (1 - total) / #grid.colspecs
+  end
+  return grid
+end
+
 local function maths(tex)
   return pandoc.Math(FORMAT == "html" and "DisplayMath" or "InlineMath", tex)
 end
@@ -52,14 +72,6 @@ local function steps(tex)
   end
   return rows
 end
-
-local FORMS = {
-  typst = { "#steps(", "([", "], [", "], [", "]),", ")" },
-  html = {
-    '<span class="steps">', '<span class="left">', '</span><span class="right">',
-    '<span class="reason">', "</span></span>", "</span>",
-  },
-}
 
 function Math(formula)
   if FORMS[FORMAT] then -- pandoc would space these wrongly
