@@ -23,6 +23,7 @@ from symbayes.terms.evaluate import evaluate
 from symbayes.terms.latex import RELATIONS, latex
 from symbayes.terms.tree import Law, Term
 
+KERNELS = ("conditional", "jeffreys")  # queries whose formula lacks its constant factor
 MOST_PARTS, MOST_BITS = 150, 400  # of an exact value that is printed beside its decimal
 
 
@@ -92,7 +93,8 @@ class Answer:
         if value and value.free and self._derived:
             value = self._derived.shown(self.solution.values)
         if value and (value.free or _is_short(value)):
-            parts.append(("~" if isinstance(value, Law) else "=", value))
+            kernel = isinstance(self.asked, t.Call) and self.asked.name in KERNELS
+            parts.append(("~" if isinstance(value, Law) else "∝" if kernel else "=", value))
         if not (parts and (isinstance(value, t.Text | Law) or _is_whole(parts[0][1]))):
             with suppress(ModelError):  # values are lacking
                 parts.append(("≈", _rounded(self.decimal(digits), digits)))

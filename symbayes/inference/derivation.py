@@ -27,6 +27,8 @@ from symbayes.terms.family import Joint, Variable
 from symbayes.terms.substitution import randoms, rewrite, spelt_out
 from symbayes.terms.tree import Law, Sym, Term
 
+MOST_UNKNOWNS, MOST_LINKED = 50, 10  # a sample of unknowns is not counted
+
 
 @dataclass(frozen=True)
 class Derived:
@@ -59,7 +61,8 @@ class Derived:
         numbers = {name: meaning for name, meaning in self.names.items() if name not in kept}
         whole = term or self.term
         folded = plainest(fold(whole, {**numbers, **values}))
-        return whole if folded.free and size(folded) > 2 * size(whole) else folded
+        listed = any(isinstance(n, t.Index) and isinstance(n.base, t.Array) for n in folded.walk())
+        return whole if listed or folded.free and size(folded) > 2 * size(whole) else folded
 
     def where(self, values: Mapping[str, Any]) -> str:
         listed = (f"{n} = {self.shown(values, d)}" for n, d in self._kept(values).items())
@@ -102,7 +105,12 @@ class Derivation:
         self.fitted = frozenset(variable.name for variable in fitted)
         censored = randoms(t.Array(model.censored))
         # The unknowns that the data speak of, parents first.
-        self.parameters = [v for v in fitted if v.name not in {*model.observed, *censored}]
+        parameters = [v for v in fitted if v.name not in {*model.observed, *censored}]
+        self.parameters = sorted(parameters, key=lambda variable: not self._leads(variable))
+
+    def _leads(self, variable: Variable) -> bool:
+        """A scale with a flat prior comes before a location, as in p(v | y) p(m | v, y)."""
+        return not variable.law.family.normalised and variable.domain == t.Range(t.ZERO, t.INF)
 
     def parameter(self, quantity: Term, query: str) -> Variable:
         """The one that a query is about."""
@@ -251,6 +259,15 @@ class Derivation:
         namer, laws = self.namer(), {}
         if any(variable.plates for variable in self.parameters):
             return None, namer
+        continuous = {variable.name for variable in self.parameters if not variable.discrete}
+        if len(continuous) > MOST_UNKNOWNS or any(
+            sum(v.name in continuous for v in self.joint.ancestors([name])) > MOST_LINKED
+            for name in continuous
+        ):
+            raise Unknown(
+                f"a derivation takes at most {MOST_UNKNOWNS} continuous unknowns, "
+                f"and {MOST_LINKED} that depend on one another"
+            )
         several = len(self.parameters) > 1 and any(
             v.law.free & self.joint.variables.keys() for v in self.parameters
         )

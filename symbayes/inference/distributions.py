@@ -8,6 +8,8 @@ from fractions import Fraction
 from itertools import count
 from typing import Any
 
+import mpmath
+
 from symbayes.inference import marginals
 from symbayes.inference.case import Case
 from symbayes.inference.derivation import Derived
@@ -97,7 +99,7 @@ def table(case: Case, quantity: Term) -> dict[Any, Any]:
         rows = listed if chances.keys() <= set(listed) else sorted(chances)
         return {_plain(value): chances.get(value, Fraction(0)) for value in rows}
     if listed:
-        return {_plain(value): _chance(case, quantity, value) for value in listed}
+        return _alike({_plain(value): _chance(case, quantity, value) for value in listed})
     low = next(domain.children())
     found, total = {}, 0.0
     for value in count(0 if low.free or low == -t.INF else int(evaluate(low, {}))):
@@ -106,7 +108,14 @@ def table(case: Case, quantity: Term) -> dict[Any, Any]:
             break
     if total <= 1 - TAIL:
         raise model.error(f"the table of {quantity} has more than {MOST_ENDLESS_ROWS} rows")
-    return found
+    return _alike(found)
+
+
+def _alike(chances: dict[Any, Any]) -> dict[Any, Any]:
+    """All fractions or all decimals, as the two do not compare."""
+    if all(isinstance(chance, Fraction) for chance in chances.values()):
+        return chances
+    return {value: mpmath.mpmathify(chance) for value, chance in chances.items()}
 
 
 def _members(domain: Term) -> list[Any]:

@@ -48,8 +48,8 @@ def posterior(model: Derivation, quantity: Term) -> Derived:
         return _marginal(model, quantity)
     found = posteriors.in_turn(model, variable)
     # The unknowns that were integrated out of it have their laws given it.
-    others = (proof for proof in posteriors.lemmas(model) if proof is not found.proof)
-    cited = tuple(proof for proof in others if variable.name in proof.steps[-1].claim.left.free)
+    later = (v for v in reversed(model.parameters) if variable.name in model.laws[v.name].free)
+    cited = tuple(posteriors.in_turn(model, other).proof for other in later)
     return replace(found, proof=replace(found.proof, lemmas=cited))
 
 
@@ -79,7 +79,7 @@ def _marginal(model: Derivation, quantity: Term) -> Derived:
     law = _law(model, style, asked, domain) if is_closed(written(form)) else None
     conditions = tuple(style.scope.conditions)
     board = model.board.assuming(*bounds, *map(style.condition, conditions))
-    chain = Chain(board, start, frozenset([x.name]), lemmas=posteriors.lemmas(model))
+    chain = Chain(board, start, frozenset([x.name]), lemmas=posteriors.lemmas(model, start))
     through_posterior(model, chain)
     reason = reasons.SIMPLIFY if chain.steps else reasons.MARGINAL
     if function and not isinstance(quantity, t.Index):

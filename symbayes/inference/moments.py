@@ -47,7 +47,7 @@ def derive(model: Derivation, query: Term) -> Derived:
     result = style(asked)
     conditions = tuple(style.scope.conditions) if updated else ()
     board = model.board.assuming(*map(style.condition, conditions))
-    chain = Chain(board, query, lemmas=posteriors.lemmas(model) if updated else [])
+    chain = Chain(board, query, lemmas=posteriors.lemmas(model, query) if updated else [])
 
     def value(node: Term) -> Term:
         return style(model.asked_of_posterior(node)[1]) if isinstance(node, Moment) else node
@@ -171,7 +171,7 @@ def _by_normalisers(model: Derivation, chain: Chain) -> Term | None:
             back = substitute(line.term, {x.name: law.args[0]})
     truth = board.judge.checker.scope.trial()  # it knows what the names stand for
     rest = truth.form(Prob(model.data)) / truth.form(front * back)
-    chain.lemmas += posteriors.lemmas(model)
+    chain.lemmas += posteriors.lemmas(model, t.Array(tuple(Random(name) for name in laws)))
     return board.style(front * written(rest)) * back
 
 

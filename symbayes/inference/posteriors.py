@@ -26,9 +26,15 @@ from symbayes.terms.tree import Bind, Law, Prob, Random, Sym, Term
 Given = tuple[Term, ...]
 
 
-def lemmas(model: Derivation) -> list[Proof]:
-    """The law of each parameter given those before it, if they all have one."""
-    return [in_turn(model, v).proof for v in reversed(model.parameters)] if model.laws else []
+def lemmas(model: Derivation, about: Term) -> list[Proof]:
+    """The law of each parameter that a term depends on, if all the parameters have one."""
+    if not model.laws:
+        return []
+    needed = set(randoms(about)) - randoms(t.Array(model.data))
+    needed = {variable.name for variable in model.joint.ancestors(needed)}
+    for name, law in model.laws.items():  # the last first
+        needed |= law.free if name in needed else set()
+    return [in_turn(model, v).proof for v in reversed(model.parameters) if v.name in needed]
 
 
 def in_turn(model: Derivation, variable: Variable) -> Derived:

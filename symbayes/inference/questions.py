@@ -25,8 +25,10 @@ from symbayes.numeric.precise import root
 from symbayes.terms import tree as t
 from symbayes.terms.claim import Verdict, weakest
 from symbayes.terms.evaluate import evaluate, fold, holds
+from symbayes.terms.family import inside
 from symbayes.terms.functions import both
 from symbayes.terms.shapes import shape
+from symbayes.terms.substitution import fresh, substitute
 from symbayes.terms.tree import Call, Law, Prob, Term
 
 
@@ -38,6 +40,8 @@ def answer(case: Case, query: Term) -> Solution:
         return solve(case, query)
     except Unknown as error:
         raise case.model.error(f"no formula was found for {query}: {error}") from None
+    except RecursionError:
+        raise case.model.error(f"the work on {query} is nested too deeply") from None
     except ModelError as error:
         raise case.model.error(error.cause, error.line) from None
 
@@ -94,7 +98,9 @@ def _mode(case: Case, query: Call, quantity: Term) -> Solution:
     if _has_table(case, quantity):
         chances = table(case, quantity)
         highest = max(chances.values())
-        best = [str(value) for value, chance in chances.items() if chance == highest]
+        # Irrational chances are rounded, so that a tie may not look like one.
+        least = highest if isinstance(highest, Fraction) else highest * (1 - 1e-13)
+        best = [str(value) for value, chance in chances.items() if chance >= least]
         if len(best) > 1:
             raise ModelError(
                 f"{quantity} has no single mode: {', '.join(best[:6])} are equally likely"
@@ -181,7 +187,17 @@ def _formula(derive: Callable[[Derivation, Term], Derived]) -> Callable[..., Sol
 
 def _conditional(model: Derivation, quantity: Term) -> Derived:
     whole = quantity.base if isinstance(quantity, t.Index) else quantity
-    return posteriors.conditional(model, model.parameter(whole, "conditional"))
+    variable = model.parameter(whole, "conditional")
+    found = posteriors.conditional(model, variable)
+    if not isinstance(quantity, t.Index):
+        return found
+    if not isinstance(found.term, Law) or len(quantity.indices) != len(variable.plates):
+        raise ModelError(f"there is no law for {quantity} alone; ask for conditional({whole})")
+    names = (fresh(index.name, model.model.symbols) for index, _ in variable.plates)
+    at = dict(zip(names, quantity.indices, strict=True))  # the proof is about any entry
+    sizes = zip(quantity.indices, variable.symbol.shape, strict=False)
+    ranges = [test for index, size in sizes for test in inside(index, t.Range(t.ONE, size), True)]
+    return replace(found, term=substitute(found.term, at), conditions=(*found.conditions, *ranges))
 
 
 def _rbur(case: Case, query: Call, quantity: Term, at: Term, reference: Term) -> Solution:

@@ -36,7 +36,7 @@ def shrinkage(model: Derivation, quantity: Term) -> Derived:
     needed = (*style.scope.conditions, *[count > 0] * (not style.scope.decide(count > 0)))
     needed = (*mean.conditions, *map(style.condition, needed))
     board = model.board.assuming(*needed)
-    chain = Chain(board, after, lemmas=posteriors.lemmas(model))
+    chain = Chain(board, after, lemmas=posteriors.lemmas(model, after))
     chain.conclude("=", (seen + believed) / whole, reasons.MEAN)
     chain.step("=", t.Add((seen / whole, believed / whole)), reasons.SPLIT)
     chain.conclude("=", average, reasons.WEIGHTS)

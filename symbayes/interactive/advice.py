@@ -82,7 +82,11 @@ def objections(chain: Chain, judgement: Judgement) -> Iterator[str]:
     if refuted and claim.relation == "∝":
         yield f"  so the ratio of the sides changes with {', '.join(claim.variables)}"
     loose = replace(claim, relation="∝", variables=tuple(chain.variables))
-    if claim.relation == "=" and chain.variables and follows(loose):
+    known = t.Array((claim.left, *chain.board.judge.hypotheses)).free
+    if new := sorted(claim.right.free - known - set(getattr(chain.board.joint, "constants", ()))):
+        advice = "write exp(...)" if new == ["e"] else "name it with let, or write * in a product"
+        yield f"  {new[0]} is new here: {advice}"
+    elif claim.relation == "=" and chain.variables and follows(loose):
         yield "  it holds up to a constant factor: use prop"
     elif guess := next((g for g in _guesses(chain, claim) if follows(claim, g)), None):
         yield f"  it holds if {guess}: use assume({str(guess)!r})"

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from symbayes.errors import ModelError
@@ -252,6 +253,9 @@ class Calc:
             "proof = proof.qed()\n",
         )
         return replace(self._chain.proof(), script="\n".join(lines))
+
+    def save(self, path: str | Path, overwrite: bool = False) -> None:
+        self.qed().save(path, overwrite)
 
     def __repr__(self) -> str:
         chain = self._chain

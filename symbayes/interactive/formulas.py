@@ -7,14 +7,14 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from symbayes.errors import ModelError
+from symbayes.errors import ModelError, suggestion
 from symbayes.language import queries
 from symbayes.language.model import Declaration
 from symbayes.language.reading import is_condition
 from symbayes.logic.guards import conjuncts
 from symbayes.terms import tree as t
 from symbayes.terms.shapes import shape
-from symbayes.terms.substitution import rewrite, substitute
+from symbayes.terms.substitution import randoms, rewrite, substitute
 from symbayes.terms.tree import Sym, Term
 
 Formula = Any
@@ -24,14 +24,21 @@ def read(formula: Formula, model: Declaration | None, names: Mapping[str, Term])
     """Text with a backslash, `^{` or `_{` in it is LaTeX."""
     symbols = {name: Sym(name, shape(term)) for name, term in names.items()}
     symbols |= model.symbols if model else {}
+    known = model and replace(model, symbols=symbols)
     if not isinstance(formula, str):
         term = _term(formula)
+    elif re.search(r"[\a\b\f\v]|[\t\r][a-z]{2}", formula):
+        raise ModelError('Python has eaten a backslash; write LaTeX as r"..."')
     elif re.search(r"\\|[_^]\{", formula):
         from symbayes.notes.formula import read_latex
 
-        term = read_latex(formula)
+        term = rewrite(read_latex(formula, known), queries.once)
     else:
-        term = queries.expression(formula, model and replace(model, symbols=symbols))
+        term = queries.expression(formula, known)
+    for node in term.walk() if model else ():
+        if isinstance(node, t.Moment) and not any(map(randoms, node.args)):
+            for name in sorted(node.free - symbols.keys()):
+                raise ModelError(f"the model has no {name}{suggestion(name, symbols)}")
     return substitute(term, symbols)
 
 

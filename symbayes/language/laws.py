@@ -20,7 +20,8 @@ NAMES = frozenset({family.name for family in families.DECLARED} | BUILT.keys())
 
 
 def unknown_family(name: str) -> ModelError:
-    return ModelError(f"there is no family {name}{suggestion(name, NAMES)}")
+    short = {"N": "Normal", "U": "Uniform", "Bin": "Binomial", "Exp": "Exponential"}
+    return ModelError(f"there is no family {name}{suggestion(short.get(name, name), NAMES)}")
 
 
 def law(call: Call, read: Callable[[Term], Term], variable: Term | None = None) -> Law:

@@ -10,7 +10,7 @@ from typing import Any
 
 from symbayes.errors import ModelError, suggestion
 from symbayes.families.built import FORMULA, KERNEL
-from symbayes.language import data, laws, queries
+from symbayes.language import data, laws, queries, slips
 from symbayes.language.model import Declaration, Stated
 from symbayes.language.reading import Reader, is_condition
 from symbayes.language.sizes import Sizes
@@ -23,7 +23,7 @@ from symbayes.terms.substitution import fresh, substitute
 from symbayes.terms.tree import ONE, Bind, Call, Rel, Sym, Term
 
 MAX_STATEMENTS = 2000
-MAX_NODES = 20_000  # of one statement, once the names that it uses are written out
+MAX_NODES, MAX_DEPTH = 20_000, 100  # of one statement, once the names that it uses are written out
 
 
 def declare(text: str, file: str | None = None) -> Declaration:
@@ -202,7 +202,9 @@ class _Model:
         for statement in self.claims:
             with _at(statement):
                 claims.append(Stated(queries.condition(statement.terms[0], model), statement.line))
-        return given(replace(model, claims=tuple(claims)), self.values, self.lines)
+        model = given(replace(model, claims=tuple(claims)), self.values, self.lines)
+        slips.check_model(model)
+        return model
 
     def _written_out(self, statement: Statement, written: dict[str, Term]) -> Statement:
         def out(term: Term) -> Term:
@@ -213,6 +215,11 @@ class _Model:
             term = out(statement.terms[0])
             if any(islice(term.walk(), MAX_NODES, None)):
                 raise ModelError(f"written out, this has more than {MAX_NODES} parts")
+            level = {term}
+            for _ in range(MAX_DEPTH):
+                level = {child for node in level for child in node.children()}
+            if level:
+                raise ModelError(f"written out, this is nested more than {MAX_DEPTH} deep")
         return replace(statement.with_ends(out), terms=(term,))
 
     def _for_each(self, statement: Statement) -> Statement:

@@ -4,11 +4,13 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from symbayes.errors import ModelError, suggestion
+from symbayes.language import slips
 from symbayes.language.model import Declaration
 from symbayes.language.reading import Reader
 from symbayes.language.sizes import Sizes
 from symbayes.language.syntax import formula
 from symbayes.terms import tree as t
+from symbayes.terms.shapes import shape
 from symbayes.terms.substitution import randoms, rewrite
 from symbayes.terms.tree import Call, Term
 
@@ -28,6 +30,9 @@ QUERIES = {
     "rbur": ("at", "reference"),
     "bound": ("reference", "level"),
 }
+# Other tools' words for our queries.
+OTHERWISE = {"mean": "E[{}]", "var": "Var[{}]", "median": "quantile({}, 0.5)", "Pr": "P({})"}
+OTHERWISE |= dict.fromkeys(("sd", "SD", "std"), "sqrt(Var[{}])")
 
 
 def expression(text: str, model: Declaration | None = None) -> Term:
@@ -71,9 +76,12 @@ def _query(raw: Term, model: Declaration) -> Term:
                 raise ModelError(f"{name} is written {name}({', '.join(('x', *QUERIES[name]))})")
             subject = _quantity(args[0], model)
             return Call(name, (subject, *(_resolved(a, model, Reader.value) for a in args[1:])))
+        case Call(name, (x,)) if name in OTHERWISE and not shape(model.symbols.get(str(x), x)):
+            raise ModelError(f"ask for that as {OTHERWISE[name].format(x)}")
         case Call(name) if hint := suggestion(name, [*QUERIES, "prior"]) * (len(name) > 4):
             raise ModelError(f"there is no query {name}{hint}")
     term = _known(_resolved(raw, model, Reader.any), model)
+    slips.check_query(model, term)
     hidden = term.free & {v.name for v in model.unknowns}
     if hidden and not any(isinstance(node, t.Moment | t.Prob) for node in term.walk()):
         name = min(hidden)
@@ -102,10 +110,10 @@ def _resolved(raw: Term, model: Declaration | None, read: Callable[[Reader, Term
     for sizes.guess in (False, True):
         sizes.visit(term, None, {})
     sizes.settle("n")
-    return rewrite(sizes.attach(term), _once)
+    return rewrite(sizes.attach(term), once)
 
 
-def _once(node: Term) -> Term:
+def once(node: Term) -> Term:
     """Data that a query repeats after its bar are given once."""
     if isinstance(node, t.Moment):
         return t.Moment(node.kind, node.args, tuple(dict.fromkeys(node.given)))

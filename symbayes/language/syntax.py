@@ -12,7 +12,7 @@ from typing import Any
 
 from lark import Lark, Token, Transformer, UnexpectedCharacters, UnexpectedToken
 
-from symbayes.errors import ModelError
+from symbayes.errors import ModelError, suggestion
 from symbayes.terms import tree as t
 from symbayes.terms.functions import both
 from symbayes.terms.tree import Call, Sym, Term
@@ -20,6 +20,7 @@ from symbayes.terms.tree import Call, Sym, Term
 MAX_NESTING = 60
 MAX_DIGITS = 4000
 OPERATORS = {"≤": "<=", "≥": ">=", "≠": "!="}
+KEYWORDS = ("observe", "assume")
 CLOSERS = {"(": ")", "[": "]", "{": "}"}
 
 Loop = tuple[Sym, t.Range]
@@ -220,7 +221,9 @@ def _parse(text: str, start: str) -> Any:
     except UnexpectedCharacters as error:
         raise ModelError(f"syntax error: unexpected {error.char!r}", error.line) from None
     except UnexpectedToken as error:
-        raise ModelError(f"syntax error: {_trouble(error)}", error.line) from None
+        first = text.split("\n")[(error.line or 1) - 1].split()[:1]
+        hint = suggestion(*first, KEYWORDS) if first and first[0] not in KEYWORDS else ""
+        raise ModelError(f"syntax error: {_trouble(error)}{hint}", error.line) from None
 
 
 def _trouble(error: UnexpectedToken) -> str:
@@ -233,6 +236,8 @@ def _trouble(error: UnexpectedToken) -> str:
         return f"unexpected '{found}'; is a '*' or a comma missing before it?"
     if found == "=" and "COMPARE" in error.expected:
         return "unexpected '='; a condition is written with '=='"
+    if found == ":":
+        return "unexpected ':'; a range is written 1..n"
     if found == "|" and "TILDE" in error.expected:
         return "unexpected '|'; write 'y ~ Family(theta)', whose arguments say what y depends on"
     return f"unexpected '{found}'"

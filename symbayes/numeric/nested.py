@@ -234,7 +234,7 @@ class _Pass:
             unknown = ~(size < np.inf) | np.isnan(value)
             if (counts := unknown & (log > self.best[0] - 30)).any():
                 Needs(self.space, points.env).of_term(self.term).check(points.env, counts)
-                raise ModelError(f"the mean of {self.term} does not exist")
+                raise ModelError("that mean does not exist, or is too large for a float")
             log, share = np.where(unknown, -np.inf, log + size), np.where(value < 0, -1.0, 1.0)
             # Beyond this the statistic may overflow, and what is dropped there is unknown.
             noise = noise + 10 * (size > 650)

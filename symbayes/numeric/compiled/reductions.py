@@ -56,7 +56,9 @@ def reduction(compiler: Compiler, kind: str, index: t.Sym, domain: Term, body: T
     def span(env: Env) -> Array:
         first, last = np.min(ends[0](env)), np.max(ends[1](env))
         if not last - first < LONGEST:
-            raise ModelError(f"a {kind} over {index} has more than {LONGEST} terms")
+            raise ModelError(
+                f"{index} runs over more than {LONGEST:,} values, too many to compute with"
+            )
         return np.arange(first, last + 1)
 
     points = span if ends else compiler(domain)
