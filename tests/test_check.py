@@ -101,6 +101,15 @@ def test_nothing_outside_the_project_is_taken_in(project, tmp_path):
     assert verdicts(".") == [("a.tex", 1, "proved")]
 
 
+@pytest.mark.parametrize("name", ["a.tex", "a.bayes"])
+def test_a_model_reads_data_only_from_the_project(project, tmp_path, name):
+    (tmp_path / "private.csv").write_text("y\n1\n")
+    for data, status in (("ours.csv", 0), ("../private.csv", 2)):
+        model = f'y[i] ~ Poisson(a) for i in 1..n; observe y from "{data}"'
+        project({"ours.csv": "y\n1\n", name: "% symbayes: model " * (name == "a.tex") + model})
+        assert check(name).exit_code == status
+
+
 def test_bookdown_keeps_its_macros_in_the_index(project):
     project({"index.Rmd": r"\newcommand{\half}{\frac12}", "02.Rmd": r"$\half + \half = 1$"})
     assert verdicts("02.Rmd") == [("02.Rmd", 1, "proved")]

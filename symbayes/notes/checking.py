@@ -13,6 +13,7 @@ from symbayes.notes.context.links import Notes
 from symbayes.notes.context.statements import assumptions, statements
 from symbayes.notes.findings import Finding
 from symbayes.notes.judging.verdicts import Checker
+from symbayes.notes.limits import declared
 from symbayes.notes.page import documents
 from symbayes.notes.settings import Settings
 
@@ -26,9 +27,10 @@ def check_text(
     path = Path(name)
     settings = settings or Settings(path.parent)
     if path.suffix == ".bayes":
-        return model_findings(text, name, settings.timeout)
+        return model_findings(text, name, _root(path, settings), settings.timeout)
     assumed = tuple(condition for text in settings.assume for condition in assumptions(text)[0])
-    notes = Notes(statements(_passages(path, text, settings), assumed))
+    declare = partial(declared, root=_root(path, settings), seconds=settings.timeout)
+    notes = Notes(statements(_passages(path, text, settings), assumed, declare))
     return list(Checker(notes, settings.timeout).findings())
 
 
@@ -68,8 +70,13 @@ def _merged(lists: Iterable[list[Finding]]) -> list[Finding]:
     return found
 
 
+def _root(path: Path, settings: Settings) -> Path:
+    """A file outside the project keeps to its own folder."""
+    return settings.root if path.resolve().is_relative_to(settings.root.resolve()) else path.parent
+
+
 def _passages(path: Path, text: str, settings: Settings) -> list[documents.Passage]:
-    root = settings.root if path.resolve().is_relative_to(settings.root.resolve()) else path.parent
+    root = _root(path, settings)
     return documents.passages(
         path, text, root, [settings.root / name for name in settings.preamble]
     )

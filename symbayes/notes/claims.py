@@ -7,9 +7,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from symbayes.language.model import Declaration
-from symbayes.language.parse import declare
 from symbayes.notes.findings import Finding, shown
-from symbayes.notes.limits import OutOfTime, time_limit
+from symbayes.notes.limits import OutOfTime, declared, time_limit
 from symbayes.notes.reading.fitting import counts
 from symbayes.notes.reading.letters import conjuncts
 from symbayes.proofs.judge import judge
@@ -60,8 +59,8 @@ def against(claim: Claim, hypotheses: Sequence[Term], model: Declaration | None)
     return replace(found, conditions=(*values, *found.conditions))
 
 
-def model_findings(text: str, file: str, seconds: float) -> list[Finding]:
-    model = declare(text, file)
+def model_findings(text: str, file: str, root: Path, seconds: float) -> list[Finding]:
+    model = declared(text, file, root, seconds)
     return [
         _claimed(condition, model, file, stated.line or 1, seconds)
         for stated in model.claims

@@ -1,9 +1,16 @@
-"""The clock, as a backstop behind the budgets that count work."""
+"""What an untrusted file is allowed: the files that it may read, and a backstop on its time."""
 
 import signal
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
+
+from symbayes.errors import ModelError
+from symbayes.language import syntax
+from symbayes.language.model import Declaration
+from symbayes.language.parse import declare
+from symbayes.terms.tree import Text
 
 
 class OutOfTime(BaseException):
@@ -30,3 +37,19 @@ def time_limit(seconds: float) -> Iterator[None]:
     finally:
         signal.setitimer(signal.ITIMER_VIRTUAL, 0)
         signal.signal(signal.SIGVTALRM, previous)
+
+
+def declared(text: str, file: str, root: Path, seconds: float) -> Declaration:
+    """The model that `text` states, if its data files lie under `root`."""
+    try:
+        with time_limit(seconds):
+            for statement in syntax.statements(text):
+                name = statement.terms[0] if statement.kind == "file" else None
+                path = Path(file).parent / name.value if isinstance(name, Text) else root
+                if not path.resolve().is_relative_to(root.resolve()):
+                    raise ModelError(f"{name} is outside the project", statement.line)
+            return declare(text, file)
+    except ModelError as error:
+        raise ModelError(error.cause, error.line, error.file or file) from None
+    except OutOfTime as late:
+        raise ModelError(f"reading the model ran {late}", file=file) from None

@@ -240,7 +240,9 @@ def written_out(term: Term, definition: Definition, use: Term) -> Term:
     wanted = key(use)
 
     def change(node: Term) -> Term | None:
-        if isinstance(node, t.Bind | t.Derivative) and node.var.name == wanted:
+        if isinstance(use, Sym) and use.name not in node.free:
+            return node
+        if isinstance(node, t.Derivative) and node.var.name == wanted:
             return node
         if type(node) is not type(use) or key(node) != wanted:
             return None

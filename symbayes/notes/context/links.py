@@ -60,7 +60,7 @@ class Notes:
             ]
             turned = (call for call in nodes(t.Call, *terms) if call.name == "transpose")
             capital = any(name[0].isupper() for name in letters(*turned))
-            self._matrices[section] = capital or bool(cues.MATRIX.search(section.prose))
+            self._matrices[section] = capital or section.has(cues.MATRIX)
         return self._matrices[section]
 
     def links(self) -> Iterator[Link]:
@@ -143,7 +143,7 @@ class Link:
         statement = self.statement
         if not self.first or len(statement.chain.relations) > 1:
             return False
-        place = statement.block.index(statement)
+        place = statement.place - statement.block[0].place
         rows = statement.block[max(0, place - 1) : place + 2]
         others = [s for s in rows if s is not statement and s.chain.relations and not s.chain.aside]
         mine = letters(*filter(None, (self.left.term, self.right.term)))

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from graphlib import CycleError, TopologicalSorter
@@ -10,7 +9,7 @@ from graphlib import CycleError, TopologicalSorter
 from symbayes.notes.context.cues import POSTERIOR, families_in
 from symbayes.notes.context.statements import Statement
 from symbayes.notes.reading.letters import variables
-from symbayes.notes.reading.names import is_greek, root
+from symbayes.notes.reading.names import is_greek, original, root
 from symbayes.notes.reading.operators import SIZE
 from symbayes.notes.reading.resolve import Reading
 from symbayes.terms import tree as t
@@ -21,7 +20,6 @@ from symbayes.terms.tree import Law, Sym, Term
 MAX_VARIABLES = 40  # the latest are kept
 
 DATA = frozenset(("D", "data", "datos", "dados", "Data"))
-_REPLICATE = re.compile(r"(tilde|_star|'|_(new|rep|pred|nuevo|novo|nv|f|[nN]\+1))+$")
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,11 +85,6 @@ class Model:
         return bool(said) and (name in self.laws or is_greek(name))
 
 
-def original(name: str) -> str:
-    """y, for a new observation such as ytilde or y_new."""
-    return _REPLICATE.sub("", name) or name
-
-
 def as_law(statement: Statement, place: int) -> tuple[t.Prob, list[Reading]] | None:
     """The link at `place` if it gives a variable a law: x ~ F, p(x) = F, or p(x) = F(x)."""
     relation = statement.chain.relations[place]
@@ -125,7 +118,7 @@ def _before_bar(statement: Statement) -> Iterable:
 
 
 def models(statements: Sequence[Statement]) -> list[Model]:
-    """The model just before each statement."""
+    """The model just before each statement, and at the end."""
     model, found = Model(), []
     for statement in statements:
         if statement is statement.block[0] and (named := families_in(statement.gap)):
@@ -139,7 +132,7 @@ def models(statements: Sequence[Statement]) -> list[Model]:
             else:
                 posteriors = {n: p for n, p in model.posteriors.items() if n != stated.name}
                 model = Model(_with(model.laws, stated), posteriors, model.mentions)
-    return found
+    return [*found, model]
 
 
 def _with(laws: Mapping[str, Stated], stated: Stated) -> dict[str, Stated]:

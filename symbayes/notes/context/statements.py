@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -12,7 +12,6 @@ from lark import Tree
 from symbayes.errors import ModelError, suggestion
 from symbayes.language import queries
 from symbayes.language.model import Declaration
-from symbayes.language.parse import declare
 from symbayes.language.reading import is_condition
 from symbayes.notes.formula import aliases
 from symbayes.notes.page.chains import Chain, Side, chains
@@ -20,12 +19,14 @@ from symbayes.notes.page.documents import Passage
 from symbayes.notes.page.tokens import Unreadable
 from symbayes.notes.page.vocabulary import plain
 from symbayes.notes.reading.letters import nodes, renamed
-from symbayes.notes.reading.names import Usage, sections
+from symbayes.notes.reading.names import NEW, Usage, original, sections
 from symbayes.notes.reading.resolve import Reading, readings
 from symbayes.terms.shapes import shape
 from symbayes.terms.tree import Sym, Term, equal
 
 NEARBY = 400  # characters of prose that count as the setting of a formula
+
+Declare = Callable[[str, str], Declaration]  # from a model's text and its file
 
 
 @dataclass(frozen=True)
@@ -42,13 +43,30 @@ class Comments:
             *(self.model.symbols if self.model else ()),
             *(n for c in self.assumed for n in c.free),
         }
-        return aliases(names)
+        # Any spelling of a new observation means the one that is declared.
+        new = {
+            original(name) + mark: name
+            for name in sorted(names)
+            if original(name) != name
+            for mark in NEW
+        }
+        return {
+            page: name
+            for page, name in new.items()
+            if page not in names and original(name) in names
+        } | aliases(names)
 
 
 @dataclass(eq=False)
 class Section:
     prose: str = ""
     statements: list[Statement] = field(default_factory=list)
+    _cues: dict[re.Pattern[str], bool] = field(default_factory=dict)
+
+    def has(self, cue: re.Pattern[str]) -> bool:
+        if cue not in self._cues:
+            self._cues[cue] = bool(cue.search(self.prose))
+        return self._cues[cue]
 
 
 @dataclass(eq=False)
@@ -102,7 +120,11 @@ class Statement:
         tree, relations = self.chain.sides[place].tree, self.chain.relations
         if isinstance(tree, Unreadable):
             raise tree
-        role = "law" if "~" in relations[:place] else "value"
+        role = (
+            "law"
+            if place and relations[0] == "~" or relations[place - 1 : place] == ["~"]
+            else "value"
+        )
         role = "variable" if not place and relations[:1] == ["~"] else role
         model = self.comments.model
         document = self.document.declaring(model.symbols) if model else self.document
@@ -110,7 +132,9 @@ class Statement:
         return [replace(one, term=renamed(one.term, self.comments.aliases)) for one in found]
 
 
-def statements(passages: Iterable[Passage], assumed: tuple[Term, ...] = ()) -> list[Statement]:
+def statements(
+    passages: Iterable[Passage], assumed: tuple[Term, ...], declare: Declare
+) -> list[Statement]:
     """`assumed` holds throughout, as do assumptions made before the first heading."""
     found: list[Statement] = []
     document, section, comments = Usage(), Section(), Comments(assumed=assumed)
@@ -135,7 +159,7 @@ def statements(passages: Iterable[Passage], assumed: tuple[Term, ...] = ()) -> l
             else:
                 skipping = True
         elif passage.kind == "comment":
-            comments = _commented(comments, passage, assumed)
+            comments = _commented(comments, passage, assumed, declare)
         else:
             block: list[Statement] = []
             listed, trouble = _chains(passage)
@@ -146,7 +170,7 @@ def statements(passages: Iterable[Passage], assumed: tuple[Term, ...] = ()) -> l
                 found.append(statement)
             section.statements += block
             skipping &= not any(chain.relations for chain in listed)
-            before, gap = "" if passage.kind == "display" else before + " _ ", ""
+            before, gap = "" if passage.kind == "display" else before[-NEARBY:] + " _ ", ""
     section.prose = " ".join(prose)
     return found
 
@@ -170,7 +194,9 @@ def _see(statement: Statement) -> None:
     statement.document.update(statement.usage)
 
 
-def _commented(comments: Comments, passage: Passage, lasting: tuple[Term, ...]) -> Comments:
+def _commented(
+    comments: Comments, passage: Passage, lasting: tuple[Term, ...], declare: Declare
+) -> Comments:
     word, _, text = re.sub(r"\s", " ", passage.text, count=1).partition(" ")
     try:
         if word == "model":

@@ -187,9 +187,17 @@ def _stated_conditions(link: Link) -> list[Term]:
     around = link.notes.statements[max(0, statement.place - REACH) : statement.place + REACH]
     for other in sorted(around, key=lambda other: -abs(other.place - statement.place)):
         chain = other.chain
-        bounds = chain.relations and set(chain.relations) <= {"<", "<=", ">", ">=", "in"}
+        bounds = len(chain.relations) in (1, 2) and set(chain.relations) <= {
+            "<",
+            "<=",
+            ">",
+            ">=",
+            "in",
+        }
+        if other.section is not statement.section or not bounds:
+            continue
         trees = [side.tree for side in chain.sides]
-        if other.section is not statement.section or not bounds or Unreadable in map(type, trees):
+        if any(isinstance(tree, Unreadable) for tree in trees):
             continue
         resolver = Resolver(other.usage, other.document, {})
         try:

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from symbayes.notes.page.tokens import Unreadable
 from symbayes.notes.reading.fitting import counts
-from symbayes.notes.reading.letters import bound, letters, nodes
+from symbayes.notes.reading.letters import bound, is_unknown, letters, nodes
 from symbayes.notes.reading.matrices import covariances
 from symbayes.notes.reading.names import root
 from symbayes.terms import functions as f
@@ -148,6 +148,11 @@ def with_limits(
             if s.right == var and isinstance(s.left, t.Random)
         )
         domain = next(own, None) or supports.get(next(of, var.name))
+        if domain is None and any(
+            is_unknown(call) and var in call.args for call in nodes(t.Call, body)
+        ):
+            guessed = True
+            return node  # what holds for any function holds for any limits
         if domain is None:
             if kind != "integral" or var.shape or var.name in letters(*terms):
                 raise Unreadable(f"the limits of {var} are not stated")

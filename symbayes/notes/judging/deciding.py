@@ -22,7 +22,7 @@ from symbayes.notes.reading.letters import chances, is_head, is_number, letters,
 from symbayes.notes.reading.resolve import Reading
 from symbayes.proofs.proof import Judgement
 from symbayes.terms.claim import Verdict
-from symbayes.terms.tree import Bind, Moment, Prob
+from symbayes.terms.tree import Bind, Moment, Prob, Sym
 
 MAX_DRAFTS = 600  # of one link
 MAX_ATTEMPTS = 64  # of those, put to the checker
@@ -43,6 +43,8 @@ def unchecked(reason: str) -> Outcome:
 
 def decide(link: Link, lefts: list[Reading], rights: list[Reading]) -> Outcome:
     """Proofs are quick, so each attempt is tried for one before any search is made."""
+    if _introduces(link):
+        return unchecked(DEFINITION)
     tried: list[tuple[Attempt, Doubt]] = []
     reasons: list[str] = []
     for attempt in _attempts(link, lefts, rights):
@@ -65,6 +67,15 @@ def decide(link: Link, lefts: list[Reading], rights: list[Reading]) -> Outcome:
     if link.names or link.states or _states_density(link):
         return unchecked(DEFINITION)
     return unchecked(next(filter(None, reasons), "nothing is stated that gives it"))
+
+
+def _introduces(link: Link) -> bool:
+    """Whether it gives a plain name its first meaning."""
+    name, near = link.left.term, link.notes.definitions.near
+    if not (link.first and isinstance(name, Sym) and link.names) or link.statement.comments.model:
+        return False
+    known = (*near(name, link.statement), *near(name, link.statement, value=True))
+    return all(one.statement and one.statement.place > link.statement.place for one in known)
 
 
 def _attempts(link: Link, lefts: list[Reading], rights: list[Reading]) -> Iterator[Attempt | str]:
@@ -128,7 +139,7 @@ def _searched(link: Link, tried: list[tuple[Attempt, Doubt]]) -> Outcome | None:
 
 
 def _confirmed(attempt: Attempt, judgement: Judgement) -> Outcome:
-    parts = ["the sides agree, but there is no exact proof"] * (
+    parts = ["the sides agree numerically, or to the digits shown"] * (
         judgement.verdict == Verdict.NUMERIC
     )
     if reading := attempt.draft.reading:

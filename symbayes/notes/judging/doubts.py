@@ -20,8 +20,9 @@ NEAR = 40  # statements
 class Level(IntEnum):
     NONE = 0  # failing says nothing
     LETTER = 1  # a mistake if changing one letter mends it
-    MENDED = 2  # a mistake if one small change mends it
-    FIRM = 3
+    SLIP = 2  # a mistake if changing a sign, a number or a letter mends it
+    MENDED = 3  # a mistake if that, or a part put in or taken out, mends it
+    FIRM = 4
 
 
 class Doubt(NamedTuple):

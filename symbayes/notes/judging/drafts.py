@@ -97,6 +97,8 @@ def _as_densities(link: Link, draft: Draft) -> Draft:
             return replace(draft, relation="~")
         if draft.relation == "~":  # x | y ~ a kernel
             return replace(draft, relation="∝", doubt="it is not clear what ~ means here")
+    if not nodes(Law, left, right):
+        return draft
     names = link.variables[0] if link.variables and link.head.term else ()
     point = Sym(
         names[0] if names and is_head(link.head.term or t.ONE) else fresh("x", letters(left, right))

@@ -54,7 +54,7 @@ class Failure:
         names = (
             link.variables[0] if density and {*link.variables[0]} <= letters(claim.right) else ()
         )
-        return mend(claim, attempt.hypotheses, self.example, mended, names, level == Level.LETTER)
+        return mend(claim, attempt.hypotheses, self.example, mended, names, level)
 
 
 def _meets(example: Counterexample, conditions: list[Term]) -> bool:

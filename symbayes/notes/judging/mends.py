@@ -14,6 +14,7 @@ from mpmath import mpmathify
 
 from symbayes.errors import ModelError
 from symbayes.language import data
+from symbayes.notes.judging.doubts import Level
 from symbayes.notes.reading.letters import chances, is_unknown, letters, nodes, replaced
 from symbayes.numeric.counterexamples import Counterexample
 from symbayes.numeric.points import Points
@@ -24,7 +25,7 @@ from symbayes.terms.shapes import shape
 from symbayes.terms.substitution import substitute
 from symbayes.terms.tree import Sym, Term
 
-MAX_TRIED = 800  # changes tried at one point; one with an integral counts as 25
+WORK = 24_000  # nodes evaluated in trying changes at one point; under an integral each counts as 8
 MAX_JUDGED = 12  # changes put to the checker
 
 Cause = tuple[str | Term, ...]  # words and terms; only the cause that is found is printed
@@ -42,24 +43,24 @@ def mend(
     hypotheses: Sequence[Term],
     example: Counterexample,
     holds: Callable[[Claim], bool],
-    variables: tuple[str, ...] = (),
-    only_letters: bool = False,
+    variables: tuple[str, ...],
+    level: Level,
 ) -> str:
     """The cause of a mistake, or nothing."""
     near = _Near(claim, hypotheses, example)
-    plausible = (
-        one for one in near.within_budget(_mends(claim, only_letters)) if near.agrees(one.claim)
-    )
+    # Where the verdict is settled, less is spent on the cause.
+    mends = near.within_budget(_mends(claim, level), WORK // 3 if level == Level.FIRM else WORK)
+    plausible = (one for one in mends if near.agrees(one.claim))
     cause = next((one.cause for one in islice(plausible, MAX_JUDGED) if holds(one.claim)), ())
     said = "".join(part if isinstance(part, str) else _short(part) for part in cause)
-    unexplained = not only_letters and (not said or "dropped" in said)
+    unexplained = level >= Level.MENDED and (not said or "dropped" in said)
     proportion = replace(claim, relation="∝", variables=variables)
     if claim.relation == "=" and variables and unexplained and holds(proportion):
         return f"{said or 'a constant factor is lost or gained'}, or = should be ∝"
     return said
 
 
-def _mends(claim: Claim, only_letters: bool) -> Iterator[Mend]:
+def _mends(claim: Claim, level: Level) -> Iterator[Mend]:
     symbols = list(dict.fromkeys(s for s in nodes(Sym, claim.left, claim.right) if not s.shape))
     symbols = [s for s in symbols if s.name in claim.left.free | claim.right.free]
 
@@ -81,14 +82,17 @@ def _mends(claim: Claim, only_letters: bool) -> Iterator[Mend]:
         for term, cause in _anywhere(getattr(claim, side), edit):
             yield Mend(replace(claim, **{side: term}), cause)  # type: ignore[arg-type]
 
-    if only_letters:
+    if level == Level.LETTER:
         for name in claim.right.free - claim.left.free:
             for other in symbols:
                 right = substitute(claim.right, {name: other})
                 yield Mend(replace(claim, right=right), (name, " should be ", other))
         return
-    for edit in (_sign, _number, letter, _extra):
+    for edit in (_sign, _number, letter):
         yield from changed("right", edit)
+    if level == Level.SLIP:
+        return
+    yield from changed("right", _extra)
     yield from changed("left", _dropped)
     for side, edit in (("right", _shifted), ("right", missing), ("left", _sign), ("left", _number)):
         yield from changed(side, edit)
@@ -129,7 +133,7 @@ def _sign(node: Term) -> Iterator[tuple[Term, Cause]]:
         for place, part in enumerate(node.terms):
             if not isinstance(part, t.Neg):
                 terms = (*node.terms[:place], -part, *node.terms[place + 1 :])
-                yield t.Add(terms), ("the sign of ", part, " is wrong")
+                yield t.Add(terms), ("in ", node, ", the sign of ", part, " is wrong")
     elif (
         isinstance(node, t.Pow | t.Call)
         and not is_unknown(node)
@@ -211,15 +215,14 @@ class _Near:
                 self.known, self.points = {}, [awkward, awkward | moved][: 1 + bool(moved)]
         self.values = cache(self._values)
 
-    def within_budget(self, mends: Iterator[Mend]) -> Iterator[Mend]:
-        spent = 0
+    def within_budget(self, mends: Iterator[Mend], work: int) -> Iterator[Mend]:
         for one in mends:
             side = one.claim.right if one.claim.left is self.claim.left else one.claim.left
             endless = any(
                 b.kind == "integral" or t.INF in b.domain.walk() for b in nodes(t.Bind, side)
             )
-            spent += 25 if endless else 1
-            if spent > MAX_TRIED:
+            work -= len(nodes(Term, side)) * (8 if endless else 1)
+            if work < 0:
                 return
             yield one
 

@@ -45,7 +45,7 @@ def as_algebra(link: Link, attempt: Attempt) -> Iterator[Doubt]:
             reason = f"{listed(lost)} may be gone for a reason that is not stated"
             yield innocent(reason) if "()" in listed(lost) else unless_mended(reason)
     if related := _related(claim):
-        yield unless_mended(f"it may rest on what {listed(related)} stands for")
+        yield Doubt(Level.SLIP, f"it may rest on what {listed(related)} stands for")
     if any(map(shape, nodes((t.Mul, t.Call), left, right))):
         yield unless_mended("it may rest on what its matrices stand for")
     if any(call.name == "det" for call in nodes(t.Call, left, right)):
@@ -59,7 +59,8 @@ def _related(claim: Claim) -> set[str]:
     sides = claim.left, claim.right
     names = letters(*sides)
     found = {name for name in names if _DERIVED.search(name) and name not in claim.variables}
-    found |= {s.name for s in nodes(Sym, *sides) if s.shape and root(s.name) in _WEIGHTS}
+    sums = (binder for binder in nodes(t.Bind, *sides) if binder.kind == "sum")
+    found |= {s.name for s in nodes(Sym, *sums) if s.shape and root(s.name) in _WEIGHTS}
     if names & {"sigma", "sigma2"} and Sym("tau") ** 2 not in nodes(t.Pow, *sides):
         found |= names & {"tau"}  # a precision
     return found

@@ -56,7 +56,7 @@ def against_laws(link: Link, attempt: Attempt) -> Iterator[Doubt]:
 def _of_probabilities(link: Link, left: Term, right: Term) -> Iterator[Doubt]:
     priors = variables(*(chance for chance in chances(right) if not chance.given))
     unknown = (name for name in variables(left) if is_parameter(name) or name[0] in "HM")
-    flat = cues.FLAT.search(link.statement.section.prose) and not any(map(is_parameter, priors))
+    flat = link.statement.section.has(cues.FLAT) and not any(map(is_parameter, priors))
     if flat and any(name not in priors for name in unknown):
         yield innocent("it may hold for a flat prior")
     ours, theirs = (
@@ -132,6 +132,14 @@ def _lapsed(
     named = {name for name, place in link.model.mentions.items() if place > first.place + 1}
     if named - families - RESULTS - (COINS if families & COINS else set()):
         yield innocent(OTHER_MODEL)
+    place, names = link.statement.place, {stated.name for stated in needed}
+    following = link.notes.models[place + 1 : place + 3]
+    if any(
+        model.laws.get(name) is not link.model.laws.get(name)
+        for model in following
+        for name in names
+    ):
+        yield unless_mended(OTHER_MODEL)  # its own prior may come just after it
     if lettered:
         return
     formulas = between(link, first)

@@ -8,7 +8,7 @@ from itertools import product
 
 from symbayes import families
 from symbayes.notes.context.links import Link
-from symbayes.notes.context.models import DATA, Stated, original
+from symbayes.notes.context.models import DATA, Stated
 from symbayes.notes.judging.drafts import Draft
 from symbayes.notes.reading.chances import is_slot, randomised
 from symbayes.notes.reading.fitting import with_means
@@ -22,7 +22,7 @@ from symbayes.notes.reading.letters import (
     replaced,
     variables,
 )
-from symbayes.notes.reading.names import root
+from symbayes.notes.reading.names import original, root
 from symbayes.notes.reading.operators import SIZE
 from symbayes.terms import functions as f
 from symbayes.terms import tree as t

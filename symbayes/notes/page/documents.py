@@ -31,7 +31,9 @@ MAX_BYTES = 50_000_000
 MAX_DEFINITION = 4000  # characters of a macro's definition
 MAX_FILES = 500  # that one document takes in
 
-_DISPLAYS = "equation|align|alignat|flalign|gather|multline|eqnarray|displaymath|dmath|IEEEeqnarray"
+_DISPLAYS = (
+    "equation|align|alignat|flalign|gather|multline|eqnarray|displaymath|dmath|empheq|IEEEeqnarray"
+)
 _VERBATIM = "verbatim|Verbatim|lstlisting|minted|comment|tikzpicture|alltt|Sinput|Soutput"
 _BEGIN = re.compile(rf"\\begin\s*\{{((?:({_DISPLAYS}|math)|{_VERBATIM})\*?)\}}")
 _COMMAND = r"\\[a-zA-Z]+|\\.|\$\$?"
@@ -171,10 +173,9 @@ class _Scanner:
         yield from found
         prose = at
         while mark := marks.search(self.text, at):
-            before = self.text[prose : mark.start()]
             at, found = self._at(mark)
             if found or at > mark.end() or mark[0][0] == "%":
-                if before.strip():
+                if (before := self.text[prose : mark.start()]).strip():
                     yield Passage("prose", before, str(self.path), ())
                 yield from found
                 prose = at
@@ -241,7 +242,7 @@ class _Scanner:
         short = [n for n, m in self.project.macros.items() if ending in spelled(m.body[:20])]
         closers = [re.escape(ending), *(re.escape(name) + "(?![a-zA-Z])" for name in short)]
         stop, after = self._closed(start, "|".join(closers))
-        if begun[2] in ("alignat", "IEEEeqnarray"):
+        if begun[2] in ("alignat", "IEEEeqnarray", "empheq"):
             start = max(start, self.text.find("}", start, stop) + 1)
         return after, self._maths("display", start, stop) if begun[2] else []
 

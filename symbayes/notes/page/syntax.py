@@ -46,10 +46,21 @@ def parse(tokens: Sequence[Token]) -> Tree:
         if token.kind == "UNKNOWN":
             raise Unreadable(f"unknown notation: {token.text}")
     try:
-        return _parser().parse(_bars(_evaluations(_marks(tokens))))
+        return _shallow(_parser().parse(_bars(_evaluations(_marks(tokens)))))
     except UnexpectedToken as error:
         found = "the end" if error.token.type == "$END" else f"'{error.token}'"
         raise Unreadable(f"unknown notation: {found} is not expected there") from None
+
+
+def _shallow(tree: Tree) -> Tree:
+    """Scripts and factorials nest a tree without any bracket."""
+    level = [tree]
+    for _ in range(3 * MAX_NESTING):
+        if not (
+            level := [part for node in level for part in node.children if isinstance(part, Tree)]
+        ):
+            return tree
+    raise Unreadable(f"it is nested more than {MAX_NESTING} deep")
 
 
 def _marks(tokens: Sequence[Token]) -> list[Token]:

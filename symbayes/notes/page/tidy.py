@@ -93,7 +93,7 @@ class _Tidier:
         self.out += _as(at, "GROUP", "{"), *tokens, _as(last, "END", "}")
 
     def _operand(self) -> list[Token]:
-        """An argument. Unbraced, it may be a command with arguments of its own, as in x^\\frac12."""
+        """An argument. Unbraced, it may be a command with its own arguments, as in x^\\frac12."""
         if self.stream.peek() == "{" or not self.stream.peek().startswith("\\"):
             return self._inner(self.stream.argument())
         one = _Tidier((), self.depth + 1)
@@ -333,12 +333,16 @@ class _Tidier:
             self._braced(token, inside)
         elif text in v.DROPPED or text in v.WRAPPERS:
             stream.skip("*")
-            stream.optional("<", ">")
+            slides = spelled(stream.optional("<", ">") or ())
             if text in v.DROPPED:
                 stream.optional()
                 stream.argument()
             if text in v.WRAPPERS and stream.skip("{"):
                 inside = self._inner(stream.until("}"))
+                if text == r"\alt":
+                    stream.argument()
+                if text == r"\only" == stream.peek() and not slides.endswith("-"):
+                    return  # a later slide shows something else in its place
                 if stream.peek() == "^":
                     self._braced(token, inside)
                 else:

@@ -65,7 +65,15 @@ SYMBOLS = _table(
     BIG={"sum": r"\sum ∑", "product": r"\prod ∏", "integral": r"\int ∫"},
     DOTS={"...": r"\dots \ldots \cdots \dotsc \dotsb \dotsm \hdots \vdots …"},
     INFINITY={"inf": r"\infty ∞"},
-    LETTER={"partial": r"\partial ∂", "T": r"\top \intercal ⊤", "P": r"\Pr", "not": r"\neg \lnot"},
+    LETTER={
+        "partial": r"\partial ∂",
+        "T": r"\top \intercal ⊤",
+        "P": r"\Pr \Prob \P",
+        "E": r"\E \EE",
+        "d": r"\dd \diff \d",
+        "not": r"\neg \lnot",
+    },
+    WORD={"Var": r"\Var \var", "Cov": r"\Cov \cov"},
     OPEN={"(": "(", "[": r"[ \lbrack", r"\{": r"\{ \lbrace", "floor": r"\lfloor"},
     CLOSE={")": ")", "]": r"] \rbrack", r"\}": r"\} \rbrace", "floor": r"\rfloor"},
     PIPE={"|": r"| \vert"},
@@ -117,7 +125,8 @@ DROPPED = {
 WRAPPERS = commands(
     "mathopen mathclose boxed fbox ensuremath mathrel mathop mathbin mathord smash cancel "
     "bcancel xcancel alert "
-    "structure uncover only onslide visible action lefteqn mathclap mathllap mathrlap shoveleft "
+    "alt structure "
+    "uncover only onslide visible action lefteqn mathclap mathllap mathrlap shoveleft "
     "shoveright textcolor colorbox cancelto Aboxed"
 )
 ROWS = frozenset(
@@ -167,7 +176,8 @@ FAMILIES = {
         "Normal": "normal norm n no gaussian",
         "LogNormal": "lognormal lnorm logn",
         "ChiSquared": "chisquared chisq",
-        "ScaledInverseChiSquared": "scaledinversechisquared invchi scaleinvchi scaledinvchi",
+        "ScaledInverseChiSquared": "scaledinversechisquared invchi invchisquared "
+        "scaleinvchi invchisquared scaledinvchi",
         "Laplace": "laplace",
         "Pareto": "pareto pa par",
         "StudentT": "studentt student",

@@ -34,6 +34,11 @@ FUNCTION_LETTERS = frozenset(("f", "g", "h", "F", "G", "L", "ell", "Phi", "varph
 LAW_LETTERS = {"B": "Binomial Beta", "Gamma": "Gamma", "beta": "Beta", "P": "Poisson"}
 LAW_LETTERS |= {"E": "Exponential", "exp": "Exponential"}
 INVERSES = {"logit": "logistic", "logistic": "logit", "tan": "atan"}
+# With the dimension as a subscript.
+VECTORS: dict[str | None, str] = {
+    "Normal": "MultivariateNormal",
+    "StudentT": "MultivariateStudentT",
+}
 KEYWORDS = {"variance": "var", "sigma2": "var", "sigma": "sd", "prec": "precision", "taxa": "rate"}
 KEYWORDS |= {"tasa": "rate", "escala": "scale", "varianza": "var", "variancia": "var"}
 
@@ -268,6 +273,10 @@ def stated_law(resolver: Resolver, tree: Tree) -> Term:
             word = "".join(spell(part) for part in words if isinstance(part, Tree))
             word = word.removeprefix("iid").replace("chi2", "chisquared")
             parts = sections(inner)
+            if getattr(words[-1], "data", "") == "sub" and (
+                many := VECTORS.get(family_named(spell(words[-1].children[0])))
+            ):
+                return _law(resolver, many, parts)
             if named := LAW_LETTERS.get(word) or family_named(word):
                 family = resolver.choose("law", *named.split()) if " " in named else named
                 law = _law(resolver, family, parts if len(parts) == 1 else parts[-1:])

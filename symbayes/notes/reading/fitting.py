@@ -48,7 +48,10 @@ def fitted(
     result.shapes |= declared
     if not declared:
         result.shapes |= matrix_shapes(result.terms, result.shapes, bold, matrices)
-    result.terms = [with_matrices(_shaped(term, result.shapes, default)) for term in result.terms]
+    if result.shapes or irregular or SIZE in nodes(t.Const, *terms):
+        result.terms = [_shaped(term, result.shapes, default) for term in result.terms]
+    if any(len(sizes) > 1 for sizes in result.shapes.values()) or nodes(t.Array, *terms):
+        result.terms = list(map(with_matrices, result.terms))
     for law in nodes(t.Law, *result.terms):
         pairs = zip(getattr(law.family, "parameters", ()), law.args, strict=False)
         if any(len(formal.shape) != len(shape(actual)) for formal, actual in pairs):
@@ -143,6 +146,8 @@ def _part_scalars(result: Fitted, declared: Mapping[str, Shape]) -> None:
             return t.Array(node.args)
         return t.ONE if whole or isinstance(node, Sym) and node.shape else None
 
+    if not result.shapes:
+        return
     plain = [replaced(term, hidden) for term in result.terms]
     transposed = (call for call in nodes(t.Call, *plain) if call.name == "transpose")
     scalars = letters(*plain, *(size for shape in result.shapes.values() for size in shape))

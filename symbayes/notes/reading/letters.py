@@ -66,6 +66,8 @@ def replaced(term: Term, change: Callable[[Term], Term | None]) -> Term:
 
 
 def outside_chances(term: Term) -> Term:
+    if not chances(term):
+        return term
     return replaced(term, lambda node: t.ONE if isinstance(node, t.Prob | t.Moment) else None)
 
 

@@ -15,6 +15,8 @@ from symbayes.notes.page.vocabulary import GREEK, family_named
 from symbayes.terms.notation import spelled
 
 INDICES = frozenset("ij")
+# The endings of the name of a new observation.
+NEW = ("tilde", "_star", "'", "_new", "_rep", "_pred", "_nuevo", "_novo", "_n+1", "_N+1")
 
 
 class Name(NamedTuple):
@@ -38,6 +40,11 @@ def root(name: str) -> str:
     for accent in ("bar", "hat", "tilde", "check", "dot"):
         head = head.removesuffix(accent) or head
     return head
+
+
+def original(name: str) -> str:
+    """y, for a new observation such as ytilde or y_new."""
+    return next((name.removesuffix(mark) for mark in NEW if name.endswith(mark)), name) or name
 
 
 def is_greek(name: str) -> bool:
