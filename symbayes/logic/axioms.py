@@ -27,14 +27,14 @@ class Diverges(Undefined):
 
 def attempt(scope: Scope, find: Callable[[Scope], Form]) -> Form | None:
     """What `find` gives in a trial scope, if no integral stays open; its conditions then bind."""
-    trial, doubts = scope.trial(), scope.theory.doubts
+    trial, doubts = scope.trial(), len(scope.theory.doubts)
     try:
         found = find(trial)
     except (Unknown, Undefined):
         found = None
     scope.spend()
-    if found is None or scope.theory.doubts > doubts:
-        scope.theory.doubts = doubts
+    if found is None or scope.theory.doubts[doubts:]:
+        del scope.theory.doubts[doubts:]
         return None
     scope.require(f.both(*trial.conditions))
     return found

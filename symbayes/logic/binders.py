@@ -115,8 +115,8 @@ def summed(scope: Scope, inner: Scope, bind: Bind, summand: Form) -> Form:
     if found is None:
         if any(is_call(node, "delta") for node in written(rest).walk()):
             raise Unknown("the change of variable has no inverse that is known")
-        scope.theory.doubts += domain != t.ANYWHERE
-        found = scope.atom(atom(scope, bind, written(rest)))
+        found = scope.atom(left_open := atom(scope, bind, written(rest)))
+        scope.theory.doubts += [left_open] if domain != t.ANYWHERE else []
     return constant * found
 
 
@@ -201,20 +201,33 @@ def _at_a_point(scope: Scope, inner: Scope, bind: Bind, integrand: Form) -> Form
     for base in integrand.powers if bind.kind == "integral" and not x.shape else ():
         if isinstance(base, Call) and base.name == "delta" and integrand.powers[base] == ONE:
             function, value = base.args
-            z = Sym("#z")
-            inverse = scope.theory.search.inverse(function, x, z)
-            slope = t.Derivative(function, x, x)
-            if inverse is None or x.name in value.free | inverse.free or inner.sign(slope) & NULL:
+            if (found := _inverted(scope, inner, bind, function, value)) is None:
                 return None
-            if inner.form(substitute(inverse, {z.name: function}) - x):
-                return None
-            point = substitute(inverse, {z.name: value})
-            there = f.both(*inside(point, bind.domain, False))
-            if scope.given(there).form(substitute(function, {x.name: point}) - value):
-                return None
-            density = written(integrand / power_of(base)) / f.absolute(inner.simplified(slope))
-            return scope.form(f.choose(there, substitute(density, {x.name: point}), 0))
+            point, there = found
+            slope = f.absolute(inner.simplified(t.Derivative(function, x, x)))
+            density = substitute(written(integrand / power_of(base)) / slope, {x.name: point})
+            return scope.form(f.choose(there, density, 0))
     return None
+
+
+def _inverted(
+    scope: Scope, inner: Scope, bind: Bind, function: Term, value: Term
+) -> tuple[Term, Term] | None:
+    """The one point of the range at which a smooth function has a value, and when there is one."""
+    x, z, trial = bind.var, Sym("#z"), scope.trial()
+    inverse = scope.theory.search.inverse(function, x, z)
+    if inverse is None or x.name in value.free | inverse.free:
+        return None
+    trial.form(inverse)  # for what it needs, which every value of the function must meet
+    undoes = f.both(*trial.conditions, t.equal(inverse, x))
+    if not inner.decide(substitute(undoes, {z.name: function})):
+        return None
+    point, needs = (
+        substitute(term, {z.name: value}) for term in (inverse, f.both(*trial.conditions))
+    )
+    there = f.both(needs, *inside(point, bind.domain, False))
+    misses = scope.given(there).form(substitute(function, {x.name: point}) - value)
+    return None if misses or inner.sign(t.Derivative(function, x, x)) & NULL else (point, there)
 
 
 def _swapped(scope: Scope, bind: Bind, summand: Form) -> Form | None:

@@ -218,6 +218,11 @@ def is_call(base: object, name: str) -> bool:
     return isinstance(base, t.Call) and base.name == name
 
 
+def has_bound(value: Term | Form) -> bool:
+    """Whether it has the variable of a binder that the checker has entered."""
+    return any(name[0] == "#" for name in value.free)
+
+
 def _raised(value: fmpq, power: int) -> fmpq:
     if not value and power < 0:
         raise Unknown("a division by zero")

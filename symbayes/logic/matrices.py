@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import reduce
 from typing import TYPE_CHECKING
 
-from symbayes.logic import contraction, definite, normal, powers
+from symbayes.logic import contraction, definite, normal
 from symbayes.logic.form import (
     ONE,
     ZERO,
@@ -19,7 +19,7 @@ from symbayes.logic.form import (
     multiply,
     written,
 )
-from symbayes.logic.signs import NONNEGATIVE, within
+from symbayes.logic.signs import NONNEGATIVE, NULL, within
 from symbayes.logic.words import (
     K,
     L,
@@ -214,7 +214,7 @@ def reduced(scope: Scope, word: Word) -> Matrix:
             and after[0] == replace(letter, inverted=not letter.inverted)
         ):
             return reduced(scope, before + after[1:])
-        if size := len(letter.lead):
+        if (size := len(letter.lead)) and not letter.recurs:
             # S^-1 (lead + rest) is the identity, and so is (lead + rest) S^-1.
             if after[:size] == letter.lead:
                 middle = {(letter, *w): -c for w, c in letter.rest.items()} | {(): ONE}
@@ -290,16 +290,21 @@ def outer_products(value: Matrix) -> Iterator[tuple[Form, Matrix, Matrix]]:
 
 
 def rank_one(scope: Scope, value: Matrix, size: Term) -> tuple[Term, Term, Term] | None:
-    """(A, u, v) of A + u v', where A is positive definite."""
+    """(A, u, v) of A + u v', where both it and A are positive definite, and v is along u."""
     for scale, vector, rest in outer_products(value):
-        if (
-            rest
-            and within(scope.signs(scale), NONNEGATIVE)
-            and definite.is_definite(scope, old := written_matrix(rest, size))
-        ):
-            column = t.Bracket(written_matrix(vector, size))
-            return old, written(scale) * column, f.transpose(column)
+        grows = within(scope.signs(scale), NONNEGATIVE)
+        if rest and (grows or len(rest) == 1):
+            old, column = written_matrix(rest, size), t.Bracket(written_matrix(vector, size))
+            u, v = written(scale) * column, f.transpose(column)
+            ratio = 1 + t.Mul((v, t.Pow(old, -t.ONE), u))  # of the determinants
+            if definite.is_definite(scope, old) and (grows or scope.decide(ratio > 0)):
+                return old, u, v
     return None
+
+
+def _sure(scope: Scope, value: Matrix) -> list[Word]:
+    """The words whose coefficients can be divided by."""
+    return [word for word, coefficient in value.items() if not scope.signs(coefficient) & NULL]
 
 
 def inverse(scope: Scope, term: Term) -> Matrix:
@@ -309,7 +314,7 @@ def inverse(scope: Scope, term: Term) -> Matrix:
     if update := rank_one(scope, value, size):  # Sherman and Morrison
         old, column, row = t.Pow(update[0], -t.ONE), *update[1:]
         return matrix(scope, old - t.Mul((old, column, row, old)) / (1 + t.Mul((row, old, column))))
-    content, lead, value = primitive(value)
+    content, lead, value = primitive(value, _sure(scope, value))
     scope.require(t.Rel("!=", written(content), t.ZERO))
     if len(value) == 1 and all(letter.is_square for letter in lead):
         undone = (
@@ -330,8 +335,10 @@ def determinant(scope: Scope, term: Term) -> Form:
     if update := rank_one(scope, value, size):
         old, column, row = update
         return scope.form(f.det(old) * (1 + t.Mul((row, t.Pow(old, -t.ONE), column))))
-    content, lead, value = primitive(value)
-    scale = powers.raised(scope, content, scope.form(size), whole=True)
+    if not (sure := _sure(scope, value)) and len(value) > 1:
+        return scope.atom(f.det(written_matrix(value, size)))
+    content, lead, value = primitive(value, sure)
+    scale = scope.form(t.Pow(written(content), size))
     if len(value) == 1 and all(letter.is_square for letter in lead):
         each = (scope.atom(f.det(x.term)) ** (-1 if x.inverted else 1) for x in lead)
         return multiply((scale, *each))

@@ -59,7 +59,7 @@ def form(scope: Scope, term: Term) -> Form:
         case t.Div(top, bottom):
             above, below = scope.form(top), scope.form(bottom)
             scope.require(t.Rel("!=", bottom, t.ZERO))
-            return above / powers.nonzero(scope, below)
+            return powers.by_parity(scope, above / powers.nonzero(scope, below))
         case t.Pow(base, exponent):
             return powers.form(scope, base, exponent)
         case t.Index(base, indices):
@@ -92,7 +92,8 @@ def _product(scope: Scope, parts: tuple[Term, ...]) -> Form:
             if not found[-1] and (is_call(part, "indicator") or isinstance(part, t.Density)):
                 return ZERO
             scope = scope.given(*guards(found[-1]))
-    return multiply([*found, matrices.scalar(scope, t.Mul(tuple(shaped)))] if shaped else found)
+    found += [matrices.scalar(scope, t.Mul(tuple(shaped)))] if shaped else []
+    return powers.by_parity(scope, multiply(found))
 
 
 def _entry(scope: Scope, base: Term, indices: tuple[Term, ...]) -> Form:

@@ -91,7 +91,16 @@ def raised(scope: Scope, value: Form, power: Form, whole: bool = False) -> Form:
             found.append(exponential(scope, exponent * logarithm(scope, power_of(size))))
         elif base != -1:
             found.append(power_of(size, exponent))
-    return multiply(found)
+    return by_parity(scope, multiply(found))
+
+
+def by_parity(scope: Scope, value: Form) -> Form:
+    """Without the even terms in its exponent of -1."""
+    if -1 not in value.powers:
+        return value
+    terms = expanded(value.powers[-1])
+    even = add(term for term in terms if is_integer(scope, term / number(2)))
+    return value * power_of(-1, -even)
 
 
 def _has_log(form: Form) -> bool:

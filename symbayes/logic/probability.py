@@ -11,7 +11,18 @@ from typing import TYPE_CHECKING
 from flint import fmpq
 
 from symbayes.logic import elimination, facts
-from symbayes.logic.form import ONE, Form, Unknown, add, expanded, is_call, order, power_of, written
+from symbayes.logic.form import (
+    ONE,
+    Form,
+    Unknown,
+    add,
+    expanded,
+    has_bound,
+    is_call,
+    order,
+    power_of,
+    written,
+)
 from symbayes.logic.guards import conjuncts, guards, opposite, unguarded
 from symbayes.logic.signs import POSITIVE
 from symbayes.terms import functions as f
@@ -59,7 +70,7 @@ def _weight(event: Term) -> Term:
 
 
 def _conditional(scope: Scope, slots: Conditions, given: Conditions, weight: Term) -> Form:
-    joint, theory, doubts = scope.theory.joint, scope.theory, scope.theory.doubts
+    joint, theory, doubts = scope.theory.joint, scope.theory, len(scope.theory.doubts)
     if joint is None:
         below = _abstract(scope, given)
     else:
@@ -74,7 +85,7 @@ def _conditional(scope: Scope, slots: Conditions, given: Conditions, weight: Ter
     scope.require(f.both(*supports))
     if scope.signs(below) != POSITIVE:
         # With no model, a conditional under a binder is arbitrary where this is 0.
-        if joint or not any(name[0] == "#" for name in below.free):
+        if joint or not has_bound(below):
             scope.require(written(below) > 0)
         facts.learn(scope, below, POSITIVE)
     if joint and proper:
@@ -84,7 +95,7 @@ def _conditional(scope: Scope, slots: Conditions, given: Conditions, weight: Ter
     above = marginal(scope, joint, (*slots, *given), weight, [])
     bounded = all(not randoms(node) for node in _outside_indicators(weight))
     if proper and bounded:  # such marginals are finite for almost all values
-        theory.doubts = doubts
+        del theory.doubts[doubts:]
     return above / below
 
 

@@ -17,7 +17,7 @@ from symbayes.logic import (
     probability,
     signs,
 )
-from symbayes.logic.form import Base, Form, Unknown, is_zero, power_of, written
+from symbayes.logic.form import Base, Form, Unknown, has_bound, is_zero, power_of, written
 from symbayes.logic.guards import conjuncts
 from symbayes.logic.signs import ANY, NEGATIVE, NONNEGATIVE, NULL, POSITIVE, Inequality, within
 from symbayes.terms import tree as t
@@ -31,6 +31,7 @@ from symbayes.terms.tree import Sym, Term
 WORK = 60_000  # steps for one claim
 SEARCH_DEPTH, SEARCH_STEPS = 4, 24  # of the sign prover, beyond linear arithmetic
 Value = TypeVar("Value")
+Memory = dict[Any, tuple[Value, tuple[Term, ...]]]  # results, each with the doubts that it raised
 
 
 class Search(Protocol):
@@ -60,23 +61,23 @@ class Theory:
     joint: Joint | None
     search: Search
     work: int = 0
-    doubts: int = 0  # integrals and series met that are not known to converge
+    # The integrals and series met that are not known to converge.
+    doubts: list[Term] = field(default_factory=list)
     depth: int = 0  # of the sign prover's search
     searches: int = 0
     questions: int = 0  # those now open that must be answered without supposing anything
     axioms: dict[str, None] = field(default_factory=dict)
     aliases: dict[Term, Term] = field(default_factory=dict)  # short ways to state conditions
 
-    def recalled(
-        self, memory: dict[Any, tuple[Value, bool]], key: object, find: Callable[[], Value]
-    ) -> Value:
+    def recalled(self, memory: Memory[Value], key: object, find: Callable[[], Value]) -> Value:
         """A result that is used again raises its doubts again."""
         if key not in memory:
-            before = self.doubts
-            memory[key] = found = find(), self.doubts > before
-            return found[0]
-        value, doubtful = memory[key]
-        self.doubts += doubtful
+            before = len(self.doubts)
+            value = find()
+            memory[key] = value, tuple(dict.fromkeys(self.doubts[before:]))
+            return value
+        value, doubts = memory[key]
+        self.doubts += doubts
         return value
 
 
@@ -117,11 +118,11 @@ class Scope:
 
     def forget(self) -> None:
         """What was found stays true as more is assumed, but may no longer be the simplest."""
-        self.forms: dict[Term, tuple[Form, bool]] = {}
-        self.matrices: dict[Term, tuple[matrices.Matrix, bool]] = {}
+        self.forms: Memory[Form] = {}
+        self.matrices: Memory[matrices.Matrix] = {}
         self._signs: dict[object, tuple[int, tuple[int, int]]] = {}
         self._about: dict[Form, tuple[int, list[Inequality]]] = {}
-        self.marginals: dict[object, tuple[Form, bool]] = {}
+        self.marginals: Memory[Form] = {}
         self._children: dict[object, Scope] = {}
 
     def spend(self) -> None:
@@ -296,7 +297,7 @@ class Scope:
     def suppose(self, condition: Term) -> None:
         if self.theory.questions > self._questions:
             raise Unknown(f"{condition} is not known")
-        if any(name[0] == "#" for name in condition.free) and len(self.chain) == 1:
+        if has_bound(condition) and len(self.chain) == 1:
             raise Unknown(f"{condition} speaks of a bound variable")
         self.conditions[condition] = None
 

@@ -78,6 +78,8 @@ def of_power(scope: Scope, base: int, exponent: Form) -> int:
         return ANY
     signs = base | (POSITIVE if rising & NULL else 0)
     if exponent.whole is None:
+        if base & NEGATIVE and is_integer(scope, exponent / number(2)):
+            return signs & NULL | POSITIVE
         return signs | NONZERO if base & NEGATIVE else signs
     return signs if exponent.whole % 2 else signs & NULL | (POSITIVE if base & NONZERO else 0)
 
@@ -266,7 +268,8 @@ def _nature(scope: Scope, atom: Term, x: Form) -> list[tuple[Form, int]]:
             return [(scope.form(inner) - x, NONNEGATIVE), (x + ONE - scope.form(inner), POSITIVE)]
         case t.Call("max" | "min" as name, parts):
             side = NONNEGATIVE if name == "max" else flipped(NONNEGATIVE)
-            return [(x - scope.form(part), side) for part in parts]
+            one_of_them = reduce(or_, map(scope.sign, parts))
+            return [(x, one_of_them), *((x - scope.form(part), side) for part in parts)]
         case t.Call("mismatches", (word, _)):
             return between(ZERO, scope.form(function("length")(word)))
         case t.Call("length") | t.Prob():

@@ -15,12 +15,14 @@ from symbayes.logic.form import (
     Magnitude,
     Polynomial,
     Unknown,
+    has_bound,
     is_call,
     order,
     power_of,
     written,
 )
 from symbayes.logic.guards import conjuncts, opposite
+from symbayes.logic.probability import is_probabilistic
 from symbayes.logic.scope import Scope, Search, Theory
 from symbayes.terms import functions as f
 from symbayes.terms import tree as t
@@ -81,24 +83,23 @@ class Checker:
 
     def explicit(self, term: Term) -> Term:
         """A term with its probabilities worked out, as far as they can be."""
-        if isinstance(term, t.Prob | t.Moment) or is_call(term, "mode"):
-            if shape(term):
-                return matrices.by_entries(self.scope, term)
-            return self.scope.simplified(term)
-        return term.map(self.explicit)
+        return _explicit(self.scope, term)
 
     def prove(self, claim: Claim) -> Theorem:
         """Raises `Unknown` if it cannot, and `Undefined` if a side has no value."""
         scope = self.scope
-        scope.theory.work = 0
+        scope.theory.work, scope.theory.doubts = 0, []
         written_out = t.Array((claim.left, claim.right, *self.hypotheses))
-        if any(name[0] == "#" for name in written_out.free):
+        if has_bound(written_out):
             raise Unknown("names that start with # are the checker's own")
-        if any(
-            is_call(node, "delta") for side in (claim.left, claim.right) for node in side.walk()
-        ):
+        nodes = set(t.Array((claim.left, claim.right)).walk())
+        if any(is_call(node, "delta") for node in nodes):
             raise Unknown("the function delta is the checker's own")
-        supposed, doubts = len(scope.conditions), scope.theory.doubts
+        sizes = {size for node in nodes if isinstance(node, t.Sym) for size in node.shape}
+        for size in sorted((size for size in sizes if size.free <= written_out.free), key=order):
+            if not scope.decide(f.integer(size)):
+                scope.assume(f.integer(size))  # an array has no other kind of size
+        supposed = len(scope.conditions)
         try:
             follows = _holds(scope, claim, CASES)
         except Unknown:
@@ -110,7 +111,7 @@ class Checker:
             follows = _holds(scope, claim, CASES)
         if not follows:
             raise Unknown("the two sides have different normal forms")
-        if scope.theory.doubts > doubts:
+        if scope.theory.doubts:
             for side in (claim.left, claim.right)[: 1 if claim.relation == "~" else 2]:
                 self._converge(side)
         while len(needed := self.conditions) != self._witnessed:
@@ -128,11 +129,30 @@ class Checker:
             for child in term.children():
                 self._converge(child)
             return
-        doubts = self.scope.theory.doubts
-        if not shape(term):
-            self.scope.form(term)
-        if shape(term) or self.scope.theory.doubts > doubts:
+        self.scope.theory.doubts = []
+        matrices.by_entries(self.scope, term)
+        if self.scope.theory.doubts:
             self.scope.suppose(Call("converges", (term,)))
+
+
+def _explicit(scope: Scope, term: Term) -> Term:
+    if isinstance(term, t.Prob | t.Moment) or is_call(term, "mode"):
+        before = len(scope.theory.doubts)
+        value = matrices.by_entries(scope, term)
+        for doubt in scope.theory.doubts[before:]:
+            # An integral that has cancelled is stated apart, as nothing else would test it.
+            if not has_bound(doubt) and doubt not in value.walk():
+                scope.suppose(Call("converges", (doubt,)))
+        return value
+    if isinstance(term, t.Bind) and is_probabilistic(term.body):
+        inner, body = scope.entered(term)
+        domain = _explicit(scope, term.domain)
+        return t.Bind(term.kind, scope.fresh(term.var), domain, _explicit(inner, body))
+    if isinstance(term, t.Derivative) and is_probabilistic(term.body):
+        x, body = scope.renamed(term.var, term.body)
+        at = _explicit(scope, term.at)
+        return t.Derivative(_explicit(scope.near(x, at), body), x, at)
+    return term.map(partial(_explicit, scope))
 
 
 def at_values(term: Term, conditions: Iterable[Term], values: Mapping[str, Any]) -> Theorem:

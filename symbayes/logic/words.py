@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 
 from symbayes.logic.form import ONE, ZERO, Form, Unknown, add, order, written
@@ -29,6 +30,12 @@ class Letter:
             return self
         lead, rest = turned(self.lead), transposed(self.rest)
         return replace(self, transposed=not self.transposed, lead=lead, rest=rest)
+
+    @property
+    def recurs(self) -> bool:
+        """Whether its leading word is a part of another, so that rewriting it would never end."""
+        size = len(self.lead)
+        return any(word[k : k + size] == self.lead for word in self.rest for k in range(len(word)))
 
     @property
     def is_vector(self) -> bool:
@@ -110,9 +117,9 @@ def junction(word: Word) -> int | None:
     return next((k + 1 for k, letter in enumerate(word[:-1]) if letter.is_column), None)
 
 
-def primitive(matrix: Matrix) -> tuple[Form, Word, Matrix]:
+def primitive(matrix: Matrix, preferred: Collection[Word] = ()) -> tuple[Form, Word, Matrix]:
     """The coefficient of the leading word, that word, and the matrix divided by the former."""
-    lead = max(matrix, key=lambda word: (junction(word) is None, spelling(word)))
+    lead = max(preferred or matrix, key=lambda word: (junction(word) is None, spelling(word)))
     return matrix[lead], lead, scaled(matrix, matrix[lead] ** -1)
 
 

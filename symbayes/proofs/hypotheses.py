@@ -2,11 +2,15 @@
 
 from collections.abc import Collection, Iterable
 from contextlib import suppress
+from dataclasses import replace
 
+from symbayes.families.built import Formula
 from symbayes.logic import elimination
 from symbayes.logic.form import Unknown
 from symbayes.logic.guards import conjuncts
 from symbayes.logic.scope import Scope, Theory, Unsatisfied
+from symbayes.logic.signs import ANY, NEGATIVE
+from symbayes.numeric.points import witness
 from symbayes.proofs import kernel
 from symbayes.terms import tree as t
 from symbayes.terms.evaluate import Undefined
@@ -60,6 +64,8 @@ def constraints(joint: Joint, stated: Iterable[Term] = ()) -> dict[Term, tuple[V
             elif condition.free:
                 found.setdefault(_closed(variable, condition), (variable, condition))
     scope = scope_of([*stated, *found], joint)
+    for variable in joint.variables.values():
+        _refuse_negative(scope, variable)
     for variable, condition in waiting:
         closed = _closed(variable, condition)
         parents = joint.ancestors(closed.free)
@@ -73,6 +79,19 @@ def constraints(joint: Joint, stated: Iterable[Term] = ()) -> dict[Term, tuple[V
         for new in scope.conditions:
             found.setdefault(new, (variable, condition))
     return found
+
+
+def _refuse_negative(scope: Scope, variable: Variable) -> None:
+    """A formula is a density only if it is nowhere negative; with constants, that is assumed."""
+    if isinstance(variable.law.family, Formula) and not variable.law.free:
+        x, (formula,) = t.Sym("x"), variable.law.args
+        assert isinstance(formula, t.Bind)
+        inner, body = scope.entered(replace(formula, kind="integral"))
+        if scope.unaided(lambda: inner.sign(body), ANY) & NEGATIVE:
+            below = substitute(formula.body, {formula.var.name: x}) < 0
+            if point := witness((*inside(x, formula.domain, False), below)):
+                cause = f"the density of {variable.name} is negative at {point['x']}"
+                raise Undefined(cause, variable.line)
 
 
 def _require(scope: Scope, condition: Term) -> None:

@@ -6,15 +6,15 @@ from dataclasses import replace
 
 from symbayes.errors import ModelError
 from symbayes.logic import elimination
-from symbayes.logic.form import Unknown
+from symbayes.logic.form import Unknown, power_of, written
 from symbayes.logic.guards import conjuncts
 from symbayes.logic.probability import is_discrete, is_probabilistic
 from symbayes.logic.theorem import Checker
-from symbayes.numeric.counterexamples import compare
+from symbayes.numeric.counterexamples import Comparison, compare
 from symbayes.numeric.points import witness
 from symbayes.proofs import kernel
 from symbayes.proofs.abstract import concrete
-from symbayes.proofs.hypotheses import of_model, relevant
+from symbayes.proofs.hypotheses import of_model, relevant, scope_of
 from symbayes.proofs.proof import Judgement
 from symbayes.terms import tree as t
 from symbayes.terms.claim import Claim, Verdict
@@ -85,7 +85,7 @@ class Judge:
             return self._by_number(claim, read, _why(error))
         self.conditions = tuple(dict.fromkeys((*self.conditions, *theorem.conditions)))
         aliases = self.checker.scope.theory.aliases
-        stated = tuple(aliases.get(condition, condition) for condition in self.conditions)
+        stated = tuple(dict.fromkeys(aliases.get(each, each) for each in self.conditions))
         return Judgement(claim, Verdict.PROVED, stated, theorem.axioms)
 
     def _limited(self, term: Term) -> Term:
@@ -120,7 +120,9 @@ class Judge:
                 terms += tuple(map(checker.explicit, checker.conditions))
             elif any(map(is_probabilistic, terms)):
                 terms, typical = concrete(terms)
-            found = compare(replace(read, left=terms[0], right=terms[1]), terms[2:])
+            found = compare(read := replace(read, left=terms[0], right=terms[1]), terms[2:])
+            if found.verdict == Verdict.NUMERIC and read.relation in ("<", ">"):
+                found = _at_a_tie(read, terms[2:]) or found
         except CANNOT as error:
             return Judgement(claim, Verdict.UNCHECKED, reason=_why(error))
         if found.verdict != Verdict.NUMERIC:
@@ -141,6 +143,16 @@ class Judge:
                 if varies and is_discrete(joint, x) == law.family.discrete(law.args):
                     return Claim(claim.left, "=", t.Density(law, point))
         raise Unknown("'~' needs a model, a random variable and a law of its kind")
+
+
+def _at_a_tie(claim: Claim, hypotheses: tuple[Term, ...]) -> Comparison | None:
+    """A strict inequality may fail only where a factor is 0, which chance would not find."""
+    with suppress(*CANNOT):
+        for base in scope_of(hypotheses).form(claim.left - claim.right).powers:
+            tie = t.equal(written(power_of(base)), 0)
+            if (found := compare(claim, (*hypotheses, tie))).verdict == Verdict.REFUTED:
+                return found
+    return None
 
 
 def _why(error: Exception) -> str:

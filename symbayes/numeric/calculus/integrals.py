@@ -61,8 +61,8 @@ class _Piece:
         self.grid = stretch.scan(self.g)
         places = list(self.grid)
         for last in (places[2::-1], places[-3:]):
-            if abs(last[-1]) >= 45 and never_falls([self.grid[u] for u in last]):
-                if swings:
+            if never_falls([self.grid[u] for u in last]):
+                if swings or abs(last[-1]) < 45:  # it grew too large to be followed further
                     raise TooLarge("the integrand does not die away")
                 raise Diverges("the integral diverges")
         self.centre, width, height = summit(self.g, self.grid)
