@@ -18,7 +18,7 @@ from symbayes.proofs.display import Line
 from symbayes.proofs.proof import Proof
 from symbayes.terms.latex import RELATIONS, Printer
 from symbayes.terms.lines import Box, broken, width
-from symbayes.terms.tree import Term
+from symbayes.terms.tree import ANYWHERE, Moment, Prob, Term
 
 
 @dataclass
@@ -130,21 +130,36 @@ class Formulas:
         return self._display(lines, proofs, results[0]._of, values)
 
     def derivation(
-        self, result: Answer | Distribution | Identity | Proof, brief: bool = False
+        self,
+        result: Answer | Distribution | Identity | Proof,
+        brief: bool = False,
+        only: Sequence[int] = (),
     ) -> Raw:
-        """The steps to a result, each with its reason; but not what the page has derived above."""
+        """The steps to a result, each with its reason; but not what the page has derived above.
+
+        `only` picks chains by number, from 1, so that prose can come between them.
+        """
+        model: Model | None
         if isinstance(result, Proof):
-            model = Model(api.Model(Declaration(result.joint, {})), "") if result.joint else None
-            return self._proof(result, model, brief)
-        if isinstance(result, Identity):
-            return self._proof(result._proof, result._of, brief)
-        self.page.rely(_result(result))
-        *earlier, last = in_symbols(result._proof, brief)
-        derived = self.page.derived.setdefault(result._of._core, set())
-        again = display.ends(last) in derived  # then the author wants all of it once more
-        new = [chain for chain in earlier if again or display.ends(chain) not in derived]
-        derived.update(map(display.ends, (*new, last)))
-        return self._display(sum([*new, last], []), [result._proof], result._of)
+            proof = result
+            model = Model(api.Model(Declaration(proof.joint, {})), "") if proof.joint else None
+        else:
+            result = result if isinstance(result, Identity) else _result(result)
+            proof, model = result._proof, result._of
+        if isinstance(result, Proof | Identity):
+            self._record(proof, model)
+        else:
+            self.page.rely(result)
+        found = in_symbols(proof, brief)
+        derived = self.page.derived.setdefault(model._core if model else (), set())
+        if only:
+            if not set(only) <= set(range(1, len(found) + 1)):
+                raise ModelError(f"the chains of this derivation are numbered 1 to {len(found)}")
+            found = [found[number - 1] for number in only]
+        elif display.ends(found[-1]) not in derived:  # else the author wants all of it again
+            found = [chain for chain in found if display.ends(chain) not in derived]
+        derived.update(map(display.ends, found))
+        return self._display(sum(found, []), [proof], model)
 
     def chain(
         self,
@@ -156,7 +171,9 @@ class Formulas:
     ) -> Raw:
         """Steps written by hand, each of them checked."""
         declaration = model._declaration if model else None
-        return self._proof(chains.written(start, steps, declaration, assume, about), model)
+        proof = chains.written(start, steps, declaration, assume, about)
+        self._record(proof, model)
+        return self._display(display.lines(proof), [proof], model)
 
     def claims(self, model: Model, *numbers: int) -> Raw:
         """The `claim` lines of a model, checked; all, or those with these numbers, from 1."""
@@ -167,13 +184,12 @@ class Formulas:
             chains.claimed(stated[n].condition, model._declaration) for n in numbers or stated
         ]
         for proof in proofs:
-            self.page.record(Shown(proof.steps[0].claim.left, proof, model))
+            self._record(proof, model)
         return self._display([line for p in proofs for line in display.lines(p)], proofs, model)
 
-    def _proof(self, proof: Proof, model: Model | None, brief: bool = False) -> Raw:
-        subject = display.chains(display.lines(proof))[-1][0].left
+    def _record(self, proof: Proof, model: Model | None) -> None:
+        subject = display.conclusion(proof).left
         self.page.record(Shown(subject or proof.result, proof, model))
-        return self._display(display.lines(proof, brief), [proof], model)
 
     def _display(
         self,
@@ -188,7 +204,12 @@ class Formulas:
         printer = self.page.printer([*sides, *needed], model)
         assumed = dict.fromkeys(h for proof in proofs for h in display.hypotheses(proof))
         rows = display.aligned(lines, printer, self.page.room)
-        block = self._block(rows, model, [*needed, *assumed], values)
+        # `check` finds for itself where a probability must be positive.
+        stated = [h for h in assumed if not any(isinstance(n, Prob | Moment) for n in h.walk())]
+        # Probabilities integrated without limits speak of any model, not of this one.
+        general = any(ANYWHERE in side.walk() for side in sides)
+        context = (None, needed) if general else (model, [*needed, *stated])
+        block = self._block(rows, *context, values)
         # Names hold for as long as the page stays with one model.
         core = model._core if model else ()
         defined = self.page.defined.get(core, [])

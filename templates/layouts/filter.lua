@@ -34,7 +34,7 @@ end
 
 -- Each format takes its own kind of file, at its natural size.
 function Image(image)
-  local stem = image.src:gsub("%.svg$", ""):match("^.*%-figures/%d+$")
+  local stem = image.src:gsub("%.svg$", ""):gsub("%.pdf$", ""):match("^.*%-figures/%d+$")
   if stem then
     image.src = stem .. (FORMAT == "latex" and ".pdf" or ".svg")
     image.attributes = {}
