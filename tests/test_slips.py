@@ -1,6 +1,7 @@
 """Mistakes that people make, and questions at the edge of what is derived."""
 
 from fractions import Fraction
+from math import exp
 
 import pytest
 
@@ -85,3 +86,10 @@ def test_a_slip_in_a_chain(start, line, message):
 def test_latex_and_text_mean_the_same_sample():
     model = sb.model("theta ~ Gamma(a, rate=b); y[i] ~ Poisson(theta) for i in 1..n; observe y")
     assert model.calc(r"\mathbb{E}[\theta \mid y]").start == model.calc("E[theta]").start
+
+
+def test_a_choice_between_models_is_derived_case_by_case():
+    likelihood = "y[i] ~ Poisson(r if m == 1 else 2) for i in 1..n; observe y = [1, 0]"
+    found = sb.model(f"m ~ Bernoulli(0.5); r ~ Exponential(rate=1); {likelihood}").posterior("m")
+    assert found.proof.verdict == "proved"
+    assert float(found.table()[1]) == pytest.approx((1 / 9) / (1 / 9 + 2 * exp(-4)))

@@ -62,7 +62,7 @@ class Derived:
         whole = term or self.term
         folded = plainest(fold(whole, {**numbers, **values}))
         listed = any(isinstance(n, t.Index) and isinstance(n.base, t.Array) for n in folded.walk())
-        return whole if listed or folded.free and size(folded) > 2 * size(whole) else folded
+        return whole if listed or folded.free and size(folded) > size(whole) + 10 else folded
 
     def where(self, values: Mapping[str, Any]) -> str:
         listed = (f"{n} = {self.shown(values, d)}" for n, d in self._kept(values).items())

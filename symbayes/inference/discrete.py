@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from symbayes.inference.derivation import Derivation, Derived, is_closed
 from symbayes.inference.posteriors import by_kernel
-from symbayes.logic import elimination
+from symbayes.logic import conditions, elimination
 from symbayes.logic.form import Unknown
 from symbayes.proofs import moves, reasons
 from symbayes.proofs.chain import Chain
@@ -38,11 +38,28 @@ def posterior(model: Derivation, variable: Variable) -> Derived:
     chain.restart(Prob(data)).step("=", Bind("sum", x, domain, product), reasons.TOTAL)
     chain.step("=", Bind("sum", x, domain, joint), reasons.DENSITIES)
     if not chain.restart(Prob((slot,), data)).apply(moves.bayes):
-        raise Unknown("the sum over its values could not be written")
+        return _by_cases(model, variable, domain)
     top, other = factors_with(joint, x.name), Sym(fresh(x.name, {x.name}))
     ratio = top / Bind("sum", other, domain, substitute(top, {x.name: other}))
     if size(top) <= LONG:
         chain.step("=", ratio, reasons.CANCEL if top != joint else reasons.DENSITIES)
+    return model.derived(chain.current, chain.proof(), board)
+
+
+def _by_cases(model: Derivation, variable: Variable, domain: Term) -> Derived:
+    """Each value may need an integral of its own, as in a choice between models."""
+    board, data = model.board.assuming(), model.data
+    values = conditions.values_of(board.scope, domain)
+    if not values:
+        raise Unknown("the sum over its values could not be written")
+    cases = [t.slot(variable.symbol, value) for value in values]
+    chain = Chain(board, Prob(data))
+    for case in cases:
+        chain.restart(z := Prob(data, (case,))).step("=", board.style(z), reasons.MARGINAL)
+    products = [Prob(data, (case,)) * Prob((case,)) for case in cases]
+    chain.restart(Prob(data)).conclude("=", t.add(*products), reasons.TOTAL)
+    for case, product in zip(cases, products, strict=True):
+        chain.restart(Prob((case,), data)).conclude("=", product / Prob(data), reasons.BAYES)
     return model.derived(chain.current, chain.proof(), board)
 
 

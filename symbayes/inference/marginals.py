@@ -86,11 +86,15 @@ def _marginal(model: Derivation, quantity: Term) -> Derived:
         reason = reasons.CHANGE
     elif not chain.steps and len(model.joint.ancestors(randoms(quantity))) == 1:
         reason = reasons.DENSITIES
+    total = chain.current
+    if isinstance(total, Bind) and total.kind == "sum" and size(written(form)) > 4 * LONG:
+        return model.derived(total, chain.proof(), board, conditions)  # it says more as a sum
     if law is None:
         chain.conclude("=", density := style.form(form), reason)
         return model.derived(density, chain.proof(), board, conditions)
     density = formulas(board.scope, t.Density(law, x))
-    density = min(density, style.form(form), key=size) if size(density) > LONG else density
+    if size(density) > LONG and 3 * size(plain := style.form(form)) < 2 * size(density):
+        density = plain
     if not (is_closed(chain.current) and size(chain.current) <= size(density) + 4):
         chain.step("=", density, reason)
     chain.restart(start).conclude("~", law, reasons.RECOGNISE)

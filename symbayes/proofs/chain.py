@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
+from typing import TypeGuard
 
 from symbayes.logic.scope import Scope
 from symbayes.proofs.hypotheses import is_definition, scope_of
@@ -21,6 +22,10 @@ from symbayes.terms.tree import Sym, Term, equal
 
 def definitions(names: Mapping[str, Term]) -> list[Term]:
     return [equal(Sym(name, shape(term)), term) for name, term in names.items()]
+
+
+def _is_unequal(term: Term) -> TypeGuard[t.Rel]:
+    return isinstance(term, t.Rel) and term.op == "!="
 
 
 @dataclass(frozen=True)
@@ -137,6 +142,7 @@ class Chain:
         while linked := [h for h in stated if h.free & used and not h.free <= used]:
             used = used.union(*(h.free for h in linked))
         stated = [neat(h) for h in stated if h.free & used or judge.joint is None]
+        stated = [h for h in stated if not (_is_unequal(h) and replace(h, op=">") in stated)]
         for name in reversed(list(names)):
             used |= names[name].free if name in used else set()
         kept = {name: term for name, term in names.items() if name in used}
