@@ -133,7 +133,15 @@ def _sign(node: Term) -> Iterator[tuple[Term, Cause]]:
         for place, part in enumerate(node.terms):
             if not isinstance(part, t.Neg):
                 terms = (*node.terms[:place], -part, *node.terms[place + 1 :])
-                yield t.Add(terms), ("in ", node, ", the sign of ", part, " is wrong")
+                yield (
+                    t.Add(terms),
+                    (
+                        *("in ", node, ", ") * isinstance(part, Sym | t.Num),
+                        "the sign of ",
+                        part,
+                        " is wrong",
+                    ),
+                )
     elif (
         isinstance(node, t.Pow | t.Call)
         and not is_unknown(node)

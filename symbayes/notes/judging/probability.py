@@ -57,6 +57,8 @@ def with_variables(link: Link, draft: Draft) -> Draft:
 def by_laws(link: Link, draft: Draft) -> Iterator[Draft]:
     """For any joint distribution."""
     draft = _any_values(with_variables(link, draft))
+    if not bound(*draft.sides) & letters(*nodes(t.Index, *draft.sides)):
+        draft = _both(draft, _unindexed)
     yield draft
     found = chances(*draft.sides)
     subjects = set(variables(*(_given(chance, ()) for chance in found)))
@@ -96,6 +98,13 @@ def as_functions(draft: Draft) -> Draft | None:
     return replace(
         draft, left=replaced(draft.left, function), right=replaced(draft.right, function)
     )
+
+
+def _unindexed(node: Term) -> Term:
+    """An entry that no sum or product runs over is just one more variable."""
+    if isinstance(node, t.Index) and isinstance(node.base, Sym | Random):
+        return type(node.base)("_".join((node.base.name, *map(str, node.indices))))
+    return node
 
 
 def _any_values(draft: Draft) -> Draft:
