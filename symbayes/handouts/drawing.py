@@ -88,6 +88,8 @@ def draw(panel: Panel, ax: Any) -> None:
     ax.set(xlabel=panel._x, ylabel=panel._y, title=panel._title)
     for axis in panel._log:
         ax.set(**{f"{axis}scale": "log"})
+    if "y" not in panel._log:  # ticks that do not change once the panels are laid out
+        ax.locator_params(axis="y", nbins=4, steps=[1, 2, 5, 10])
     if panel._range != (None, None):
         ax.set_ylim(*panel._range)
     if not bars:

@@ -63,6 +63,8 @@ def _tallness(formula: str) -> float:
 def _table_row(row: str, shares: list[float]) -> float:
     cells = split(re.sub(r"\\[()]", "$", row), "&")
     widths = [share * WIDTH for share in shares] if len(shares) == len(cells) else []
-    lines = max((ceil(extent(c) / w) for c, w in zip(cells, widths, strict=False)), default=1)
+    lines = max(
+        (ceil(extent(c) / w - 0.05) for c, w in zip(cells, widths, strict=False)), default=1
+    )
     tall = 0.5 * bool(re.search(TALL + r"|\\(left|big|sqrt)", row)) + 0.5 * ("addlinespace" in row)
     return LINE * (max(lines, 1) + 0.03) + tall
