@@ -1,8 +1,9 @@
 """The verdict on a claim: the checker first, and then a search for counterexamples."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
+from itertools import islice
 
 from symbayes.errors import ModelError
 from symbayes.logic import elimination
@@ -23,6 +24,7 @@ from symbayes.terms.substitution import randoms, rewrite
 from symbayes.terms.tree import Term
 
 CANNOT = (Unknown, ModelError, RecursionError)
+MOST_TIES = 4
 TOTALS = ("sum", "integral")
 
 
@@ -121,7 +123,7 @@ class Judge:
             elif any(map(is_probabilistic, terms)):
                 terms, typical = concrete(terms)
             found = compare(read := replace(read, left=terms[0], right=terms[1]), terms[2:])
-            if found.verdict == Verdict.NUMERIC and read.relation in ("<", ">"):
+            if found.verdict == Verdict.NUMERIC:
                 found = _at_a_tie(read, terms[2:]) or found
         except CANNOT as error:
             return Judgement(claim, Verdict.UNCHECKED, reason=_why(error))
@@ -146,13 +148,23 @@ class Judge:
 
 
 def _at_a_tie(claim: Claim, hypotheses: tuple[Term, ...]) -> Comparison | None:
-    """A strict inequality may fail only where a factor is 0, which chance would not find."""
+    """A claim may fail only where two quantities are equal, which chance would not find."""
     with suppress(*CANNOT):
-        for base in scope_of(hypotheses).form(claim.left - claim.right).powers:
-            tie = t.equal(written(power_of(base)), 0)
+        for tie in islice(_ties(claim, hypotheses), MOST_TIES):
             if (found := compare(claim, (*hypotheses, tie))).verdict == Verdict.REFUTED:
                 return found
     return None
+
+
+def _ties(claim: Claim, hypotheses: tuple[Term, ...]) -> Iterator[Term]:
+    """The equations that it tests, and for a strict inequality the zeros of its factors."""
+    sides = t.Array((claim.left, claim.right))
+    for node in dict.fromkeys(sides.walk()):
+        if isinstance(node, t.Rel) and node.op in ("==", "!=") and node.free <= sides.free:
+            yield t.equal(node.left, node.right)
+    if claim.relation in ("<", ">"):
+        gap = scope_of(hypotheses).form(claim.left - claim.right)
+        yield from (t.equal(written(power_of(base)), 0) for base in gap.powers)
 
 
 def _why(error: Exception) -> str:

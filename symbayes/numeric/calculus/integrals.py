@@ -61,8 +61,8 @@ class _Piece:
         self.grid = stretch.scan(self.g)
         places = list(self.grid)
         for last in (places[2::-1], places[-3:]):
-            if never_falls([self.grid[u] for u in last]):
-                if swings or abs(last[-1]) < 45:  # it grew too large to be followed further
+            if abs(last[-1]) >= 45 and never_falls([self.grid[u] for u in last]):
+                if swings:
                     raise TooLarge("the integrand does not die away")
                 raise Diverges("the integral diverges")
         self.centre, width, height = summit(self.g, self.grid)
@@ -116,6 +116,8 @@ class _Piece:
             return arb(0, sum(y.abs_upper() * (1 + abs(u)) for u, y in self.grid.items()))
         reaches = {side: self._reach(side, tolerance) for side in (-1, 1)}
         left_out = sum(reach[2] for reach in reaches.values())
+        if left_out > self.mass.max(tolerance):
+            raise TooLarge("the integrand is not seen to die away")
         if self.mass < tolerance / 1024 and not any(reach[0] for reach in reaches.values()):
             return arb(0, (left_out + 64 * self.mass).abs_upper())
         total, estimate = self._node(0), arb(0)
