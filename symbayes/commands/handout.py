@@ -32,7 +32,8 @@ from symbayes.handouts.options import ENGINES, FORMATS, LANGUAGES, LAYOUTS, Opti
 )  # fmt: skip
 @click.option("--seed", type=click.IntRange(0), default=1, help="For draws and Monte Carlo.")
 @click.option(
-    "--proof", "scripts", multiple=True, type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    "--proof", "scripts", multiple=True,
+    type=click.Path(exists=True, dir_okay=False, path_type=Path),
     help="Run a saved proof, NAME.py; the template has it as proofs.NAME.",
 )  # fmt: skip
 @click.option("--watch", is_flag=True, help="Build again whenever a source is saved.")

@@ -208,8 +208,8 @@ class Formulas:
         stated = [h for h in assumed if not any(isinstance(n, Prob | Moment) for n in h.walk())]
         # Probabilities integrated without limits speak of any model, not of this one.
         general = any(ANYWHERE in side.walk() for side in sides)
-        context = (None, needed) if general else (model, [*needed, *stated])
-        block = self._block(rows, *context, values)
+        hypotheses = [*needed, *(() if general else stated)]
+        block = self._block(rows, None if general else model, hypotheses, values)
         # Names hold for as long as the page stays with one model.
         core = model._core if model else ()
         defined = self.page.defined.get(core, [])

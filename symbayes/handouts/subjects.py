@@ -25,7 +25,6 @@ from symbayes.terms.family import Variable
 from symbayes.terms.substitution import realised
 from symbayes.terms.tree import Term
 
-
 NEAT = 200  # characters of a formula
 _ = str  # marks a message, which is translated where it is written
 

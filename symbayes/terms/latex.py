@@ -86,7 +86,7 @@ def listed(boxes: Iterable[Box]) -> Box:
 
 @dataclass(frozen=True)
 class Printer:
-    """`small` is for exponents, limits and the parts of a fraction, where a fraction is written with a slash."""
+    """`small` is for scripts and the parts of a fraction, where a fraction has a slash."""
 
     notation: Notation
     small: bool = False
