@@ -77,3 +77,8 @@ def test_exact_summation_minds_bound_names():
 def test_a_negative_density_is_refused():
     with pytest.raises(sb.ModelError, match="negative"):
         sb.model("x ~ Density(x - 1/4, 0, 1)").ask("E[x]")
+
+
+def test_a_mixture_on_the_integers_refuses_other_values():
+    with pytest.raises(sb.ModelError):
+        sb.model("x ~ Mixture([1/2, 1/2], [Choice({0.5: 1}), Poisson(1)])").ask("E[x]")

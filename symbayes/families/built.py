@@ -12,6 +12,7 @@ from symbayes.terms.tree import (
     Bind,
     Density,
     Law,
+    Num,
     Range,
     Sym,
     Term,
@@ -26,6 +27,11 @@ length, mismatches = function("length"), function("mismatches")
 def _items(array: Term) -> Any:
     assert isinstance(array, Array)
     return array.items
+
+
+def _exact(value: Term) -> Term:
+    """0.5 and 0.50 are one value."""
+    return Num(value.value) if isinstance(value, Num) else value.map(_exact)
 
 
 def _pick(rng: Any, weights: list[Any], size: tuple[int, ...]) -> Any:
@@ -110,12 +116,19 @@ class Mixture(Family):
     def conditions(self, args: Args) -> tuple[Term, ...]:
         weights, laws = map(_items, args)
         inner = (condition for law in laws for condition in law.family.conditions(law.args))
-        return *(weight >= 0 for weight in weights), equal(add(*weights), 1), *inner
+        # Beside a law on the integers, listed values must be whole, or a sum would miss them.
+        domains = (law.family.domain(law.args) for law in laws)
+        listed = [x for domain in domains if isinstance(domain, Array) for x in domain.items]
+        whole = map(integer, listed if isinstance(self.domain(args), Range) else ())
+        return *(weight >= 0 for weight in weights), equal(add(*weights), 1), *inner, *whole
 
     def domain(self, args: Args) -> Term:
         domains = list(dict.fromkeys(law.family.domain(law.args) for law in _items(args[1])))
         if len(domains) == 1:
             return domains[0]
+        if all(isinstance(domain, Array) for domain in domains):
+            listed = (x for domain in domains for x in _items(domain))
+            return Array(tuple({_exact(x): x for x in listed}.values()))
         ends = [(d.low, d.high) if isinstance(d, Range) else _items(d) for d in domains]
         points = [point for pair in ends for point in pair]
         lows = [point for point in points if point != INF]

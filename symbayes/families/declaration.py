@@ -20,8 +20,11 @@ d = Sym("d")
 class Kernel(Protocol):
     """An unnormalised density in x. A part that it lacks raises LookupError, or is 0."""
 
-    low: Term
-    high: Term
+    @property
+    def low(self) -> Term: ...
+
+    @property
+    def high(self) -> Term: ...
 
     def power(self, base: Term) -> Term:
         """The exponent of a factor such as x or 1 - x."""

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from functools import partial
+from itertools import chain
 from typing import TYPE_CHECKING
 
 from symbayes.logic import contraction, probability
@@ -46,7 +47,9 @@ def integrated(scope: Scope, inner: Scope, bind: Bind, integrand: Form) -> Form 
     if bind.kind == "integral" and (found := _of_power(scope, bind, integrand)) is not None:
         return found
     search, discrete = scope.theory.search, bind.kind == "sum"
-    for law, shift in search.laws(inner, bind.var, bind.domain, discrete, integrand):
+    densities = (part for part in t.factors(bind.body) if isinstance(part, t.Density))
+    named = ((density.law, t.ZERO) for density in densities if density.point == bind.var)
+    for law, shift in chain(search.laws(inner, bind.var, bind.domain, discrete, integrand), named):
         find = partial(_by_law, inner=inner, bind=bind, integrand=integrand, law=law, shift=shift)
         if (found := attempt(scope, find)) is not None:
             return found

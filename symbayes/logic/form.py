@@ -32,7 +32,7 @@ Value = TypeVar("Value")
 recent = lru_cache(maxsize=20_000)
 
 
-class remembered(Generic[Value]):  # noqa: N801
+class remembered(Generic[Value]):
     """`cached_property` without the lock that makes it slow before Python 3.12."""
 
     def __init__(self, find: Callable[[Any], Value]) -> None:

@@ -148,10 +148,10 @@ def _explicit(scope: Scope, term: Term) -> Term:
         inner, body = scope.entered(term)
         domain = _explicit(scope, term.domain)
         return t.Bind(term.kind, scope.fresh(term.var), domain, _explicit(inner, body))
-    if isinstance(term, t.Derivative) and is_probabilistic(term.body):
-        x, body = scope.renamed(term.var, term.body)
-        at = _explicit(scope, term.at)
-        return t.Derivative(_explicit(scope.near(x, at), body), x, at)
+    match term:
+        case t.Derivative(body, var, at) if is_probabilistic(body):
+            (x, body), point = scope.renamed(var, body), _explicit(scope, at)
+            return t.Derivative(_explicit(scope.near(x, point), body), x, point)
     return term.map(partial(_explicit, scope))
 
 

@@ -103,7 +103,7 @@ def _require(scope: Scope, condition: Term) -> None:
 
 def supports(joint: Joint, names: Collection[str], observed: Collection[str] = ()) -> list[Term]:
     """Where the named variables lie, as far as that is free of the unobserved ones."""
-    found = []
+    found: list[Term] = []
     for variable in joint.variables.values():
         if variable.name in names or variable.name in observed:
             law, hidden = variable.law, joint.variables.keys() - {*observed, variable.name}

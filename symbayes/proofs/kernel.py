@@ -51,7 +51,7 @@ class Kernel:
 
     @classmethod
     def of(cls, scope: Scope, x: Sym, domain: Term, form: Form) -> Kernel:
-        bases, logarithm = {}, []
+        bases, logarithm = {}, list[Form]()
         for base, exponent in form.powers.items():
             terms = expanded(exponent, x.name)
             moving = [term for term in terms if x.name in term.free]
@@ -67,7 +67,7 @@ class Kernel:
         """Whole powers and sums may stay unread: the moments of the law may account for them."""
         needed = {b for b, e in self.bases.items() if (e.whole or 0) <= 0 or is_call(b, "gamma")}
         needed -= {b for b in needed if is_call(b, "indicator")}
-        unread = {*needed, *(term.apart(self.x.name)[1] for term in self.logarithm)}
+        unread: set[object] = {*needed, *(term.apart(self.x.name)[1] for term in self.logarithm)}
         return Kernel(self.scope, self.x, self.domain, self.bases, self.logarithm, unread)
 
     @property
@@ -188,7 +188,7 @@ class Kernel:
             # The entries add up to 1, by which one of them is written.
             places = range(1, (self.scope.form(size).whole or 0) + 1)
             return t.Array(tuple(self.power(self.x.at(k)) + 1 for k in places))
-        k, exponents = Sym("#power"), [t.ONE]
+        k, exponents = Sym("#power"), list[Term]([t.ONE])
         for base, power in self.bases.items():
             if isinstance(base, t.Index) and base.base == self.x and base in self.unread:
                 self.unread.discard(base)
@@ -234,9 +234,9 @@ def laws(
     for fit, shift in ((fit, shift) for fit in (0, 1, 2) for shift in shifts):
         if shift not in kernels:
             kernels[shift] = _shifted(scope, x, domain, discrete, form, shift)
-        kernel = kernels[shift]
-        for family in candidates if kernel else ():
-            assert kernel
+        if (kernel := kernels[shift]) is None:
+            continue
+        for family in candidates:
             if not family.recognise or family.sampled and family is not first:
                 continue
             if _covers(family, kernel.domain, discrete, x) != fit:
