@@ -12,7 +12,6 @@ from symbayes.terms.tree import (
     Bind,
     Density,
     Law,
-    Num,
     Range,
     Sym,
     Term,
@@ -27,11 +26,6 @@ length, mismatches = function("length"), function("mismatches")
 def _items(array: Term) -> Any:
     assert isinstance(array, Array)
     return array.items
-
-
-def _exact(value: Term) -> Term:
-    """0.5 and 0.50 are one value."""
-    return Num(value.value) if isinstance(value, Num) else value.map(_exact)
 
 
 def _pick(rng: Any, weights: list[Any], size: tuple[int, ...]) -> Any:
@@ -127,8 +121,10 @@ class Mixture(Family):
         if len(domains) == 1:
             return domains[0]
         if all(isinstance(domain, Array) for domain in domains):
+            from symbayes.terms.evaluate import evaluate
+
             listed = (x for domain in domains for x in _items(domain))
-            return Array(tuple({_exact(x): x for x in listed}.values()))
+            return Array(tuple({evaluate(x, {}): x for x in listed}.values()))
         ends = [(d.low, d.high) if isinstance(d, Range) else _items(d) for d in domains]
         points = [point for pair in ends for point in pair]
         lows = [point for point in points if point != INF]

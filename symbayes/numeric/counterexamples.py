@@ -127,8 +127,12 @@ class _Search:
         return self._verdict()
 
     def fails_backwards(self) -> bool:
-        """Whether it fails where the hypotheses allow the limits of a sum to be out of order."""
-        for order in Usage(self.sides).orders:
+        """Whether it fails where the hypotheses allow the limits of a sum to be out of order.
+
+        Limits of which they say nothing at all are taken to be in order.
+        """
+        mentioned = t.Array(tuple(self.hypotheses)).free
+        for order in (order for order in Usage(self.sides).orders if order.free & mentioned):
             points = Points(
                 [*self.hypotheses, order.left < order.right], self.sides, in_order=False
             )

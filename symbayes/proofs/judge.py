@@ -20,6 +20,7 @@ from symbayes.proofs.proof import Judgement
 from symbayes.terms import tree as t
 from symbayes.terms.claim import Claim, Verdict
 from symbayes.terms.family import Joint
+from symbayes.terms.shapes import shape
 from symbayes.terms.substitution import randoms, rewrite
 from symbayes.terms.tree import Term
 
@@ -157,11 +158,16 @@ def _at_a_tie(claim: Claim, hypotheses: tuple[Term, ...]) -> Comparison | None:
 
 
 def _ties(claim: Claim, hypotheses: tuple[Term, ...]) -> Iterator[Term]:
-    """The equations that it tests, and for a strict inequality the zeros of its factors."""
+    """The equations that it tests, its kinks, and for an inequality the places of its extremes."""
     sides = t.Array((claim.left, claim.right))
-    for node in dict.fromkeys(sides.walk()):
-        if isinstance(node, t.Rel) and node.op in ("==", "!=") and node.free <= sides.free:
-            yield t.equal(node.left, node.right)
+    for node in dict.fromkeys(node for node in sides.walk() if node.free <= sides.free):
+        match node:
+            case t.Rel("==" | "!=", left, right):
+                yield t.equal(left, right)
+            case t.Call("abs", (inner,)):
+                yield t.equal(inner, 0)
+            case t.Pow(t.Add() as inner, _) if claim.relation[0] in "<>" and not shape(inner):
+                yield t.equal(inner, 0)
     if claim.relation in ("<", ">"):
         gap = scope_of(hypotheses).form(claim.left - claim.right)
         yield from (t.equal(written(power_of(base)), 0) for base in gap.powers)
