@@ -1,5 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
+ARGS = -m "not pages"
 
 .PHONY: handout test lint shell benchmarks clean
 

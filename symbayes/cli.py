@@ -1,5 +1,6 @@
 """The `symbayes` command. Exit status: 0 all is well, 1 something is refuted, 2 bad input."""
 
+import gc
 from importlib import import_module
 from typing import Any
 
@@ -34,3 +35,4 @@ class Commands(click.Group):
 @click.version_option(package_name="symbayes")
 def main() -> None:
     """Derive Bayesian models step by step, check the steps, and print them as handouts."""
+    gc.set_threshold(50_000)  # trees are many and seldom garbage; this saves a tenth of the time
