@@ -7,6 +7,7 @@ from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
+from symbayes.logic.probability import is_probabilistic
 from symbayes.proofs.judge import judge
 from symbayes.terms import tree as t
 from symbayes.terms.claim import Claim
@@ -83,7 +84,7 @@ def changes(node, symbols):
         case t.Call(name, args) if name in SWAPS:
             yield t.Call(SWAPS[name], args)
         case t.Prob() | t.Moment():
-            yield from (-node,) if shape(node) else (-node, t.Pow(node, t.term(2)))
+            yield -node
 
 
 def mutants(term, symbols):
@@ -96,7 +97,9 @@ def mutants(term, symbols):
     bound = [term.var] if isinstance(term, t.Bind | t.Derivative) else []
     for place, child in enumerate(term.children()):
         inside = [*symbols, *bound] if child == getattr(term, "body", None) else symbols
-        if not (bound and place == isinstance(term, t.Derivative)):
+        # The oracle does not know where a probability is 0, and so whether wider limits matter.
+        unknown = isinstance(child, t.Range) and is_probabilistic(term)
+        if not (unknown or bound and place == isinstance(term, t.Derivative)):
             yield from (_with_child(term, place, new) for new in mutants(child, inside))
 
 
@@ -126,6 +129,7 @@ def fails(claim, hypotheses, rng, count=12):
                 if not oracle.related(op, left, right, noise):
                     return True
                 continue
+            oracle.need(not hasattr(left, "shape") and not hasattr(right, "shape"))
             signs.append(oracle.mp.sign(left) == oracle.mp.sign(right))
             moved = point | {x: found[0][x] for x in claim.variables if x in point}
             if oracle.holds(hypotheses, moved):
