@@ -222,7 +222,7 @@ def _parse(text: str, start: str) -> Any:
         raise ModelError(f"syntax error: unexpected {error.char!r}", error.line) from None
     except UnexpectedToken as error:
         first = text.split("\n")[(error.line or 1) - 1].split()[:1]
-        hint = suggestion(*first, KEYWORDS) if first and first[0] not in KEYWORDS else ""
+        hint = suggestion(first[0], KEYWORDS) if first and first[0] not in KEYWORDS else ""
         raise ModelError(f"syntax error: {_trouble(error)}{hint}", error.line) from None
 
 

@@ -26,7 +26,7 @@ class _Interned(type):
         node = None if named else cls._nodes.get((cls, *fields))
         if node is None:
             node = super().__call__(*fields, **named)
-            fields, parts = tuple(node.__dict__.values()), []
+            fields, parts = tuple(node.__dict__.values()), list[Term]()
             for field in fields:
                 parts += field if type(field) is tuple else [field] * isinstance(field, Term)
             node.__dict__.update(fields=fields, _children=parts)
