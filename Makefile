@@ -11,7 +11,7 @@ shell: .venv/.user
 	$(BIN)/symbayes shell
 
 test: .venv/.dev
-	$(BIN)/pytest -n auto $(ARGS)
+	$(BIN)/pytest -n auto --dist worksteal $(ARGS)
 
 lint: .venv/.dev
 	$(BIN)/ruff check .

@@ -4,28 +4,29 @@ import subprocess
 import sys
 import tempfile
 import time
-from pathlib import Path
 
 # The time of the build alone, in a process that has derived nothing yet.
 BUILD = """
 import sys, time
-from pathlib import Path
-from symbayes.handouts.build import build
-from symbayes.handouts.options import Options
+import symbayes.handouts.build
+from symbayes.cli import main
 start = time.perf_counter()
-build(sys.argv[1], Path(sys.argv[2]), Options(variants=int(sys.argv[3]) or None))
+main(["handout", *sys.argv[1:]], standalone_mode=False)
 print(time.perf_counter() - start)
 """
 
 
 def seconds(source: str, variants: int = 0) -> tuple[float, float]:
-    """With and without the start of Python and the imports; the best of three."""
+    """With and without the start of Python and the imports; the best of two."""
     runs = []
-    for _ in range(3):
+    for _ in range(2):
         with tempfile.TemporaryDirectory() as folder:
             start = time.perf_counter()
-            command = [sys.executable, "-c", BUILD, source, Path(folder), str(variants)]
-            inner = float(subprocess.run(command, capture_output=True, check=True).stdout)
+            command = [sys.executable, "-c", BUILD, source, "-o", folder]
+            command += ["--variants", str(variants)] if variants else []
+            inner = float(
+                subprocess.run(command, capture_output=True, check=True).stdout.split()[-1]
+            )
             runs.append((time.perf_counter() - start, inner))
     return min(runs)
 

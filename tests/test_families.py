@@ -246,6 +246,8 @@ def test_sampler_and_means_of_arrays(case):
     for statistic, fact in case.family.expectations(case.args, x).items():
         assert agree(oracles[statistic](), np.array(evaluate(fact.value, {}), float)), statistic
     for fact in case.family.mode(case.args):
+        if not holds(f.both(*fact.where), {}):
+            continue
         mode = np.array(evaluate(fact.value, {}), float)
         assert all(
             case.expected(mode + (d - mode) / 500) < case.expected(mode) for d in theirs[:40]
