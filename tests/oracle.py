@@ -101,7 +101,8 @@ OF_NUMBERS = {
     "log": guarded(lambda x: x > 0, mp.log),
     "sqrt": lambda x: power(x, mp.mpf(0.5)),
     "abs": abs,
-    "logistic": guarded(lambda x: abs(x) < 1e6, lambda x: 1 / (1 + mp.exp(-x))),
+    # Further out it would be taken for a rounded 0.
+    "logistic": guarded(lambda x: abs(x) < 100, lambda x: 1 / (1 + mp.exp(-x))),
     "sin": guarded(lambda x: abs(x) < 1e6, mp.sin),
     "cos": guarded(lambda x: abs(x) < 1e6, mp.cos),
     "atan": mp.atan,
