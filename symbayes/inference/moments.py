@@ -116,7 +116,7 @@ def _forward(model: Derivation, query: Prob) -> Derived:
     board = model.board.assuming()
     chain, evidence = Chain(board, query), query == Prob(model.data)
     if evidence and len(model.parameters) == 1 and not (variable := model.parameters[0]).plates:
-        slot, kind = t.slot(variable.symbol), "sum" if variable.discrete else "integral"
+        slot, kind = t.slot(variable.symbol), variable.binder
         product = Prob(query.slots, (slot,)) * Prob((slot,))
         chain.step("=", Bind(kind, variable.symbol, variable.domain, product), reasons.TOTAL)
         chain.apply(moves.densities)

@@ -62,7 +62,7 @@ def identity(model: Derivation, variable: Variable) -> Proof:
         others = tuple(t.slot(other.symbol) for other in nuisance)
         total: Term = Prob(data, (here, *others)) * Prob(others)
         for other in reversed(nuisance):
-            total = _over(other, total, other.domain)
+            total = Bind(other.binder, other.symbol, other.domain, total)
         chain.restart(z).conclude("=", total, reasons.NUISANCE)
     elif not nuisance and (line := chain.restart(z / z0).propose(moves.densities)):
         chain.step("=", line.term, reasons.LIKELIHOOD_RATIO)
@@ -78,13 +78,10 @@ def _for_any_law(model: Derivation, variable: Variable, x0: Sym) -> list[Step]:
     here, there = t.slot(variable.symbol), t.slot(variable.symbol, x0)
     z, z0 = Prob(data, (here,)), Prob(data, (there,))
     chain = Chain(Board.of((), None, {}, model.order), Prob(data) / z0)
-    chain.conclude("=", _over(variable, z * Prob((here,)), t.ANYWHERE) / z0, reasons.BAYES_FACTOR)
+    evidence = Bind(variable.binder, variable.symbol, t.ANYWHERE, z * Prob((here,)))
+    chain.conclude("=", evidence / z0, reasons.BAYES_FACTOR)
     turned = [Prob((slot,), data) * Prob(data) / Prob((slot,)) for slot in (here, there)]
     chain.restart(z / z0).conclude("=", turned[0] / turned[1], reasons.BAYES)
     updates = [Prob((slot,), data) / Prob((slot,)) for slot in (here, there)]
     chain.conclude("=", updates[0] / updates[1], reasons.CANCEL)
     return chain.steps
-
-
-def _over(variable: Variable, body: Term, domain: Term) -> Term:
-    return Bind("sum" if variable.discrete else "integral", variable.symbol, domain, body)

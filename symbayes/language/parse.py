@@ -215,10 +215,7 @@ class _Model:
             term = out(statement.terms[0])
             if any(islice(term.walk(), MAX_NODES, None)):
                 raise ModelError(f"written out, this has more than {MAX_NODES} parts")
-            level = {term}
-            for _ in range(MAX_DEPTH):
-                level = {child for node in level for child in node.children()}
-            if level:
+            if term.deeper_than(MAX_DEPTH):
                 raise ModelError(f"written out, this is nested more than {MAX_DEPTH} deep")
         return replace(statement.with_ends(out), terms=(term,))
 

@@ -244,10 +244,7 @@ def _trouble(error: UnexpectedToken) -> str:
 
 
 def _shallow(term: Term, line: int | None) -> Term:
-    level = [term]
-    for _ in range(MAX_NESTING):
-        level = [child for node in level for child in node.children()]
-    if level:
+    if term.deeper_than(MAX_NESTING):
         raise ModelError(f"an expression may be nested at most {MAX_NESTING} deep", line)
     return term
 

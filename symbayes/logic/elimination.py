@@ -198,7 +198,7 @@ def _step(
     with_it = [factor for factor in factors if variable.name in factor.free]
     gone = names - {other.name for other in others}
     # Its ends may mention the variables that remain.
-    domain, kind = hull(variable, gone), "sum" if variable.discrete else "integral"
+    domain, kind = hull(variable, gone), variable.binder
     whole: Term = Bind(kind, variable.symbol, domain, t.Mul(tuple(with_it)))
     if variable.plates:
         whole = plates.integrated(scope, variable, kind, domain, with_it)

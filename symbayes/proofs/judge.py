@@ -105,8 +105,7 @@ class Judge:
                 name = next((s.name for s in slots if isinstance(s, t.Random)), node.var.name)
                 if (variable := joint.variables.get(name)) and not variable.plates:
                     domain = elimination.hull(variable, set(joint.variables))
-                    kind = "sum" if variable.discrete else "integral"
-                    return t.Bind(kind, node.var, domain, node.body)
+                    return t.Bind(variable.binder, node.var, domain, node.body)
             return node
 
         return rewrite(term, limited)

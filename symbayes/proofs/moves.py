@@ -227,7 +227,7 @@ def expectation(board: Board, term: Term, names: Names) -> Line | None:
         ):
             return None
         (root,) = roots
-        x, kind = root.symbol, "sum" if root.discrete else "integral"
+        x, kind = root.symbol, root.binder
         weight: Term = replace(
             node, given=(t.slot(x), *(c for c in node.given if _parent(joint, c, asked, root.name)))
         )

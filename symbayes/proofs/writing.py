@@ -229,7 +229,7 @@ def forward(
         assert isinstance(x, Sym)
         inside = [factor for factor in factors if x.name in factor.free]
         domain = t.VECTORS if variable.plates else domains[variable.name]
-        summed = Bind("sum" if variable.discrete else "integral", x, domain, t.mul(*inside))
+        summed = Bind(variable.binder, x, domain, t.mul(*inside))
         factors = [*(factor for factor in factors if factor not in inside), summed]
     return t.mul(*factors)
 

@@ -147,6 +147,11 @@ class Variable:
         return self.symbol.name
 
     @property
+    def binder(self) -> str:
+        """The kind of `Bind` that totals over its values."""
+        return "sum" if self.discrete else "integral"
+
+    @property
     def discrete(self) -> bool:
         return self.law.family.discrete(self.law.args)
 

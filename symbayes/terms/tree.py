@@ -74,6 +74,13 @@ class Term(metaclass=_Interned):
             yield node
             waiting += node._children[::-1]
 
+    def deeper_than(self, depth: int) -> bool:
+        """Level by level, as a tree that is too deep cannot be recursed into."""
+        level = {self}
+        for _ in range(depth):
+            level = {child for node in level for child in node._children}
+        return bool(level)
+
     @property
     def free(self) -> frozenset[str]:
         """The names of the symbols that no binder holds."""

@@ -291,7 +291,7 @@ class Target:
             body = rewrite(body, lambda node: x if node == variable.entry else node)
         if name in body.free or not isinstance(domain, t.Range | t.Array):
             return
-        total = Bind("sum" if variable.discrete else "integral", x, domain, body)
+        total = Bind(variable.binder, x, domain, body)
         self.factors = [factor for factor in self.factors if factor not in using]
         self.factors.append(Factor(loops_of(variable), total))
         self.integrated[name] = self.unknowns.pop(name), self.factors[-1]
