@@ -9,7 +9,7 @@ from symbayes.terms import binders
 from symbayes.terms import functions as f
 from symbayes.terms import tree as t
 from symbayes.terms.folding import TRUE, folded
-from symbayes.terms.samples import guard
+from symbayes.terms.functions import is_indicator
 from symbayes.terms.scope import Scope
 from symbayes.terms.shapes import shape
 from symbayes.terms.substitution import substitute
@@ -37,7 +37,7 @@ class Factor:
 def taken_apart(term: Term, scope: Scope, times: int = 1) -> Iterator[Factor]:
     """With the values put in. Rows of data that are alike make one factor."""
     match term:
-        case t.Mul(parts) if not any(map(guard, parts)) and not any(map(shape, parts)):
+        case t.Mul(parts) if not any(map(is_indicator, parts)) and not any(map(shape, parts)):
             for part in parts:
                 yield from taken_apart(part, scope, times)
             return
@@ -54,8 +54,8 @@ def taken_apart(term: Term, scope: Scope, times: int = 1) -> Iterator[Factor]:
             conditions, guards, formula = (), (), term
     parts = t.factors(folded(formula, scope, False))
     tests = [folded(test, scope, False) for test in guards]
-    tests += [test for part in parts if guard(part) for test in part.children()]
-    pieces = (piece**times for part in parts if not guard(part) for piece in _pieces(part))
+    tests += [test for part in parts if is_indicator(part) for test in part.children()]
+    pieces = (piece**times for part in parts if not is_indicator(part) for piece in _pieces(part))
     yield Factor(
         term,
         tuple(c for test in conditions for c in _conjuncts(folded(test, scope, False))),
@@ -76,7 +76,7 @@ def _conjuncts(test: Term) -> list[Term]:
 
 def _pieces(term: Term) -> list[Term]:
     match term:
-        case t.Mul(parts) if not any(guard(part) or shape(part) for part in parts):
+        case t.Mul(parts) if not any(is_indicator(part) or shape(part) for part in parts):
             return [piece for part in parts for piece in _pieces(part)]
         case t.Div(top, bottom):
             return [*_pieces(top), *(t.Div(t.ONE, piece) for piece in _pieces(bottom))]

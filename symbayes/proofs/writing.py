@@ -14,6 +14,7 @@ from symbayes.terms import functions as f
 from symbayes.terms import tree as t
 from symbayes.terms.evaluate import TooLarge, Undefined, evaluate
 from symbayes.terms.family import Joint, Variable
+from symbayes.terms.functions import is_indicator
 from symbayes.terms.shapes import shape
 from symbayes.terms.substitution import fresh, randoms, realised, rewrite, substitute
 from symbayes.terms.tree import Bind, Call, Prob, Random, Rel, Sym, Term
@@ -102,7 +103,7 @@ def factors_with(product: Term, name: str) -> Term:
 
 
 def has_indicator(term: Term) -> bool:
-    return any(isinstance(node, Call) and node.name == "indicator" for node in term.walk())
+    return any(map(is_indicator, term.walk()))
 
 
 def one_fraction(term: Term) -> Term:

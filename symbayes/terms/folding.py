@@ -6,7 +6,7 @@ import numpy as np
 
 from symbayes.terms import binders, numbers, samples
 from symbayes.terms import tree as t
-from symbayes.terms.functions import indicator
+from symbayes.terms.functions import indicator, is_indicator
 from symbayes.terms.matrices import is_array
 from symbayes.terms.numbers import TooLarge, Undefined
 from symbayes.terms.samples import Summary
@@ -66,7 +66,7 @@ def folded(term: Term, scope: Scope, needed: bool = True) -> Term:
             test = folded(test, scope, needed)
             return t.term(int(test == TRUE)) if test in (TRUE, FALSE) else indicator(test)
         case t.Mul(factors):
-            guards = [folded(f, scope, False) for f in factors if samples.guard(f)]
+            guards = [folded(f, scope, False) for f in factors if is_indicator(f)]
             if t.ZERO in guards:
                 return t.ZERO
             return t.mul(*(folded(f, scope, needed and not guards) for f in factors))

@@ -57,3 +57,7 @@ def binder(kind: str) -> Callable[[Sym, Termlike, Termlike, Term], Bind]:
 
 
 total, product, integral, every = map(binder, ("sum", "product", "integral", "all"))
+
+
+def is_indicator(term: Term) -> bool:
+    return isinstance(term, Call) and term.name == "indicator"

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from symbayes.terms import tree as t
+from symbayes.terms.functions import is_indicator
 from symbayes.terms.shapes import shape, sides
 from symbayes.terms.tree import ONE, Bind, Term
 
@@ -27,10 +28,6 @@ class Summary:
     squares: Fraction | None = None
 
 
-def guard(term: Term) -> bool:
-    return isinstance(term, t.Call) and term.name == "indicator"
-
-
 def polynomial(term: Term, index: str) -> Polynomial:
     """`term` in powers of its parts that vary with the index and cannot be taken apart."""
     if index not in term.free:
@@ -44,7 +41,7 @@ def polynomial(term: Term, index: str) -> Polynomial:
             return _collected(pair for part in terms for pair in polynomial(part, index).items())
         case t.Div(top, bottom) if index not in bottom.free:
             return {key: t.Div(c, bottom) for key, c in polynomial(top, index).items()}
-        case t.Mul(factors) if not any(guard(f) or shape(f) for f in factors):
+        case t.Mul(factors) if not any(is_indicator(f) or shape(f) for f in factors):
             return _product(factors, index) or {(term,): ONE}
         case t.Pow(base, t.Num(power)) if power in range(1, DEGREE + 1) and not shape(base):
             return _product((base,) * int(power), index) or {(term,): ONE}
@@ -74,7 +71,7 @@ def _times(a: Term, b: Term) -> Term:
 
 
 def _apart(term: Term) -> Term:
-    return t.Bracket(term) if guard(term) else term
+    return t.Bracket(term) if is_indicator(term) else term
 
 
 def spread(total: Bind) -> Term | None:
@@ -105,7 +102,7 @@ def by_entry(term: Term, index: str, size: Callable[[Term], Any]) -> Any:
     opened |= isinstance(term, t.Call) and term.name == "transpose"
     if not 0 < rows * columns <= 100 or len(shape(term)) > 2:
         return None
-    if index not in term.free or not opened or any(map(guard, parts)):
+    if index not in term.free or not opened or any(map(is_indicator, parts)):
         if index in term.free and shape(term) and not isinstance(term, t.Index):
             return None
         places = np.ndindex(rows, columns)

@@ -14,9 +14,10 @@ from flint import arb, fmpq, fmpz
 from symbayes.terms import matrices, numbers
 from symbayes.terms import tree as t
 from symbayes.terms.family import written
+from symbayes.terms.functions import is_indicator
 from symbayes.terms.matrices import entrywise, is_array
 from symbayes.terms.numbers import Imprecise, Number, TooLarge, Undefined, real
-from symbayes.terms.samples import Summary, guard, scaled
+from symbayes.terms.samples import Summary, scaled
 from symbayes.terms.shapes import shape
 from symbayes.terms.tree import Term
 
@@ -179,7 +180,7 @@ def _negative(scope: Scope, inner: Term) -> Any:
 
 
 def _product(scope: Scope, factors: tuple[Term, ...]) -> Any:
-    guards = [factor for factor in factors if guard(factor)]
+    guards = [factor for factor in factors if is_indicator(factor)]
     if guards and not decided(guards, lambda factor: scope(factor) == 1, False):
         return fmpq(0)
     values = list(map(scope, factors))

@@ -25,6 +25,7 @@ from symbayes.notes.reading.names import root
 from symbayes.notes.reading.resolve import Reading
 from symbayes.terms import functions as f
 from symbayes.terms import tree as t
+from symbayes.terms.functions import is_indicator
 from symbayes.terms.substitution import fresh, substitute
 from symbayes.terms.tree import Law, Sym, Term
 
@@ -286,15 +287,11 @@ def with_complement(draft: Draft) -> Draft:
 
 def within_support(draft: Draft) -> Draft:
     """An indicator that only one side has may have gone into the words."""
-    kept = [[part for part in t.factors(side) if not _is_indicator(part)] for side in draft.sides]
-    if sum(any(map(_is_indicator, t.factors(side))) for side in draft.sides) != 1:
+    kept = [[part for part in t.factors(side) if not is_indicator(part)] for side in draft.sides]
+    if sum(any(map(is_indicator, t.factors(side))) for side in draft.sides) != 1:
         return draft
     excuse = "it holds only where the indicator is 1"
     return replace(draft, left=t.mul(*kept[0]), right=t.mul(*kept[1]), excuse=excuse)
-
-
-def _is_indicator(term: Term) -> bool:
-    return isinstance(term, t.Call) and term.name == "indicator"
 
 
 def as_percentages(draft: Draft) -> Iterator[Draft]:
