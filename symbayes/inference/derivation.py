@@ -78,11 +78,7 @@ def is_closed(term: Term) -> bool:
     return not any(
         isinstance(node, t.Prob | t.Moment)
         or isinstance(node, t.Bind)
-        and (
-            node.kind == "integral"
-            or t.INF in node.domain.walk()
-            or isinstance(node.domain, t.Const)
-        )
+        and (node.kind == "integral" or node.domain.has("inf") or isinstance(node.domain, t.Const))
         for node in term.walk()
     )
 
@@ -220,7 +216,7 @@ class Derivation:
         if (
             isinstance(domain, t.Array)
             or variable.discrete
-            and t.INF not in domain.walk()
+            and not domain.has("inf")
             and variable in self.parameters
         ):
             return None, form

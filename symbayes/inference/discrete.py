@@ -27,7 +27,7 @@ LONG = 24  # a longer likelihood is not written out above and below the bar
 def posterior(model: Derivation, variable: Variable) -> Derived:
     x, data = variable.symbol, model.data
     domain = elimination.hull(variable, set(model.joint.variables))
-    if t.INF in domain.walk() and (shifted := _shifted(model, variable, domain)):
+    if domain.has("inf") and (shifted := _shifted(model, variable, domain)):
         return shifted
     board, slot = model.board.assuming(), t.slot(x)
     chain = Chain(board, Prob((slot, *data)), frozenset([x.name]))

@@ -119,7 +119,7 @@ def _alike(chances: dict[Any, Any]) -> dict[Any, Any]:
 
 
 def _members(domain: Term) -> list[Any]:
-    if domain.free or t.INF in domain.walk():
+    if domain.free or domain.has("inf"):
         return []
     ends = [evaluate(end, {}) for end in domain.children()]
     if isinstance(domain, t.Range):

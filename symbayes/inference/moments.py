@@ -75,7 +75,7 @@ def _concluded(
     model: Derivation, chain: Chain, result: Term, reason: str, conditions: tuple[Term, ...] = ()
 ) -> Derived:
     chain.conclude("=", result, reason)
-    if any(isinstance(node, Prob) for node in result.walk()):  # a table of weights, left as p(x)
+    if result.has(Prob):  # a table of weights, left as p(x)
         result = readable(chain.board.judge.checker.explicit(result))
     return model.derived(result, chain.proof(), chain.board, conditions)
 
@@ -85,7 +85,7 @@ def _says_more(written_out: Term, simplified: Term) -> bool:
     if not is_closed(simplified):
         return True
     binders = [node for node in written_out.walk() if isinstance(node, Bind)]
-    if any(node.kind == "integral" or t.INF in node.domain.walk() for node in binders):
+    if any(node.kind == "integral" or node.domain.has("inf") for node in binders):
         return False
     # A sum over an unknown, unlike one over the sample, only gets worse if it stays.
     unknown = any(b.kind == "sum" and t.Index not in map(type, b.body.walk()) for b in binders)

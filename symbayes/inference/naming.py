@@ -124,7 +124,7 @@ class Namer:
         if isinstance(arg, Law):
             inner = next((a for a in prior.args if isinstance(a, Law)), prior)
             return self.law(arg, inner, x, kernel, unknowns, False)
-        return arg if t.INF in arg.walk() else self.style(arg)
+        return arg if arg.has("inf") else self.style(arg)
 
     def _apart(self, term: Term, unknowns: set[str]) -> tuple[Term, Term]:
         """A parameter as its factor in the other unknowns, and the rest."""

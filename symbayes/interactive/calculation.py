@@ -376,7 +376,7 @@ class Calc:
         chain, goal = self._chain, self.goal
         if goal is not None and self._arrived:
             return
-        unsolved = any(isinstance(node, Prob | t.Moment) for node in chain.current.walk())
+        unsolved = chain.current.has(Prob, t.Moment)
         for name in promising(chain):
             line = self._proposal(name)
             # On the way to a goal, simplifying may lead away from it.

@@ -14,7 +14,6 @@ from symbayes.logic.form import (
     add,
     coefficients,
     expanded,
-    is_call,
     power_of,
     written,
 )
@@ -113,7 +112,7 @@ def summed(scope: Scope, inner: Scope, bind: Bind, summand: Form) -> Form:
         found = _at_a_point(scope, inner, bind, rest) if found is None else found
         found = _closed(scope, inner, bind, rest) if found is None else found
     if found is None:
-        if any(is_call(node, "delta") for node in written(rest).walk()):
+        if written(rest).has("delta"):
             raise Unknown("the change of variable has no inverse that is known")
         found = scope.atom(left_open := atom(scope, bind, written(rest)))
         scope.theory.doubts += [left_open] if domain != t.ANYWHERE else []
@@ -139,7 +138,7 @@ def _closed(scope: Scope, inner: Scope, bind: Bind, summand: Form) -> Form | Non
     )
     if is_finite and summand == ONE and isinstance(domain, Range):
         return count_of(scope, domain)
-    cased = any(is_call(node, "indicator") for node in written(summand).walk())
+    cased = written(summand).has("indicator")
     if (
         not (sample or is_finite and cased)
         and (found := axioms.integrated(scope, inner, bind, summand)) is not None
@@ -242,7 +241,7 @@ def _swapped(scope: Scope, bind: Bind, summand: Form) -> Form | None:
             picks = any(
                 isinstance(c, Rel) and c.op == "==" and bind.var in c.children() for c in tests
             )
-            if picks and bind.var.name not in base.domain.free and t.INF not in base.domain.walk():
+            if picks and bind.var.name not in base.domain.free and not base.domain.has("inf"):
                 var = Sym("#swapped")
                 body = substitute(base.body, {base.var.name: var}) * written(
                     summand / power_of(base)

@@ -170,14 +170,14 @@ def simplest(scope: Scope, condition: Term) -> list[Term]:
     """Conditions that say the same, without the factors whose signs are known."""
     if isinstance(condition, Call) and condition.name == "posdef":
         return [definite.definite_if(scope, condition.args[0])]
-    if not isinstance(condition, Rel) or shape(condition.left) or t.INF in condition.walk():
+    if not isinstance(condition, Rel) or shape(condition.left) or condition.has("inf"):
         return [condition]
     gap = scope.form(condition.left - condition.right)
     form, allowed = essence(scope, gap, RELATIONS[condition.op])
     if allowed == NONZERO or allowed == POSITIVE and within(scope.signs(form), NONNEGATIVE):
         parts = [power_of(b, e if e.rational is None else ONE) for b, e in form.powers.items()]
-        tests = guards(form)
-        return tests + [relation(p, scope.signs(p) & NONZERO) for p in parts if not guards(p)]
+        others = (relation(p, scope.signs(p) & NONZERO) for p in parts if not guards(p))
+        return [*guards(form), *others]
     return [relation(-form, flipped(allowed)) if allowed & NEGATIVE else relation(form, allowed)]
 
 
@@ -214,7 +214,7 @@ def for_all(scope: Bound, condition: Term) -> Term:
             and allowed in (POSITIVE, NONNEGATIVE)
         ):
             return _at_the_ends(scope, domain, line.get(0, ZERO), line[1], allowed)
-    if scope.discrete and t.INF not in domain.walk() and isinstance(domain, t.Range | t.Array):
+    if scope.discrete and not domain.has("inf") and isinstance(domain, t.Range | t.Array):
         if (values := values_of(scope.parent, domain)) is not None:
             return both(*(substitute(condition, {name: value}) for value in values))
         index = t.Sym(min((fresh(letter, condition.free) for letter in "ijkl"), key=len))

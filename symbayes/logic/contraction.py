@@ -215,7 +215,7 @@ def _over_rows(scope: Scope, inner: Scope, bind: Bind, word: Word, scale: Form) 
     }
     weight = scale / Form(fmpq(1), products)
     scalars = strands(inner, Form(fmpq(1), products), i)
-    if scalars is None or any(isinstance(node, t.Bracket) for node in written(weight).walk()):
+    if scalars is None or written(weight).has(t.Bracket):
         return None
     return _averaged(
         scope,

@@ -71,7 +71,7 @@ def _of_base(scope: Scope, base: Base, x: t.Sym) -> Form:
             return ONE if base == x else ZERO
         case t.Call(name, (inner,)) if name in SLOPES:
             return scope.form(SLOPES[name](inner)) * _of_form(scope, scope.form(inner), x)
-        case t.Bind("sum", var, ends, body) if x.name not in ends.free and t.INF not in ends.walk():
+        case t.Bind("sum", var, ends, body) if x.name not in ends.free and not ends.has("inf"):
             if isinstance(ends, t.Range):
                 return scope.form(t.Bind("sum", var, ends, t.Derivative(body, x, x)))
     raise Unknown(f"the derivative of {power_of(base)} is not known")

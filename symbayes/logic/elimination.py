@@ -110,7 +110,7 @@ def _term_by_term(
     for base, exponent in weight.powers.items():
         if isinstance(base, Bind) and base.kind == "sum" and (exponent.whole or 0) > 0:
             sample = any(variable.plates and variable.name in base.free for variable in hidden)
-            if sample and not base.domain.free & names and INF not in base.domain.walk():
+            if sample and not base.domain.free & names and not base.domain.has("inf"):
                 inner, body = scope.entered(base)
                 each = integrate(inner, hidden, factors, written(weight / power_of(base)) * body)
                 return scope.form(Bind("sum", scope.fresh(base.var), base.domain, written(each)))

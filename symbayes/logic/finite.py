@@ -39,7 +39,7 @@ def is_finite(joint: Joint, query: Term) -> bool:
             fixed = _split(joint, conditions)[0]
             for variable in joint.ancestors(randoms(asked)):
                 domain = variable.domain
-                bounded = isinstance(domain, t.Range | t.Array) and t.INF not in domain.walk()
+                bounded = isinstance(domain, t.Range | t.Array) and not domain.has("inf")
                 if variable.name not in fixed and not (variable.discrete and bounded):
                     return False
                 if not (variable.discrete or variable.law.family.normalised):
@@ -74,7 +74,7 @@ class Summation:
             case Moment("P", (event,), given):
                 return self.value(Moment("E", (f.indicator(event),), given))
             case Moment("E", (x,), given):
-                if any(isinstance(node, Prob | Moment) for node in x.walk()):
+                if x.has(Prob, Moment):
                     x = self.numbers(x)
                 table = self.table(x, given)
                 return sum(value * chance for value, chance in table.items())

@@ -6,12 +6,10 @@ base under a power that may not be whole is not negative.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
 from fractions import Fraction
-from functools import lru_cache
 from math import comb, gcd, lcm, prod
-from typing import Any, ClassVar, Generic, TypeVar
+from typing import ClassVar, NamedTuple
 from weakref import WeakValueDictionary
 
 import flint
@@ -19,6 +17,8 @@ from flint import fmpq
 
 from symbayes.terms import tree as t
 from symbayes.terms.functions import absolute, exp
+from symbayes.terms.memory import recent, remembered
+from symbayes.terms.text import text
 from symbayes.terms.tree import Term
 
 MAX_MONOMIALS = 20_000
@@ -27,55 +27,38 @@ MAX_BITS = 1_000_000
 
 
 UNIT = fmpq(1)
-Value = TypeVar("Value")
-# The algebra is pure, and a derivation asks it the same things again and again.
-recent = lru_cache(maxsize=20_000)
-
-
-class remembered(Generic[Value]):
-    """`cached_property` without the lock that makes it slow before Python 3.12."""
-
-    def __init__(self, find: Callable[[Any], Value]) -> None:
-        self.find = find
-
-    def __get__(self, owner: Any, kind: type | None = None) -> Value:
-        return owner.__dict__.setdefault(self.find.__name__, self.find(owner))
 
 
 class Unknown(Exception):
     """The checker cannot tell."""
 
 
-@dataclass(frozen=True)
-class Polynomial:
+class Polynomial(frozenset["Form"]):
     """An irreducible sum, with whole coprime coefficients and the first of them positive."""
-
-    terms: frozenset[Form]
 
     @remembered
     def linear(self) -> bool:
-        return all(map(_is_linear, self.terms))
+        return all(map(_is_linear, self))
 
     @remembered
     def cased(self) -> bool:
         """Whether it is a sum of cases, which are neither multiplied out nor factored."""
-        return len(set(map(_kind, self.terms))) > 1
+        return len(set(map(_kind, self))) > 1
 
     @remembered
     def free(self) -> frozenset[str]:
-        return frozenset().union(*(term.free for term in self.terms))
+        return frozenset().union(*(term.free for term in self))
 
     @remembered
     def ordered(self) -> list[Form]:
-        return sorted(self.terms, key=lambda term: term.order)
+        return sorted(self, key=lambda term: term.order)
 
     @remembered
     def order(self) -> str:
         return "~" + "+".join(term.order for term in self.ordered)
 
 
-@dataclass(frozen=True)
-class Magnitude:
+class Magnitude(NamedTuple):
     """|base|. Where the base is known to be `negative`, this is -base."""
 
     base: Base
@@ -139,14 +122,17 @@ class Form:
     def __repr__(self) -> str:
         return str(written(self))
 
+    @recent
     def __neg__(self) -> Form:
         return Form(-self.coefficient, self.powers)
 
+    @recent
     def __add__(self, other: Form) -> Form:
         if not (self.powers or other.powers):
             return Form(self.coefficient + other.coefficient, {})
         return add((self, other))
 
+    @recent
     def __sub__(self, other: Form) -> Form:
         return self + -other
 
@@ -157,6 +143,7 @@ class Form:
             return Form(coefficient, self.powers or other.powers)
         return product(coefficient, (*self.powers.items(), *other.powers.items()))
 
+    @recent
     def __truediv__(self, other: Form) -> Form:
         return self * other**-1
 
@@ -173,7 +160,7 @@ class Form:
         without = {b: e for b, e in self.powers.items() if b not in with_it}
         return Form(self.coefficient, without), Form(UNIT, with_it)
 
-    @property
+    @remembered
     def atom(self) -> Term | None:
         """The atom that this form is, if it is one."""
         if self.coefficient == 1 and len(self.powers) == 1:
@@ -199,16 +186,13 @@ def free(base: Base) -> frozenset[str]:
     return frozenset() if isinstance(base, int) else base.free
 
 
+@recent
 def order(base: Base) -> str:
     if isinstance(base, Polynomial):
         return base.order
     if isinstance(base, Magnitude):
         return f"{order(base.base)}|{base.negative}"
-    if isinstance(base, int):
-        return hex(base)
-    if "_order" not in base.__dict__:
-        base.__dict__["_order"] = str(base)
-    return base.__dict__["_order"]
+    return hex(base) if isinstance(base, int) else text(base)
 
 
 ZERO, ONE = number(0), number(1)
@@ -299,9 +283,9 @@ def _multiplied_out(form: Form, sums: dict[Polynomial, int]) -> list[Form]:
     terms = [Form(form.coefficient, {b: e for b, e in form.powers.items() if b not in sums})]
     for base, times in sums.items():
         for _ in range(times):
-            if len(terms) * len(base.terms) > MAX_MONOMIALS:
+            if len(terms) * len(base) > MAX_MONOMIALS:
                 raise Unknown("an expansion is too large")
-            terms = _collected(term * other for term in terms for other in base.terms)
+            terms = _collected(term * other for term in terms for other in base)
     return sorted(terms, key=lambda term: term.order)
 
 
@@ -409,6 +393,7 @@ def cases(form: Form) -> list[Form]:
     return _multiplied_out(form, _has_cases(form))
 
 
+@recent
 def is_zero(form: Form) -> bool:
     """Also where that takes common denominators across cases."""
     if not form:
@@ -461,7 +446,7 @@ class _Ring:
         self.common = self._form(UNIT, least.items())
         rows = [(c, {k: n for k in keys if (n := row.get(k, 0) - least[k])}) for c, row in rows]
         sums = {
-            key: [_generators(term) for term in key[0].terms]
+            key: [_generators(term) for term in key[0]]
             for _, row in rows
             for key, times in row.items()
             if isinstance(key[0], Polynomial) and key[1] is None and not key[0].cased
@@ -537,7 +522,7 @@ def _irreducible(terms: list[Form]) -> Form:
     scale = scale if first > 0 else -scale
     if scale != 1:
         terms = [Form(term.coefficient * scale, term.powers) for term in terms]
-    base = Polynomial(frozenset(terms))
+    base = Polynomial(terms)
     return Form(1 / scale, {base: ONE})
 
 

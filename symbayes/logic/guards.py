@@ -1,29 +1,30 @@
 """Taking conditions apart, and finding those that guard a form."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 
-from symbayes.logic.form import Form, is_call, order
+from symbayes.logic.form import Form
 from symbayes.logic.signs import ANY, RELATIONS
 from symbayes.terms import tree as t
 from symbayes.terms.functions import indicator, negation
+from symbayes.terms.memory import recent
 from symbayes.terms.tree import Bind, Call, Rel, Term
 
 OPERATORS = {allowed: op for op, allowed in RELATIONS.items()}
 
 
-def conjuncts(condition: Term) -> Iterator[Term]:
+@recent
+def conjuncts(condition: Term) -> tuple[Term, ...]:
     match condition:
         case Call("and", parts):
-            for part in parts:
-                yield from conjuncts(part)
+            return tuple(each for part in parts for each in conjuncts(part))
         case Bind("all", var, domain, body):
-            yield from (Bind("all", var, domain, part) for part in conjuncts(body))
+            return tuple(Bind("all", var, domain, part) for part in conjuncts(body))
         case t.Bracket(inner):
-            yield from conjuncts(inner)
-        case _:
-            yield condition
+            return conjuncts(inner)
+    return (condition,)
 
 
+@recent
 def opposite(condition: Term) -> Term:
     match condition:
         case Rel(op, left, right):
@@ -35,10 +36,10 @@ def opposite(condition: Term) -> Term:
     return negation(condition)
 
 
-def guards(form: Form) -> list[Term]:
+@recent
+def guards(form: Form) -> tuple[Term, ...]:
     """The conditions of the indicators among a form's factors."""
-    found = sorted((base for base in form.powers if is_call(base, "indicator")), key=order)
-    return [base.args[0] for base in found if isinstance(base, Call)]
+    return tuple(b.args[0] for b in form.powers if isinstance(b, Call) and b.name == "indicator")
 
 
 def unguarded(form: Form, conditions: Iterable[Term]) -> Form:

@@ -18,7 +18,6 @@ from symbayes.logic.form import (
     add,
     expanded,
     has_bound,
-    is_call,
     order,
     power_of,
     written,
@@ -115,6 +114,7 @@ def is_discrete(joint: Joint, quantity: Term) -> bool:
 def marginal(scope: Scope, joint: Joint, stated: Conditions, weight: Term, also: list[str]) -> Form:
     """The joint density at the slots' values, times the weight, over all other variables."""
     key = (frozenset(stated), weight, *also)
+    scope = scope.outside(t.Array((*stated, weight)).free | joint.constants)
     home = next((outer for outer in scope.shared if key in outer.marginals), scope)
     return scope.theory.recalled(
         home.marginals, key, lambda: _marginal(home, joint, stated, weight, also)
@@ -134,7 +134,7 @@ def _marginal(
     hidden = [variable for variable in variables if variable.name not in values]
     for place, variable in enumerate(hidden, 1):
         # Far from the names of the binders that are entered on the way.
-        values[variable.name] = Sym(f"#{len(scope.chain) + 100 * place}", variable.symbol.shape)
+        values[variable.name] = Sym(f"#{len(scope.bound) + 100 * place}", variable.symbol.shape)
     derived = {n: substitute(joint.derived[n], values) for n in mentioned & joint.derived.keys()}
     meanings = {f"#drawn {name}": value for name, value in (values | derived).items()}
 
@@ -146,7 +146,7 @@ def _marginal(
     found = elimination.integrate(
         scope, unknowns, [*map(placed, factors), *densities], placed(weight)
     )
-    if any(is_call(node, "delta") for node in written(found).walk()):
+    if written(found).has("delta"):
         raise Unknown("a continuous quantity is given twice")
     return found
 
@@ -199,7 +199,7 @@ def drawn(term: Term, given: Conditions) -> frozenset[str]:
 
 
 def is_probabilistic(term: Term) -> bool:
-    return any(isinstance(node, Prob | Moment) for node in term.walk())
+    return term.has(Prob, Moment)
 
 
 def _abstract(scope: Scope, stated: Conditions) -> Form:

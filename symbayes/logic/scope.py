@@ -30,6 +30,7 @@ from symbayes.terms.tree import Sym, Term
 
 WORK = 60_000  # steps for one claim
 SEARCH_DEPTH, SEARCH_STEPS = 4, 24  # of the sign prover, beyond linear arithmetic
+UNASKED = (ANY, (-1, 0))
 Value = TypeVar("Value")
 Memory = dict[Any, tuple[Value, tuple[Term, ...]]]  # results, each with the doubts that it raised
 
@@ -84,9 +85,10 @@ class Theory:
 class Scope:
     """The outermost scope collects the conditions that terms need; inner ones pass them out."""
 
-    def __init__(self, theory: Theory, parent: Scope | None = None) -> None:
+    def __init__(self, theory: Theory, parent: Scope | None = None, var: Sym | None = None) -> None:
         self.theory = theory
         self.chain: tuple[Scope, ...] = (self, *(parent.chain if parent else ()))
+        self.bound: tuple[Sym, ...] = (*(parent.bound if parent else ()), *([var] if var else []))
         self.conditions: dict[Term, None] = {}
         self.truths: set[Term] = set()
         self.known: dict[Base, int] = {}
@@ -136,6 +138,10 @@ class Scope:
         """The scope that is best asked about a term."""
         return self
 
+    def outside(self, names: frozenset[str]) -> Scope:
+        """Out of the innermost binders, as far as they bind none of these names."""
+        return self
+
     @property
     def shared(self) -> tuple[Scope, ...]:
         """The scopes whose results are as good as this one's own."""
@@ -180,23 +186,23 @@ class Scope:
 
     def signs_of_binder(self, bind: t.Bind) -> int:
         home = self.home(bind)
-        with home._remembering((bind, "body")) as memory:
-            if not memory:
-                memory.append(self.unaided(lambda: signs.of_binder(home, bind), ANY))
-        return memory[0]
+        return home._remembered(
+            (bind, "body"), lambda: self.unaided(lambda: signs.of_binder(home, bind), ANY)
+        )
 
     def _signs_of_base(self, base: Base) -> int:
         known = ANY
         for scope in self.chain:
             known &= scope.known.get(base, ANY)
         if known.bit_count() > 1:
-            with self._remembering(base) as memory:
-                if memory:
-                    return known & memory[0]
-                memory.append(self.unaided(lambda: signs.of_base(self, base), ANY))
-            known &= memory[0]
-            if known.bit_count() == 1:
-                self.known[base] = known
+
+            def find() -> int:
+                found = self.unaided(lambda: signs.of_base(self, base), ANY)
+                if (known & found).bit_count() == 1:
+                    self.known[base] = known & found
+                return found
+
+            return known & self._remembered(base, find)
         return known
 
     def sign(self, term: Term) -> int:
@@ -206,28 +212,28 @@ class Scope:
             return signs.of_number(form.rational)
         if is_zero(form):
             return NULL
-        with home._remembering((term,)) as memory:
-            if not memory:
-                shown = self.unaided(lambda: signs.of_term(home, term), ANY)
-                if shown != ANY:
-                    facts.learn(home, form, shown, quietly=True)
-                memory.append(shown if shown.bit_count() <= 1 else shown & home.signs(form))
-        return memory[0]
 
-    @contextmanager
-    def _remembering(self, key: object) -> Iterator[list[int]]:
-        """Holds an answer if one was found since the last assumption, with as much search."""
-        stamp, depth = sum(scope.stamp for scope in self.chain), self.theory.depth
-        answer, (then, deep) = self._signs.get(key, (ANY, (-1, 0)))
-        if answer.bit_count() == 1 or (then == stamp and deep <= depth) or deep < 0:
-            yield [answer]
-            return
-        self._signs[key] = (ANY, (stamp, -1))  # asked again meanwhile, it is unknown
-        memory: list[int] = []
-        try:
-            yield memory
-        finally:
-            self._signs[key] = (memory[0], (stamp, depth)) if memory else (ANY, (-1, 0))
+        def find() -> int:
+            shown = self.unaided(lambda: signs.of_term(home, term), ANY)
+            if shown != ANY:
+                facts.learn(home, form, shown, quietly=True)
+            return shown if shown.bit_count() <= 1 else shown & home.signs(form)
+
+        return home._remembered((term,), find)
+
+    def _remembered(self, key: object, find: Callable[[], int]) -> int:
+        """An open answer serves only until the next assumption, and for as much search."""
+        answer, (then, deep) = self._signs.get(key, UNASKED)
+        if answer.bit_count() == 1 or deep < 0:
+            return answer
+        stamp, depth = sum([scope.stamp for scope in self.chain]), self.theory.depth
+        if then != stamp or deep > depth:
+            self._signs[key], entry = (ANY, (stamp, -1)), UNASKED  # asked meanwhile, it is unknown
+            try:
+                entry = (answer := find(), (stamp, depth))
+            finally:
+                self._signs[key] = entry
+        return answer
 
     def may_search(self) -> bool:
         theory = self.theory
@@ -316,7 +322,7 @@ class Scope:
         return scope
 
     def fresh(self, like: Sym) -> Sym:
-        return Sym(f"#{len(self.chain)}", like.shape)
+        return Sym(f"#{len(self.bound) + 1}", like.shape)
 
     def inside(self, var: Sym, domain: Term, discrete: bool, *also: Term) -> Scope:
         key = (var, domain, discrete, also)
@@ -330,6 +336,8 @@ class Scope:
         if joint and var.name in joint.constants and probability.is_probabilistic(body):
             raise Unknown(f"{var} is a constant of the model, and is bound here")
         new = self.fresh(var)
+        if new.name in body.free - {var.name}:
+            raise Unknown("a bound variable has left its binder")
         return new, substitute(body, {var.name: new})
 
     def entered(self, bind: t.Bind) -> tuple[Scope, Term]:
@@ -382,7 +390,21 @@ class Guarded(Scope):
             self.parent.require(either(negation(self.guard), condition))
 
 
-class Bound(Scope):
+class Under(Scope):
+    """Under a binder. What is free of its variable is as it is outside."""
+
+    def __init__(self, parent: Scope, var: Sym) -> None:
+        super().__init__(parent.theory, parent, var)
+        self.parent, self.var = parent, var
+
+    def home(self, term: Term | Form) -> Scope:
+        return self if self.var.name in term.free else self.parent.home(term)
+
+    def outside(self, names: frozenset[str]) -> Scope:
+        return self if self.var.name in names else self.parent.outside(names)
+
+
+class Bound(Under):
     """Where a variable is anywhere in a domain at which some conditions `also` hold."""
 
     def __init__(
@@ -390,26 +412,20 @@ class Bound(Scope):
     ) -> None:
         if domain in (t.SIMPLEX, t.COUNTS) and len(var.shape) != 1:
             raise Unknown(f"only a vector can run over the {domain}")
-        super().__init__(parent.theory, parent)
-        self.parent, self.var, self.domain, self.discrete = parent, var, domain, discrete
+        super().__init__(parent, var)
+        self.domain, self.discrete = domain, discrete
         self.assume(both(*inside(var, domain, discrete), *also))
-
-    def home(self, term: Term | Form) -> Scope:
-        return self if self.var.name in term.free else self.parent.home(term)
 
     def suppose(self, condition: Term) -> None:
         self.parent.require(conditions.for_all(self, condition))
 
 
-class Near(Scope):
+class Near(Under):
     """Where a variable is close to a point: a strict sign there holds nearby."""
 
     def __init__(self, parent: Scope, var: Sym, point: Term) -> None:
-        super().__init__(parent.theory, parent)
-        self.parent, self.var, self.point = parent, var, point
-
-    def home(self, term: Term | Form) -> Scope:
-        return self if self.var.name in term.free else self.parent.home(term)
+        super().__init__(parent, var)
+        self.point = point
 
     def _signs_of_base(self, base: Base) -> int:
         found, term = super()._signs_of_base(base), written(power_of(base))

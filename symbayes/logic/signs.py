@@ -31,6 +31,7 @@ from symbayes.terms import tree as t
 from symbayes.terms.evaluate import TooLarge, Undefined, holds
 from symbayes.terms.family import finite
 from symbayes.terms.functions import function, log
+from symbayes.terms.memory import recent
 from symbayes.terms.shapes import shape
 from symbayes.terms.tree import Term
 
@@ -157,6 +158,7 @@ def of_base(scope: Scope, base: Base) -> int:
     return signs
 
 
+@recent
 def linear(form: Form) -> Linear:
     return {term.unit: term.coefficient for term in expanded(form)}
 
@@ -182,6 +184,10 @@ def _by_elimination(scope: Scope, goal: Form) -> int:
             new = [*scope.about(monomial), *scope.inequalities(monomial)]
             rows += (row for row in new if row not in rows)
             waiting += (other for row, _ in new for other in row)
+        if monomial is goal and (found := _read_off(rows, goal)).bit_count() == 1:
+            return found
+    if not rows:
+        return ANY
     # ZERO stands for the goal's value.
     rows += [(target | {ZERO: fmpq(-1)}, False)]
     rows += [({m: -c for m, c in target.items()} | {ZERO: fmpq(1)}, False)]
@@ -195,10 +201,15 @@ def _by_elimination(scope: Scope, goal: Form) -> int:
             total = {m: one.get(m, 0) + weight * other.get(m, 0) for m in (*one, *other)}
             rows.append(({m: c for m, c in total.items() if c}, strict or also))
         rows = sorted(rows, key=lambda row: len(row[0]))[:MAX_INEQUALITIES]
+    return _read_off(rows, ZERO)
+
+
+def _read_off(rows: list[Inequality], unknown: Form) -> int:
+    """Its signs, by the rows that have no other unknown."""
     signs = ANY
     for row, strict in rows:
-        slope, offset = row.get(ZERO, 0), row.get(ONE, 0)
-        if slope and offset <= 0:
+        slope, offset = row.get(unknown, 0), row.get(ONE, 0)
+        if slope and offset <= 0 and row.keys() <= {unknown, ONE}:
             found = POSITIVE if strict or offset else NONNEGATIVE
             signs &= found if slope > 0 else flipped(found)
     return signs
@@ -219,7 +230,7 @@ def about(scope: Scope, monomial: Form) -> Iterator[Inequality]:
             for bound, signs in _bounds(scope, x):
                 if scope.signs(bound) == POSITIVE and bound.unit.atom and bound != ONE:
                     yield from inequalities(scope.form(atom - log(written(bound))), signs)
-        case t.Bind("sum", _, t.Range() as ends) if t.INF not in ends.walk():
+        case t.Bind("sum", _, t.Range() as ends) if not ends.has("inf"):
             # What holds of every term can be summed.
             inner, body = scope.entered(atom)
             x, var = inner.form(body), scope.fresh(atom.var)
@@ -384,7 +395,7 @@ def _whole_by_nature(scope: Scope, atom: Term) -> bool:
             return True
         case t.Call("max" | "min" | "gamma", parts):
             return all(is_integer(scope, scope.form(part)) for part in parts)
-        case t.Bind("sum" | "product" | "max" | "min") if t.INF not in atom.domain.walk():
+        case t.Bind("sum" | "product" | "max" | "min") if not atom.domain.has("inf"):
             inner, body = scope.entered(atom)
             return is_integer(inner, inner.form(body))
     return False
@@ -397,7 +408,7 @@ def continuous(term: Term, name: str) -> bool:
         case _ if name not in term.free:
             return True
         case t.Bind("sum" | "product", _, ends, body):
-            return name not in ends.free and t.INF not in ends.walk() and continuous(body, name)
+            return name not in ends.free and not ends.has("inf") and continuous(body, name)
         case t.Pow(base, exponent) if name in exponent.free:  # 0^x jumps at 0
             return (
                 isinstance(base, t.Const | t.Num) and base != t.ZERO and continuous(exponent, name)

@@ -73,7 +73,7 @@ def call(scope: Scope, name: str, args: tuple[Term, ...]) -> Form:
         scope.require(NEEDS[name](*args))
     values = [scope.form(arg) for arg in args]
     call = Call(name, tuple(map(written, values)))
-    if not call.free and name in f.ARITY and not any(isinstance(n, t.Random) for n in call.walk()):
+    if not call.free and name in f.ARITY and not call.has(t.Random):
         with suppress(TooLarge):
             if isinstance(value := evaluate(call, {}, 5), Fraction):
                 return number(value)

@@ -63,8 +63,11 @@ def constraints(joint: Joint, stated: Iterable[Term] = ()) -> dict[Term, tuple[V
                 waiting.append((variable, condition))
             elif condition.free:
                 found.setdefault(_closed(variable, condition), (variable, condition))
+    formulas = [v for v in joint.variables.values() if isinstance(v.law.family, Formula)]
+    if not (formulas or waiting):
+        return found
     scope = scope_of([*stated, *found], joint)
-    for variable in joint.variables.values():
+    for variable in formulas:
         _refuse_negative(scope, variable)
     for variable, condition in waiting:
         closed = _closed(variable, condition)
@@ -83,7 +86,7 @@ def constraints(joint: Joint, stated: Iterable[Term] = ()) -> dict[Term, tuple[V
 
 def _refuse_negative(scope: Scope, variable: Variable) -> None:
     """A formula is a density only if it is nowhere negative; with constants, that is assumed."""
-    if isinstance(variable.law.family, Formula) and not variable.law.free:
+    if not variable.law.free:
         x, (formula,) = t.Sym("x"), variable.law.args
         assert isinstance(formula, t.Bind)
         inner, body = scope.entered(replace(formula, kind="integral"))

@@ -14,12 +14,13 @@ from symbayes.terms import functions as f
 from symbayes.terms import tree as t
 from symbayes.terms.evaluate import TooLarge, Undefined, evaluate
 from symbayes.terms.family import Joint, Variable
-from symbayes.terms.functions import is_indicator
+from symbayes.terms.memory import recent
 from symbayes.terms.shapes import shape
 from symbayes.terms.substitution import fresh, randoms, realised, rewrite, substitute
 from symbayes.terms.tree import Bind, Call, Prob, Random, Rel, Sym, Term
 
 
+@recent
 def neat(term: Term) -> Term:
     """Without the scaffolding that numbers leave in a formula: x - 0, x^1, 10 - 0 + 1."""
     term = term.map(neat)
@@ -103,7 +104,7 @@ def factors_with(product: Term, name: str) -> Term:
 
 
 def has_indicator(term: Term) -> bool:
-    return any(map(is_indicator, term.walk()))
+    return term.has("indicator")
 
 
 def one_fraction(term: Term) -> Term:

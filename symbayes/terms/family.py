@@ -9,6 +9,7 @@ from functools import cached_property
 from typing import Any
 
 from symbayes.terms.functions import both, either, every, indicator, integer, posdef, total
+from symbayes.terms.memory import recent
 from symbayes.terms.shapes import shape
 from symbayes.terms.substitution import fresh, substitute
 from symbayes.terms.tree import (
@@ -29,6 +30,7 @@ from symbayes.terms.tree import (
 )
 
 Args = tuple[Term, ...]
+_INFINITIES = (INF, -INF)
 
 
 @dataclass(frozen=True)
@@ -103,9 +105,10 @@ class Family(ABC):
 
 
 def finite(end: Term) -> bool:
-    return end not in (INF, -INF)
+    return end not in _INFINITIES
 
 
+@recent
 def inside(x: Term, domain: Term, discrete: bool, closed: bool = False) -> tuple[Term, ...]:
     """The conditions for x to lie in a domain. A real range is open unless `closed`."""
     if isinstance(domain, Array):
@@ -125,6 +128,7 @@ def inside(x: Term, domain: Term, discrete: bool, closed: bool = False) -> tuple
     return every(k, 1, size, x.at(k) > 0), equal(total(k, 1, size, x.at(k)), 1)
 
 
+@recent
 def written(density: Density) -> Term:
     """A density as its formula times the indicator of its support."""
     family, args = density.law.family, density.law.args

@@ -1,19 +1,15 @@
 """A term's shape: () for a scalar, (d,) for a column, (1, d) for a row, (m, n) for a matrix."""
 
 from symbayes.terms import tree as t
+from symbayes.terms.memory import recent
 from symbayes.terms.tree import ONE, Term
 
 Shape = tuple[Term, ...]
 
 
+@recent
 def shape(term: Term) -> Shape:
     """It does not check that the parts fit together; the normal form does."""
-    if "_shape" not in term.__dict__:
-        term.__dict__["_shape"] = _shape(term)
-    return term.__dict__["_shape"]
-
-
-def _shape(term: Term) -> Shape:
     match term:
         case t.Sym(_, sizes) | t.Random(_, sizes):
             return sizes

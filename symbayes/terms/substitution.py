@@ -3,6 +3,7 @@
 from collections.abc import Callable, Collection, Mapping
 from itertools import count
 
+from symbayes.terms.memory import recent
 from symbayes.terms.tree import Bind, Derivative, Index, Random, Sym, Term
 
 
@@ -69,8 +70,10 @@ def replaced(term: Term, old: Term, new: Term, under_binders: bool = True) -> Te
     return term.map(lambda child: replaced(child, old, new, under_binders))
 
 
+@recent
 def randoms(term: Term) -> frozenset[str]:
-    return frozenset(node.name for node in term.walk() if isinstance(node, Random))
+    nodes = term.walk() if term.has(Random) else ()
+    return frozenset(node.name for node in nodes if isinstance(node, Random))
 
 
 def realised(term: Term) -> Term:

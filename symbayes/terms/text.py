@@ -6,6 +6,7 @@ from json import dumps
 
 from symbayes.terms import tree as t
 from symbayes.terms.claim import Claim
+from symbayes.terms.memory import recent
 from symbayes.terms.shapes import shape
 from symbayes.terms.substitution import realised
 from symbayes.terms.tree import Term
@@ -34,12 +35,6 @@ def unpaired(slot: Term) -> Term:
     return slot
 
 
-def _printed(term: Term) -> tuple[str, int]:
-    if "_text" not in term.__dict__:
-        term.__dict__["_text"] = _print(term)
-    return term.__dict__["_text"]
-
-
 def _at(level: int, term: Term) -> str:
     written, binds = _printed(term)
     return written if binds >= level else f"({written})"
@@ -49,7 +44,8 @@ def _list(terms: Iterable[Term]) -> str:
     return ", ".join(map(text, terms))
 
 
-def _print(term: Term) -> tuple[str, int]:
+@recent
+def _printed(term: Term) -> tuple[str, int]:
     match term:
         case t.Sym(name) | t.Random(name):
             return name, ATOM

@@ -5,41 +5,54 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from fractions import Fraction
-from functools import lru_cache
+from inspect import Parameter, Signature
 from itertools import islice
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar, dataclass_transform
 from weakref import WeakValueDictionary
+
+from symbayes.terms.memory import recent, remembered
 
 if TYPE_CHECKING:
     from symbayes.terms.family import Family
 
-RECENT = 20_000
+_nodes: WeakValueDictionary[tuple[Any, ...], Any] = WeakValueDictionary()
 
 
-class _Interned(type):
+@recent  # it keeps nodes that would die and be made again
+def _interned(kind: type[Term], /, *fields: Any, **named: Any) -> Any:
     """Equal trees are one object, so that comparing and hashing them costs nothing."""
-
-    _nodes: WeakValueDictionary[tuple[Any, ...], Any] = WeakValueDictionary()
-
-    @lru_cache(maxsize=RECENT)  # noqa: B019  (it keeps nodes that would die and be made again)
-    def __call__(cls, *fields: Any, **named: Any) -> Any:
-        node = None if named else cls._nodes.get((cls, *fields))
-        if node is None:
-            node = super().__call__(*fields, **named)
-            fields, parts = tuple(node.__dict__.values()), list[Term]()
-            for field in fields:
-                parts += field if type(field) is tuple else [field] * isinstance(field, Term)
-            node.__dict__.update(fields=fields, _children=parts)
-            node = cls._nodes.setdefault((cls, *node.fields), node)
-        return node
+    if named or len(fields) != len(kind.__match_args__):
+        given = kind.__signature__.bind(*fields, **named)
+        given.apply_defaults()
+        return kind(*given.args)
+    node = _nodes.setdefault((kind, *fields), new := object.__new__(kind))
+    if node is new:
+        children: list[Term] = []
+        for field in fields:
+            children += field if type(field) is tuple else [field] * isinstance(field, Term)
+        vars(node).update(zip(kind.__match_args__, fields, strict=True))
+        vars(node).update(fields=fields, _children=children)
+    return node
 
 
-class Term(metaclass=_Interned):
+@dataclass_transform(eq_default=False, frozen_default=True)
+class Term:
     """A node. Python's operators build larger ones; `==` compares trees, and `Rel` states it."""
 
     if TYPE_CHECKING:
         fields: ClassVar[tuple[Any, ...]]
         _children: ClassVar[list[Term]]
+        __match_args__: ClassVar[tuple[str, ...]]
+        __signature__: ClassVar[Signature]
+    else:
+        # Not a metaclass, which would slow every `isinstance` and `match`.
+        __new__ = _interned
+
+    def __init_subclass__(cls) -> None:
+        dataclass(cls, init=False, eq=False, frozen=True)
+        defaults = {name: getattr(cls, name, Parameter.empty) for name in cls.__match_args__}
+        kind = Parameter.POSITIONAL_OR_KEYWORD
+        cls.__signature__ = Signature([Parameter(n, kind, default=d) for n, d in defaults.items()])
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), self.fields
@@ -81,16 +94,19 @@ class Term(metaclass=_Interned):
             level = {child for node in level for child in node._children}
         return bool(level)
 
-    @property
+    @remembered
     def free(self) -> frozenset[str]:
         """The names of the symbols that no binder holds."""
-        try:
-            return self.__dict__["_free"]
-        except KeyError:
-            return self.__dict__.setdefault("_free", self._find_free())
-
-    def _find_free(self) -> frozenset[str]:
         return frozenset().union(*[child.free for child in self._children])
+
+    def has(self, *kinds: type[Term] | str) -> bool:
+        """Whether it has a node of such a type, or a function, binder or constant so named."""
+        return not self._kinds.isdisjoint(kinds)
+
+    @remembered
+    def _kinds(self) -> frozenset[object]:
+        own = (type(self), self.fields[0]) if type(self) in (Call, Bind, Const) else (type(self),)
+        return frozenset(own).union(*[child._kinds for child in self._children])
 
     def __add__(self, other: Termlike) -> Term:
         return add(self, other)
@@ -105,7 +121,7 @@ class Term(metaclass=_Interned):
         return add(other, -self)
 
     def __neg__(self) -> Term:
-        return self.term if isinstance(self, Neg) else self if self == ZERO else Neg(self)
+        return self.term if type(self) is Neg else self if self is ZERO else Neg(self)
 
     def __mul__(self, other: Termlike) -> Term:
         return mul(self, other)
@@ -147,7 +163,6 @@ class Term(metaclass=_Interned):
 Termlike = Term | int | Fraction
 
 
-@dataclass(frozen=True, eq=False)
 class Num(Term):
     """An exact number. `digits` is how a decimal was written: "0.50" says more than 1/2."""
 
@@ -155,30 +170,27 @@ class Num(Term):
     digits: str | None = None
 
 
-@dataclass(frozen=True, eq=False)
 class Text(Term):
     value: str
 
 
-@dataclass(frozen=True, eq=False)
 class Const(Term):
     """PI, E and INF, and the domains that are not a `Range` or an `Array`."""
 
     name: str
 
 
-@dataclass(frozen=True, eq=False)
 class Sym(Term):
     """A value: a scalar, or an array of the given shape. A vector is a column."""
 
     name: str
     shape: tuple[Term, ...] = ()
 
-    def _find_free(self) -> frozenset[str]:
-        return super()._find_free() | {self.name}
+    @remembered
+    def free(self) -> frozenset[str]:
+        return frozenset([self.name]).union(*[size.free for size in self.shape])
 
 
-@dataclass(frozen=True, eq=False)
 class Random(Term):
     """A random variable itself, under `Prob` or `Moment`. Its value is the `Sym` of that name."""
 
@@ -186,17 +198,14 @@ class Random(Term):
     shape: tuple[Term, ...] = ()
 
 
-@dataclass(frozen=True, eq=False)
 class Add(Term):
     terms: tuple[Term, ...]
 
 
-@dataclass(frozen=True, eq=False)
 class Neg(Term):
     term: Term
 
 
-@dataclass(frozen=True, eq=False)
 class Mul(Term):
     """A product, in order: a matrix product where factors have shapes.
 
@@ -207,13 +216,11 @@ class Mul(Term):
     factors: tuple[Term, ...]
 
 
-@dataclass(frozen=True, eq=False)
 class Div(Term):
     top: Term
     bottom: Term
 
 
-@dataclass(frozen=True, eq=False)
 class Pow(Term):
     """A real power, with 0^0 = 1. A negative base needs a whole exponent."""
 
@@ -221,14 +228,12 @@ class Pow(Term):
     exponent: Term
 
 
-@dataclass(frozen=True, eq=False)
 class Bracket(Term):
     """Brackets that the writer wants, whether or not precedence needs them."""
 
     term: Term
 
 
-@dataclass(frozen=True, eq=False)
 class Call(Term):
     """A function of `functions.ARITY`. Any other name stands for an arbitrary real function."""
 
@@ -236,7 +241,6 @@ class Call(Term):
     args: tuple[Term, ...]
 
 
-@dataclass(frozen=True, eq=False)
 class Index(Term):
     """An entry of an array, counted from 1."""
 
@@ -244,12 +248,10 @@ class Index(Term):
     indices: tuple[Term, ...]
 
 
-@dataclass(frozen=True, eq=False)
 class Array(Term):
     items: tuple[Term, ...]
 
 
-@dataclass(frozen=True, eq=False)
 class Range(Term):
     """Under an integral, the reals between two ends; elsewhere, the integers between them."""
 
@@ -257,7 +259,6 @@ class Range(Term):
     high: Term
 
 
-@dataclass(frozen=True, eq=False)
 class Bind(Term):
     """A sum, product, integral, max, min, all or function of `body` as `var` runs over `domain`.
 
@@ -269,11 +270,11 @@ class Bind(Term):
     domain: Term
     body: Term
 
-    def _find_free(self) -> frozenset[str]:
+    @remembered
+    def free(self) -> frozenset[str]:
         return (self.body.free | self.var.free) - {self.var.name} | self.domain.free
 
 
-@dataclass(frozen=True, eq=False)
 class Derivative(Term):
     """The derivative of `body` in `var`, taken where `var` is `point`."""
 
@@ -281,11 +282,11 @@ class Derivative(Term):
     var: Sym
     point: Term
 
-    def _find_free(self) -> frozenset[str]:
+    @remembered
+    def free(self) -> frozenset[str]:
         return self.body.free - {self.var.name} | self.point.free
 
 
-@dataclass(frozen=True, eq=False)
 class Rel(Term):
     """A condition: `==`, `!=`, `<`, `<=`, `>` or `>=`."""
 
@@ -294,7 +295,6 @@ class Rel(Term):
     right: Term
 
 
-@dataclass(frozen=True, eq=False)
 class Law(Term):
     """A distribution, such as Beta(a, b)."""
 
@@ -302,7 +302,6 @@ class Law(Term):
     args: tuple[Term, ...]
 
 
-@dataclass(frozen=True, eq=False)
 class Density(Term):
     """The density or mass of a law at a point; 0 outside its support."""
 
@@ -310,7 +309,6 @@ class Density(Term):
     point: Term
 
 
-@dataclass(frozen=True, eq=False)
 class Prob(Term):
     """p(slots | given), a density or mass. A slot is `Rel("==", Random, value)`.
 
@@ -321,7 +319,6 @@ class Prob(Term):
     given: tuple[Term, ...] = ()
 
 
-@dataclass(frozen=True, eq=False)
 class Moment(Term):
     """E[x | given], Var[x | given], Cov[x, y | given] or P(event | given), by `kind`."""
 
@@ -342,20 +339,22 @@ def term(value: Termlike) -> Term:
     return value if isinstance(value, Term) else _number(value)
 
 
-@lru_cache(maxsize=RECENT)
+@recent
 def _number(value: int | Fraction) -> Term:
     return Neg(Num(Fraction(-value))) if value < 0 else Num(Fraction(value))
 
 
+@recent
 def add(*parts: Termlike) -> Term:
     """A flat sum without zeros."""
-    terms = [t for p in map(term, parts) for t in summands(p) if t != ZERO]
+    terms = [t for p in map(term, parts) for t in summands(p) if t is not ZERO]
     return Add(tuple(terms)) if len(terms) > 1 else terms[0] if terms else ZERO
 
 
+@recent
 def mul(*parts: Termlike) -> Term:
     """A flat product without ones."""
-    kept = [f for p in map(term, parts) for f in factors(p) if f != ONE]
+    kept = [f for p in map(term, parts) for f in factors(p) if f is not ONE]
     return Mul(tuple(kept)) if len(kept) > 1 else kept[0] if kept else ONE
 
 

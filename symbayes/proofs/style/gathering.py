@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 def one_sum(style: Style, terms: list[Form]) -> Iterator[Term]:
     """sum(y^2) - 2 m sum(y) + n m^2 as sum((y - m)^2)."""
     sums = [b for term in terms for b in term.powers if isinstance(b, Bind) and b.kind == "sum"]
-    if not sums or not isinstance(ends := sums[0].domain, t.Range) or t.INF in ends.walk():
+    if not sums or not isinstance(ends := sums[0].domain, t.Range) or ends.has("inf"):
         return
     inner, i, _ = style.under(sums[0])
     count = style.scope.form(ends.high - ends.low + 1)

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
 from symbayes.terms import tree as t
+from symbayes.terms.memory import recent
 from symbayes.terms.substitution import substitute
 from symbayes.terms.tree import Bind, Sym, Term
 
@@ -29,7 +30,7 @@ class Order:
         """A sum over a sample comes last, so that nothing after it seems to be inside it."""
         ranks = self.of(term.free)
         group = -1 if self.prior_first and all(rank[0] == PRIOR for rank in ranks) else ranks[0][0]
-        summed = any(isinstance(node, Bind) for node in term.walk())
+        summed = term.has(Bind)
         return summed, group, isinstance(term, t.Neg), ranks, str(term)
 
     def in_product(self, base: Term) -> tuple[object, ...]:
@@ -43,6 +44,7 @@ class Order:
         return Order({**dict.fromkeys(names, (DATA, 99)), **self.ranks}, self.prior_first)
 
 
+@recent
 def size(term: Term) -> int:
     """Roughly the ink that it takes. A sum over the sample counts little, as it reads as a unit."""
     match term:
@@ -55,7 +57,7 @@ def size(term: Term) -> int:
 
 def readable(term: Term, taken: frozenset[str] = frozenset()) -> Term:
     """With letters for the checker's own bound variables."""
-    if not any(isinstance(node, Bind) for node in term.walk()):
+    if not term.has(Bind):
         return term
     taken |= term.free
     if isinstance(term, Bind) and term.var.name.startswith("#"):

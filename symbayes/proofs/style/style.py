@@ -106,8 +106,8 @@ class Style:
                     yield Sym(name)
 
     def best(self, form: Form) -> Term:
-        if not form:
-            return t.ZERO
+        if _is_plain(form):
+            return written(form)
         terms, ways = expanded(form), list(self.named(form))
         sums = [power for base, power in form.powers.items() if isinstance(base, Polynomial)]
         below = [frozenset(b for b, e in m.powers.items() if (e.whole or 0) < 0) for m in terms]
@@ -122,7 +122,7 @@ class Style:
             yield from gathering.one_product(self, terms)
 
     def product(self, form: Form) -> Term:
-        return products.written(self, form)
+        return written(form) if _is_plain(form) else products.written(self, form)
 
     def sum(self, terms: list[Form]) -> Term:
         return self.joined([(self.product(term), term) for term in terms])
@@ -156,7 +156,7 @@ class Style:
         """Of a statistic such as x, 1/x or cos(x), with the coefficient written whole."""
         negative = self.scope.signs(coefficient) == NEGATIVE or products.sinks(coefficient)
         front, back = self.best(-coefficient if negative else coefficient), self.product(statistic)
-        if isinstance(back, t.Div) and not any(isinstance(x, t.Div) for x in front.walk()):
+        if isinstance(back, t.Div) and not front.has(t.Div):
             front, back = front * back.top / back.bottom, t.ONE
         return -(front * back) if negative else front * back
 
@@ -177,7 +177,7 @@ class Style:
                     return dot
                 case Bind(kind, _, domain) if kind != "all":
                     inner, x, body = self.under(atom)
-                    ends = domain.map(lambda end: end if t.INF in end.walk() else self._plain(end))
+                    ends = domain.map(lambda end: end if end.has("inf") else self._plain(end))
                     return Bind(kind, x, ends, inner.best(inner.scope.form(body)))
                 case Call("indicator", (condition,)):
                     return f.indicator(self.condition(condition))
@@ -191,10 +191,10 @@ class Style:
         return self.exponent(self.scope.form(term))
 
     def condition(self, condition: Term) -> Term:
-        if any(isinstance(node, t.Prob | t.Moment | t.Text) for node in condition.walk()):
+        if condition.has(t.Prob, t.Moment, t.Text):
             return readable(condition)
         match condition:
-            case t.Rel(op, left, right) if not shape(left) and t.INF not in condition.walk():
+            case t.Rel(op, left, right) if not shape(left) and not condition.has("inf"):
                 return readable(self._relation(op, self.abbreviated(self.scope.form(left - right))))
             case Call("and" | "or" | "not" as name, parts):
                 return Call(name, tuple(map(self.condition, parts)))
@@ -215,6 +215,11 @@ class Style:
         left = [term for term in terms if term.powers and term.coefficient > 0]
         right = [-term for term in terms if term not in left]
         return t.Rel(op, self.best(add(left)), self.best(add(right)))
+
+
+def _is_plain(form: Form) -> bool:
+    """A number or a symbol can be written in one way only."""
+    return not form.powers or isinstance((-form if form.coefficient < 0 else form).atom, Sym)
 
 
 def plainest(term: Term) -> Term:
