@@ -6,7 +6,8 @@ import pytest
 import sympy
 
 from symbayes.errors import ModelError
-from symbayes.language.data import column, value
+from symbayes.language.data import value
+from symbayes.language.files import column
 from symbayes.terms.evaluate import evaluate
 from symbayes.terms.tree import Sym
 

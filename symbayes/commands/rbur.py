@@ -130,7 +130,7 @@ def _formula(model: Model, parameter: str, reference: str) -> Term | None:
 
 def _shown(value: Any, error: Any, digits: int) -> str:
     """With no more digits than were reached."""
-    from symbayes.numeric.questions import Quadrature
+    from symbayes.numeric.measured import Quadrature
 
     if abs(value) == float("inf"):
         return str(value)

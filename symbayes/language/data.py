@@ -9,10 +9,7 @@ from typing import Any
 import numpy as np
 
 from symbayes.errors import ModelError
-from symbayes.language.files import column
 from symbayes.terms.tree import Term
-
-__all__ = ["column", "value"]
 
 
 def value(given: Any) -> Any:
@@ -54,7 +51,7 @@ def _array(given: Any) -> Any:
     if array.dtype.kind == "f" and not (finite := np.isfinite(array)).all():
         place = tuple(np.argwhere(~finite)[0])
         _single(array[place], place)
-    if array.dtype.kind in "iufU" or array.dtype.kind == "b":
+    if array.dtype.kind in "biufU":
         return array.astype(np.int64) if array.dtype.kind == "b" else array
     exact = np.empty(array.shape, object)
     for place, entry in np.ndenumerate(array):

@@ -10,7 +10,7 @@ from typing import Any
 
 from symbayes.errors import ModelError, suggestion
 from symbayes.families.built import FORMULA, KERNEL
-from symbayes.language import data, laws, queries, slips
+from symbayes.language import files, laws, queries, slips
 from symbayes.language.model import Declaration, Stated
 from symbayes.language.reading import Reader, is_condition
 from symbayes.language.sizes import Sizes
@@ -88,7 +88,7 @@ class _Model:
             case "file", (t.Text(path), *columns):
                 beside = Path(self.file).parent if self.file else Path()
                 column = next((c.value for c in columns if isinstance(c, t.Text)), None)
-                self._value(name, data.column(beside / path, name, column), statement.line)
+                self._value(name, files.column(beside / path, name, column), statement.line)
             case "summaries", keywords:
                 self._value(name, summary(keywords, reader), statement.line)
             case "observation", raws:

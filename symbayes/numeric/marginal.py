@@ -11,9 +11,10 @@ from symbayes.language.model import Declaration
 from symbayes.language.queries import without_data
 from symbayes.numeric.arrays.roots import Measured, crossing, summit
 from symbayes.numeric.arrays.special import EPSILON, Array
-from symbayes.numeric.posterior import Posterior
-from symbayes.numeric.questions import Log, bearing, exactly, scalars
-from symbayes.numeric.sampling.mixture import quantiles
+from symbayes.numeric.arrays.weights import quantiles
+from symbayes.numeric.integration.posterior import Posterior
+from symbayes.numeric.measured import Log
+from symbayes.numeric.questions import bearing, exactly, scalars
 from symbayes.numeric.simulate import Simulation
 from symbayes.numeric.targets.target import Unsolved, is_continuous
 from symbayes.terms.functions import both

@@ -8,17 +8,16 @@ import numpy as np
 from symbayes.errors import ModelError
 from symbayes.language.model import Declaration
 from symbayes.language.queries import QUERIES, without_data
+from symbayes.numeric.integration.posterior import Posterior
 from symbayes.numeric.marginal import Marginal
-from symbayes.numeric.posterior import Posterior
+from symbayes.numeric.measured import Log, Quadrature
 from symbayes.numeric.questions import (
-    Log,
-    Quadrature,
     bearing,
-    chance,
     combined,
     exactly,
     independent,
     number,
+    probability,
     scalars,
 )
 from symbayes.numeric.rbur import Curve
@@ -38,17 +37,17 @@ def answer(declaration: Declaration, query: Term, digits: int = 13) -> Any:
             return answer(declaration, Prob((equal(x, at),), declaration.data), digits)
         case Call("quantile", (x, level)):
             marginal = Marginal(declaration, x, digits=digits)
-            return Quadrature.of(*marginal.quantile(chance(declaration, level)))
+            return Quadrature.of(*marginal.quantile(probability(declaration, level)))
         case Call("mode", (x,)):
             return Quadrature.of(*Marginal(declaration, x, digits=digits).mode())
         case Call("interval", (x, mass)):
             marginal, tail = (
                 Marginal(declaration, x, digits=digits),
-                (1 - chance(declaration, mass)) / 2,
+                (1 - probability(declaration, mass)) / 2,
             )
             return tuple(Quadrature.of(*marginal.quantile(level)) for level in (tail, 1 - tail))
         case Call("hdi", (x, mass)):
-            ends = Marginal(declaration, x, digits=digits).hdi(chance(declaration, mass))
+            ends = Marginal(declaration, x, digits=digits).hdi(probability(declaration, mass))
             return tuple(Quadrature.of(*end) for end in ends)
         case Call("rbur", (x, at, reference)):
             curve = Curve(declaration, x, number(declaration, reference), digits)

@@ -2,64 +2,23 @@
 
 from collections.abc import Callable, Iterable
 from fractions import Fraction
-from typing import Any, NamedTuple
+from typing import Any
 
-import mpmath
 import numpy as np
 
 from symbayes.errors import ModelError
 from symbayes.families.built import KERNEL
 from symbayes.language.model import Declaration
 from symbayes.numeric.arrays.special import EPSILON
+from symbayes.numeric.compiled.closures import rank
 from symbayes.numeric.compiled.compiler import Compiler
-from symbayes.numeric.compiled.reductions import rank
-from symbayes.numeric.nested import UNSURE, Integral
+from symbayes.numeric.integration.nested import UNSURE, Integral
+from symbayes.numeric.measured import MP, Log
 from symbayes.numeric.targets.target import Target
 from symbayes.terms import tree as t
 from symbayes.terms.evaluate import evaluate
 from symbayes.terms.substitution import randoms
 from symbayes.terms.tree import Term
-
-MP = mpmath.MPContext()  # of its own, with the precision of a float and no limit on the exponent
-
-
-class Log(NamedTuple):
-    """The logarithm of a positive number, and the error of that logarithm."""
-
-    value: float
-    error: float
-
-    def over(self, other: "Log") -> "Log":
-        return Log(self.value - other.value, self.error + other.error)
-
-    def exp(self) -> tuple[Any, Any]:
-        """The number and its error, which may be beyond the range of a float."""
-        if self.value == -np.inf:
-            return MP.zero, MP.zero
-        value = MP.exp(float(self.value))
-        return value, value * float(self.error + EPSILON * (1 + abs(self.value)))
-
-
-class Quadrature(NamedTuple):
-    """A value and a bound on its absolute error, as mpf."""
-
-    value: Any
-    error: Any
-
-    @staticmethod
-    def of(value: Any, error: Any) -> "Quadrature":
-        return Quadrature(MP.mpf(value), MP.mpf(error))
-
-    @property
-    def digits(self) -> int:
-        """The significant digits that were reached: the error is under half a unit in the last."""
-        if not self.error:
-            return 15
-        if abs(self.value) <= self.error:
-            return 0
-        return max(
-            min(int(MP.floor(MP.log10(abs(self.value))) + 1 - MP.log10(2 * self.error)), 15), 0
-        )
 
 
 def exactly(value: float) -> Term:
@@ -75,7 +34,7 @@ def number(declaration: Declaration, term: Term) -> float:
     return float(value.item())
 
 
-def chance(declaration: Declaration, term: Term) -> float:
+def probability(declaration: Declaration, term: Term) -> float:
     if not 0 < (value := number(declaration, term)) < 1:
         raise ModelError(f"{term} must lie between 0 and 1")
     return value

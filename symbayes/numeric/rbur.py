@@ -13,11 +13,12 @@ from symbayes.errors import ModelError, suggestion
 from symbayes.language.model import Declaration
 from symbayes.numeric.arrays.roots import Measured, crossing
 from symbayes.numeric.arrays.special import EPSILON, Array
+from symbayes.numeric.arrays.weights import quantiles
+from symbayes.numeric.integration.nested import UNSURE
+from symbayes.numeric.integration.posterior import Along, tolerance
 from symbayes.numeric.marginal import Marginal
-from symbayes.numeric.nested import UNSURE
-from symbayes.numeric.posterior import Along, tolerance
-from symbayes.numeric.questions import Quadrature, bearing, scalars
-from symbayes.numeric.sampling.mixture import quantiles
+from symbayes.numeric.measured import Quadrature
+from symbayes.numeric.questions import bearing, scalars
 from symbayes.numeric.simulate import Simulation
 from symbayes.numeric.targets.space import Space
 from symbayes.numeric.targets.target import Target, is_continuous

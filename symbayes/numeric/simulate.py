@@ -13,7 +13,8 @@ from symbayes.language.model import Declaration
 from symbayes.language.queries import QUERIES, without_data
 from symbayes.numeric.arrays.special import Array
 from symbayes.numeric.compiled.compiler import Compiler
-from symbayes.numeric.questions import Log, chance, combined, kernel_mass, number, scalars
+from symbayes.numeric.measured import Log
+from symbayes.numeric.questions import combined, kernel_mass, number, probability, scalars
 from symbayes.numeric.sampling import estimates, smoothing
 from symbayes.numeric.sampling.run import DRAWS, Impossible, Lacking, Run
 from symbayes.numeric.targets.target import Target, Unsolved, is_continuous
@@ -70,7 +71,7 @@ class Simulation:
             case Call("density", (x, at)):
                 return self.estimate(Prob((t.equal(x, at),), self.declaration.data))
             case Call("quantile", (x, q)):
-                level = chance(self.declaration, q)
+                level = probability(self.declaration, q)
                 value, error = self._from(
                     lambda r: estimates.quantile(_numbers(r, x), r.weights, level)
                 )

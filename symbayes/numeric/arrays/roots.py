@@ -1,4 +1,4 @@
-"""Zeros and maxima of functions that are costly, and known only to within an error."""
+"""Zeros and maxima: of one costly function with its error, and of many cheap ones at once."""
 
 from collections.abc import Callable
 from typing import Any
@@ -57,3 +57,28 @@ def summit(f: Callable[[Array], tuple[Array, Array]], low: float, high: float) -
             break
         low, high = x[max(top - 2, 0)], x[min(top + 2, len(x) - 1)]
     return x[top], 2 * (high - low)
+
+
+def sign_changes(h: Callable[[Array, Array], Array], grid: Array) -> Array:
+    """Where each function h(owner, u)[k] changes sign between the points of the owner's row."""
+    count, size = grid.shape
+    signs = h(np.repeat(np.arange(count), size), grid.ravel()).reshape(-1, count, size)
+    above = signs > 0
+    known = ~np.isnan(signs)
+    which, owner, place = np.nonzero(
+        (above[..., 1:] != above[..., :-1]) & known[..., 1:] & known[..., :-1]
+    )
+    low, high, side = grid[owner, place], grid[owner, place + 1], above[which, owner, place]
+    for _ in range(64 if len(owner) else 0):
+        middle = np.where(
+            high - low > 1, np.sinh((np.arcsinh(low) + np.arcsinh(high)) / 2), (low + high) / 2
+        )
+        middle = np.where((middle > low) & (middle < high), middle, (low + high) / 2)
+        same = (h(owner, middle)[which, np.arange(len(owner))] > 0) == side
+        low, high = np.where(same, middle, low), np.where(same, high, middle)
+    order = np.argsort(owner, kind="stable")
+    owner = owner[order]
+    column = np.arange(len(owner)) - np.searchsorted(owner, owner)
+    roots = np.full((count, column.max(initial=-1) + 1), np.nan)
+    roots[owner, column] = high[order]
+    return roots

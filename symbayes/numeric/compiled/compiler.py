@@ -18,8 +18,9 @@ from symbayes.errors import ModelError
 from symbayes.numeric.arrays import operations as op
 from symbayes.numeric.arrays.panels import Budget
 from symbayes.numeric.arrays.special import Array
+from symbayes.numeric.compiled.closures import Closure, Env, rank
 from symbayes.numeric.compiled.logs import complement, logarithm
-from symbayes.numeric.compiled.reductions import rank, reduction
+from symbayes.numeric.compiled.reductions import reduction
 from symbayes.numeric.compiled.totals import endless, log_total, signed_total
 from symbayes.terms import tree as t
 from symbayes.terms.evaluate import Summary, evaluate
@@ -28,8 +29,6 @@ from symbayes.terms.scope import insufficient
 from symbayes.terms.shapes import shape, sides
 from symbayes.terms.tree import ONE, Bind, Call, Term
 
-Env = dict[Any, Any]
-Closure = Callable[[Env], Array]
 CONSTANTS = {"PI": np.pi, "E": np.e, "inf": np.inf}
 
 

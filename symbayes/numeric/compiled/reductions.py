@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
 from dataclasses import replace
 from functools import reduce
 from typing import TYPE_CHECKING
@@ -12,37 +11,17 @@ import numpy as np
 from symbayes.errors import ModelError
 from symbayes.numeric.arrays import operations as op
 from symbayes.numeric.arrays.special import Array
+from symbayes.numeric.compiled.closures import LOAD, Closure, Env, rank, rows
 from symbayes.numeric.compiled.logs import logarithm
 from symbayes.terms import tree as t
-from symbayes.terms.shapes import shape
-from symbayes.terms.tree import Bind, Call, Term
+from symbayes.terms.tree import Call, Term
 
 if TYPE_CHECKING:
-    from symbayes.numeric.compiled.compiler import Closure, Compiler, Env
+    from symbayes.numeric.compiled.compiler import Compiler
 
 BLOCK = 2**15  # entries in a temporary array: enough to hide Python, few enough for the cache
 LONGEST = 10**7  # the most terms of a sum whose range is written out
-LOAD = "entries at work"  # the key under which an environment counts them
 GROUP, SAFE = 16, 1e18  # so many numbers within this factor of 1 can be multiplied
-
-
-def rank(term: Term) -> int:
-    match term:
-        case Bind("function", _, _, body):
-            return 1 + rank(body)
-        case t.Index(base, indices):
-            return rank(base) - len(indices)
-    return len(shape(term))
-
-
-def rows(env: Env, which: Array, names: Collection[str] | None = None) -> Env:
-    """Some of the points of an environment, for the named unknowns or for all."""
-    chosen = {
-        key: value[which]
-        for key, value in env.items()
-        if key != LOAD and (names is None or (key[0] if isinstance(key, tuple) else key) in names)
-    }
-    return chosen | {LOAD: max(map(len, chosen.values()), default=1) or 1}
 
 
 def reduction(compiler: Compiler, kind: str, index: t.Sym, domain: Term, body: Term) -> Closure:

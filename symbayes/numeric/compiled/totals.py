@@ -14,6 +14,7 @@ from symbayes.numeric.arrays import ranges
 from symbayes.numeric.arrays.integrals import Line, over_integers, over_line
 from symbayes.numeric.arrays.panels import Budget, Mass, integrate
 from symbayes.numeric.arrays.special import EPSILON, Array
+from symbayes.numeric.compiled.closures import Closure, Env
 from symbayes.numeric.compiled.logs import complement
 from symbayes.numeric.compiled.reductions import LONGEST
 from symbayes.terms import tree as t
@@ -21,7 +22,7 @@ from symbayes.terms.family import finite
 from symbayes.terms.functions import choose
 
 if TYPE_CHECKING:
-    from symbayes.numeric.compiled.compiler import Closure, Compiler, Env
+    from symbayes.numeric.compiled.compiler import Compiler
 
 AT_ONCE = 512  # integrals
 DEGREE = 40

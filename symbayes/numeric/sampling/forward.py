@@ -6,10 +6,11 @@ import numpy as np
 
 from symbayes.numeric.arrays import ranges
 from symbayes.numeric.arrays.special import Array
-from symbayes.numeric.compiled.compiler import Compiler, Env
-from symbayes.numeric.compiled.reductions import rank, rows
+from symbayes.numeric.compiled.closures import Env, rank, rows
+from symbayes.numeric.compiled.compiler import Compiler
 from symbayes.numeric.targets.blocks import Block, Whole, each_point, sizes, tabulated
 from symbayes.numeric.targets.space import Points, Space
+from symbayes.numeric.targets.validity import Needs
 from symbayes.terms.family import Variable
 from symbayes.terms.tree import Term
 
@@ -101,3 +102,14 @@ class Prior:
                 )
             total = total + prior
         return np.where(self._blurred(points.env) | np.isnan(total), -np.inf, total)
+
+
+def check_laws(space: Space, likely: Array = None) -> Needs:
+    """Refuse laws that go out of range under the prior, or at some likely smooth coordinates."""
+    needs = Needs(space, space.target.unknowns).of_laws(space.target.variables)
+    if needs.tests and not space.target.held:
+        u = Prior(space).draw(np.random.default_rng(0), int(np.clip(1e6 / space.cost, 8, 500)))
+        u = u if likely is None else np.vstack([u, likely])
+        env = space.place(u[np.isfinite(u).all(axis=1)], smooth=True)[0]
+        needs.check(env, space.allowed(env))
+    return needs

@@ -13,12 +13,12 @@ import numpy as np
 
 from symbayes.numeric.arrays import ranges
 from symbayes.numeric.arrays.special import Array
+from symbayes.numeric.arrays.weights import effective, quantiles
 from symbayes.numeric.sampling.forward import Prior
-from symbayes.numeric.sampling.mixture import Mixture, effective, fit, quantiles
+from symbayes.numeric.sampling.mixture import Mixture, fit
 from symbayes.numeric.sampling.pooling import Pooling
 from symbayes.numeric.sampling.scouting import widened
 from symbayes.numeric.targets.space import Space, in_chunks
-from symbayes.numeric.targets.validity import Needs
 
 ROUNDS, PATIENCE = 150, 20  # in all, and with the whole likelihood
 MOST_UNKNOWNS = 100
@@ -184,17 +184,6 @@ class Sampler:
             if level.all(axis=1).any():
                 return block.name
         return None
-
-
-def check_laws(space: Space, likely: Array = None) -> Needs:
-    """Refuse laws that go out of range under the prior, or at some likely smooth coordinates."""
-    needs = Needs(space, space.target.unknowns).of_laws(space.target.variables)
-    if needs.tests and not space.target.held:
-        u = Prior(space).draw(np.random.default_rng(0), int(np.clip(1e6 / space.cost, 8, 500)))
-        u = u if likely is None else np.vstack([u, likely])
-        env = space.place(u[np.isfinite(u).all(axis=1)], smooth=True)[0]
-        needs.check(env, space.allowed(env))
-    return needs
 
 
 def gathered(u: Array, log: Array, count: int) -> Cloud:

@@ -6,6 +6,7 @@ import numpy as np
 
 from symbayes.numeric.arrays.operations import log_sum
 from symbayes.numeric.arrays.special import Array, lgamma
+from symbayes.numeric.arrays.weights import effective, quantiles
 
 MOST = 16  # components
 BROAD = 0.05  # the share of one more, with Cauchy tails, that covers what the others miss
@@ -37,16 +38,6 @@ class Mixture(NamedTuple):
 
     def log(self, z: Array) -> Array:
         return log_sum(self.parts(z)[0])
-
-
-def quantiles(x: Array, weights: Array, levels: Any) -> Array:
-    order = np.argsort(x)
-    places = np.searchsorted(np.cumsum(weights[order]), np.asarray(levels) * weights.sum())
-    return x[order[np.minimum(places, len(x) - 1)]]
-
-
-def effective(weights: Array) -> Array:
-    return weights.sum(axis=-1) ** 2 / np.square(weights).sum(axis=-1)
 
 
 def fit(rng: Any, z: Array, weights: Array, freedom: float) -> Mixture:

@@ -11,7 +11,7 @@ import numpy as np
 
 from symbayes.numeric.arrays import ranges
 from symbayes.numeric.arrays.special import Array
-from symbayes.numeric.compiled.compiler import Closure, Env
+from symbayes.numeric.compiled.closures import Closure, Env
 from symbayes.numeric.compiled.logs import logarithm
 from symbayes.numeric.targets.blocks import Block, each_point, tabulated
 from symbayes.numeric.targets.space import Space

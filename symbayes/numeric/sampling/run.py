@@ -13,12 +13,11 @@ from symbayes.errors import ModelError
 from symbayes.numeric.arrays.operations import entry
 from symbayes.numeric.arrays.ranges import DEPTH, FAR
 from symbayes.numeric.arrays.special import Array
-from symbayes.numeric.compiled.compiler import Env
+from symbayes.numeric.arrays.weights import effective, quantiles
+from symbayes.numeric.compiled.closures import Env, rank, rows
 from symbayes.numeric.compiled.logs import logarithm
-from symbayes.numeric.compiled.reductions import rank, rows
-from symbayes.numeric.sampling.forward import draw
-from symbayes.numeric.sampling.importance import Cloud, Sampler, check_laws
-from symbayes.numeric.sampling.mixture import effective, quantiles
+from symbayes.numeric.sampling.forward import check_laws, draw
+from symbayes.numeric.sampling.importance import Cloud, Sampler
 from symbayes.numeric.targets.blocks import each_point, sizes, tabulated
 from symbayes.numeric.targets.factors import closed
 from symbayes.numeric.targets.space import Space, in_chunks
@@ -61,7 +60,7 @@ class Run:
             self.cloud = sampler.cloud(2000)
             return
         if name := sampler.endless(pilot):
-            raise target.declaration.error(improper(target, name))
+            raise target.declaration.error(f"{target.improper} over {name}")
         self.cloud = sampler.cloud(draws or min(DRAWS, max(sampler.most // 4, 2000)))
         while not draws and self._thin():
             if self.cloud.drawn <= 4 * DRAWS:
@@ -229,10 +228,3 @@ class Run:
             return (np.broadcast_to(found, (len(range(count)[window]), *member)),)
 
         return in_chunks(chunk, count)[0]
-
-
-def improper(target: Target, name: str | None = None) -> str:
-    which = "posterior" if target.factors else "prior"
-    return f"the {which} is improper: its density does not normalise" + (
-        f" over {name}" if name else ""
-    )

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.polynomial import legendre
 
 from symbayes.numeric.arrays.special import Array
-from symbayes.numeric.sampling.mixture import effective, quantiles
+from symbayes.numeric.arrays.weights import effective, quantiles
 
 # A window shrinks until the last TESTED of these coefficients are insignificant. They stay in the
 # fit, so that what bias is left is well below the standard error.

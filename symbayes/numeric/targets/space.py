@@ -9,9 +9,9 @@ import numpy as np
 
 from symbayes.numeric.arrays import ranges
 from symbayes.numeric.arrays.special import EPSILON, Array
-from symbayes.numeric.compiled.compiler import Closure, Compiler, Env
+from symbayes.numeric.compiled.closures import LOAD, Closure, Env
+from symbayes.numeric.compiled.compiler import Compiler
 from symbayes.numeric.compiled.logs import logarithm, pushed
-from symbayes.numeric.compiled.reductions import LOAD
 from symbayes.numeric.targets.blocks import Block, Whole, block, each_point
 from symbayes.numeric.targets.factors import Factor, closed, density
 from symbayes.numeric.targets.solving import linear

@@ -11,8 +11,8 @@ from typing import Any
 from symbayes.errors import ModelError
 from symbayes.families.built import CHOICE
 from symbayes.language.model import Declaration
+from symbayes.numeric.compiled.closures import rank
 from symbayes.numeric.compiled.compiler import Compiler
-from symbayes.numeric.compiled.reductions import rank
 from symbayes.numeric.targets.factors import Factor, closed, conditions, density, loops_of, opened
 from symbayes.numeric.targets.solving import SIGN, inverse, linear
 from symbayes.terms import tree as t
@@ -87,6 +87,12 @@ class Target:
         kept = self.written(t.Array(tuple(map(Random, wanted)))).free
         for name in reversed([name for name in self.unknowns if name not in kept]):
             self._integrate_out(name)
+
+    @property
+    def improper(self) -> str:
+        """What to say if its mass is infinite."""
+        which = "posterior" if self.factors else "prior"
+        return f"the {which} is improper: its density does not normalise"
 
     def written(self, term: Term) -> Term:
         """A term about random variables, in the symbols of those that were not solved for."""

@@ -7,8 +7,7 @@ import numpy as np
 
 from symbayes.errors import ModelError
 from symbayes.numeric.arrays.special import Array
-from symbayes.numeric.compiled.compiler import Closure, Env
-from symbayes.numeric.compiled.reductions import rank
+from symbayes.numeric.compiled.closures import Closure, Env, rank
 from symbayes.numeric.targets.factors import Loops, closed, conditions, loops_of
 from symbayes.numeric.targets.space import Space
 from symbayes.terms import tree as t

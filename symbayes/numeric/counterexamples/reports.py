@@ -8,7 +8,7 @@ from typing import Any
 from flint import arb, ctx
 
 from symbayes.numeric.calculus import Calculus
-from symbayes.numeric.trials import COARSE, FINE, Trial
+from symbayes.numeric.counterexamples.trials import COARSE, FINE, Trial
 from symbayes.terms import numbers
 from symbayes.terms.evaluate import allowance
 from symbayes.terms.matrices import entrywise, is_array

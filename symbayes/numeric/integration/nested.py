@@ -7,12 +7,14 @@ from typing import NamedTuple
 import numpy as np
 
 from symbayes.errors import ModelError
-from symbayes.numeric.arrays.integrals import Line, over_integers, over_line, sign_changes
+from symbayes.numeric.arrays.integrals import Line, over_integers, over_line
 from symbayes.numeric.arrays.panels import Mass
+from symbayes.numeric.arrays.roots import sign_changes
 from symbayes.numeric.arrays.special import EPSILON, Array
-from symbayes.numeric.compiled.compiler import Closure
-from symbayes.numeric.sampling.importance import Cloud, Sampler, check_laws
-from symbayes.numeric.sampling.mixture import quantiles
+from symbayes.numeric.arrays.weights import quantiles
+from symbayes.numeric.compiled.closures import Closure
+from symbayes.numeric.sampling.forward import check_laws
+from symbayes.numeric.sampling.importance import Cloud, Sampler
 from symbayes.numeric.targets.blocks import Whole
 from symbayes.numeric.targets.factors import Loops, closed
 from symbayes.numeric.targets.space import Space, in_chunks

@@ -10,9 +10,9 @@ from symbayes.errors import ModelError
 from symbayes.language.model import Declaration
 from symbayes.numeric.arrays.panels import Mass
 from symbayes.numeric.arrays.special import EPSILON, Array
-from symbayes.numeric.nested import ENDLESS, UNSURE, Integral
-from symbayes.numeric.questions import Log, exactly, kernel_mass
-from symbayes.numeric.sampling.run import improper
+from symbayes.numeric.integration.nested import ENDLESS, UNSURE, Integral
+from symbayes.numeric.measured import Log
+from symbayes.numeric.questions import exactly, kernel_mass
 from symbayes.numeric.targets.solving import quadratic
 from symbayes.numeric.targets.target import Target
 from symbayes.numeric.targets.validity import meaningful
@@ -42,12 +42,12 @@ class Posterior:
             integral = Integral(target)
             total = integral(self.tolerance)
             if total.endless[0] > ENDLESS or integral.space.constant == np.inf:
-                raise self.declaration.error(improper(target))
+                raise self.declaration.error(target.improper)
             if not total.log[0] + integral.space.constant > -np.inf:
                 raise self.declaration.error("the data are impossible under the model")
             if total.error[0] > UNSURE:
                 raise self.declaration.error(
-                    f"the quadrature does not converge: perhaps {improper(target)}"
+                    f"the quadrature does not converge: perhaps {target.improper}"
                 )
             self._integrals[key] = integral, total
         return self._integrals[key]

@@ -9,13 +9,14 @@ from typing import Any
 
 from flint import ctx
 
-from symbayes.numeric import moods
 from symbayes.numeric.calculus import needs_calculus
-from symbayes.numeric.hypotheses import Atom, Usage, atoms, names, nodes
-from symbayes.numeric.points import Point, Points, witness
-from symbayes.numeric.readings import Limits, Rounding
-from symbayes.numeric.reports import Counterexample, reported
-from symbayes.numeric.trials import COARSE, FINE, Outcome, Trial, trial
+from symbayes.numeric.counterexamples.limits import Limits
+from symbayes.numeric.counterexamples.reports import Counterexample, reported
+from symbayes.numeric.counterexamples.rounding import Rounding
+from symbayes.numeric.counterexamples.trials import COARSE, FINE, Outcome, Trial, trial
+from symbayes.numeric.points import moods
+from symbayes.numeric.points.drawing import Point, Points, witness
+from symbayes.numeric.points.hypotheses import Atom, Usage, atoms, names, nodes
 from symbayes.terms import numbers
 from symbayes.terms import tree as t
 from symbayes.terms.claim import Claim, Verdict
@@ -23,8 +24,6 @@ from symbayes.terms.numbers import TooLarge
 from symbayes.terms.scope import Budget
 from symbayes.terms.substitution import substitute
 from symbayes.terms.tree import Term
-
-__all__ = ["Comparison", "Counterexample", "compare"]
 
 STEPS = 500_000
 ENOUGH, ENOUGH_INTEGRALS = 12, 5

@@ -1,4 +1,4 @@
-"""What a claim means where it is written loosely: rounded decimals, and limits left unstated."""
+"""Whether the rounding of written decimals explains why the sides of a claim differ."""
 
 from contextlib import suppress
 from dataclasses import dataclass
@@ -9,17 +9,13 @@ from typing import Any
 from flint import arb
 
 from symbayes.numeric.calculus import Calculus
-from symbayes.numeric.trials import COARSE
+from symbayes.numeric.counterexamples.trials import COARSE
 from symbayes.terms import tree as t
 from symbayes.terms.claim import Claim, Verdict
-from symbayes.terms.functions import ARITY
 from symbayes.terms.numbers import TooLarge, Undefined
 from symbayes.terms.scope import Budget, Scope, internal
 from symbayes.terms.substitution import rewrite
-from symbayes.terms.tree import Bind, Term
-
-SOME_REALS = t.Array(tuple(t.term(Fraction(*pair)) for pair in ((2, 7), (3, 5), (8, 9))))
-SOME_INDICES = t.Array(tuple(map(t.term, (1, 2, 3))))
+from symbayes.terms.tree import Term
 
 
 def is_literal(term: Term) -> bool:
@@ -106,37 +102,3 @@ class Rounding:
                 # A formula can magnify its rounding until anything agrees with it.
                 telling |= 8 * ball.rad() < abs(ball.mid())
         return all(overlaps) and telling and 4 * len(overlaps) > len(self.points)
-
-
-@dataclass
-class Limits:
-    """Gives limits to the binders that have none.
-
-    Under a density of its variable, a binder runs over the support. Otherwise it is tried over
-    a few points, as what holds for any limits holds for those. That such a trial fails is
-    `decisive` only if the variable goes straight into arbitrary functions.
-    """
-
-    decisive: bool = True
-
-    def __call__(self, term: Term) -> Term:
-        return rewrite(term, self._stated)
-
-    def _stated(self, node: Term) -> Term:
-        if not isinstance(node, Bind) or node.domain != t.ANYWHERE or node.var.shape:
-            return node
-        var, kind = node.var, node.kind
-        for factor in t.factors(node.body):
-            if isinstance(factor, t.Density) and factor.point == var:
-                family, args = factor.law.family, factor.law.args
-                fitting = "sum" if family.discrete(args) else "integral"
-                if kind == fitting and var.name not in factor.law.free:
-                    return Bind(kind, var, family.domain(args), node.body)
-        uses = [part for part in node.body.walk() if var.name in part.free]
-        calls = [part for part in uses if isinstance(part, t.Call) and part.name not in ARITY]
-        direct = all(arg == var or var.name not in arg.free for call in calls for arg in call.args)
-        tested = any(isinstance(part, t.Rel | t.Derivative | t.Density) for part in uses)
-        indexing = any(isinstance(part, t.Index) for part in uses)
-        self.decisive &= bool(calls) and direct and not (tested or indexing)
-        points = SOME_INDICES if indexing else SOME_REALS
-        return Bind("sum" if kind == "integral" else kind, var, points, node.body)

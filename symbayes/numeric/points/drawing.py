@@ -12,10 +12,10 @@ from typing import Any
 import numpy as np
 from flint import ctx, fmpq
 
-from symbayes.numeric import moods
 from symbayes.numeric.calculus import Calculus, needs_calculus
 from symbayes.numeric.calculus.landmarks import own_features
-from symbayes.numeric.hypotheses import (
+from symbayes.numeric.points import moods
+from symbayes.numeric.points.hypotheses import (
     CELL,
     Atom,
     Linear,
@@ -26,7 +26,7 @@ from symbayes.numeric.hypotheses import (
     one_cell,
     split,
 )
-from symbayes.numeric.moods import Room
+from symbayes.numeric.points.moods import Room
 from symbayes.terms import binders, numbers
 from symbayes.terms import tree as t
 from symbayes.terms.folding import literal

@@ -8,7 +8,7 @@ from flint import arb, ctx
 
 from symbayes.numeric.calculus import Calculus, Diverges
 from symbayes.numeric.calculus.stretch import tiny
-from symbayes.numeric.points import Point
+from symbayes.numeric.points.drawing import Point
 from symbayes.terms import numbers
 from symbayes.terms.claim import Claim
 from symbayes.terms.matrices import pairs

@@ -1,0 +1,1 @@
+"""Quadrature over the unknowns of a model."""

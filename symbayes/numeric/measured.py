@@ -1,0 +1,49 @@
+"""Numbers that carry their errors."""
+
+from typing import Any, NamedTuple
+
+import mpmath
+import numpy as np
+
+from symbayes.numeric.arrays.special import EPSILON
+
+MP = mpmath.MPContext()  # of its own, with the precision of a float and no limit on the exponent
+
+
+class Log(NamedTuple):
+    """The logarithm of a positive number, and the error of that logarithm."""
+
+    value: float
+    error: float
+
+    def over(self, other: "Log") -> "Log":
+        return Log(self.value - other.value, self.error + other.error)
+
+    def exp(self) -> tuple[Any, Any]:
+        """The number and its error, which may be beyond the range of a float."""
+        if self.value == -np.inf:
+            return MP.zero, MP.zero
+        value = MP.exp(float(self.value))
+        return value, value * float(self.error + EPSILON * (1 + abs(self.value)))
+
+
+class Quadrature(NamedTuple):
+    """A value and a bound on its absolute error, as mpf."""
+
+    value: Any
+    error: Any
+
+    @staticmethod
+    def of(value: Any, error: Any) -> "Quadrature":
+        return Quadrature(MP.mpf(value), MP.mpf(error))
+
+    @property
+    def digits(self) -> int:
+        """The significant digits that were reached: the error is under half a unit in the last."""
+        if not self.error:
+            return 15
+        if abs(self.value) <= self.error:
+            return 0
+        return max(
+            min(int(MP.floor(MP.log10(abs(self.value))) + 1 - MP.log10(2 * self.error)), 15), 0
+        )
