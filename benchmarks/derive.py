@@ -1,7 +1,7 @@
 """Posterior and mean, derived and checked, beside SymPy's `integrate` and `simplify`.
 
 Each run has a process of its own, in which one unrelated derivation does the imports, so
-that no cache of either tool has seen the model. Times are CPU seconds.
+that no cache of either tool has seen the model. Times are CPU seconds, the least of three.
 """
 
 import gc
@@ -59,6 +59,11 @@ def ours(prior, likelihood):
     return model.posterior("x").proof.verdict == model.ask("E[x]").proof.verdict == "proved"
 
 
+def densities(prior, likelihood):
+    density, limits = PRIORS[prior]
+    return density * LIKELIHOODS[prior][likelihood], limits
+
+
 def with_sympy(joint, limits):
     evidence = sympy.simplify(sympy.integrate(joint, limits))
     posterior = sympy.simplify(joint / evidence)
@@ -66,7 +71,8 @@ def with_sympy(joint, limits):
     return not mean.replace(sympy.Piecewise, lambda first, *_: first[0]).has(sympy.Integral)
 
 
-def timed(job, args):
+def timed(job, *case):
+    args = case if job is ours else densities(*case)
     ours("Exponential(rate=r)", "Laplace(0, scale=1/x)")
     with_sympy(x * exp(-(x**2)), (x, 0, oo))
     sympy.core.cache.clear_cache()
@@ -77,21 +83,26 @@ def timed(job, args):
 
 def apart(job, *args):
     """Its time, or None if it fails or takes too long."""
-    with multiprocessing.get_context("fork").Pool(1) as pool:
+    # A forked process would pay for copying each page of memory that it writes to.
+    with multiprocessing.get_context("spawn").Pool(1) as pool:
         try:
-            return pool.apply_async(timed, (job, args)).get(PATIENCE)
+            return pool.apply_async(timed, (job, *args)).get(PATIENCE)
         except multiprocessing.TimeoutError:
             return None
+
+
+def least(job, *args):
+    first = apart(job, *args)
+    return first and min(first, apart(job, *args), apart(job, *args))
 
 
 def main():
     print(f"{'prior, likelihood':<48}{'symbayes':>10}{'SymPy':>12}{'ratio':>8}")
     ratios = []
     for prior, likelihood in ((p, each) for p in PRIORS for each in LIKELIHOODS[p]):
-        name, (density, limits) = f"{prior}, {likelihood}", PRIORS[prior]
-        joint = density * LIKELIHOODS[prior][likelihood]
-        seconds = min(apart(ours, prior, likelihood) for _ in range(3))
-        if theirs := apart(with_sympy, joint, limits):
+        name = f"{prior}, {likelihood}"
+        seconds = least(ours, prior, likelihood)
+        if theirs := least(with_sympy, prior, likelihood):
             ratios.append(theirs / seconds)
         peer = f"{theirs:>10.2f} s{theirs / seconds:>8.1f}" if theirs else f"{'no result':>12}"
         print(f"{name:<48}{1000 * seconds:>7.0f} ms{peer}", flush=True)

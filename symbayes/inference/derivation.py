@@ -15,9 +15,10 @@ from symbayes.language.model import Declaration
 from symbayes.language.values import known
 from symbayes.logic import elimination, probability
 from symbayes.logic.form import Form, Unknown
-from symbayes.proofs.chain import Board
+from symbayes.proofs.chain import Board, definitions
 from symbayes.proofs.densities import find_law, is_gaussian
 from symbayes.proofs.hypotheses import constraints, scope_of, supports
+from symbayes.proofs.judge import Judge
 from symbayes.proofs.proof import Proof
 from symbayes.proofs.style import Order, Style, plainest, size
 from symbayes.proofs.style.order import DATA, PRIOR, UNKNOWN
@@ -280,7 +281,10 @@ class Derivation:
         return self._factorised[0]
 
     def board_of(self, namer: Namer) -> Board:
-        return Board.of(self.hypotheses, self.joint, dict(namer.names), namer.style.ranks)
+        """It goes on from the namer's work."""
+        names = dict(namer.names)
+        judge = Judge((*self.hypotheses, *definitions(names)), self.joint)
+        return Board(judge, replace(namer.style, names=names))
 
     @cached_property
     def board(self) -> Board:

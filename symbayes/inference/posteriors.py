@@ -187,9 +187,9 @@ def _of_an_entry(model: Derivation, variable: Variable, given: Given) -> Derived
         inner = scope.inside(x, domain, variable.discrete)
         form = probability.marginal(inner, joint, (t.equal(asked, x), *given), t.ONE, [])
         if found := find_law(inner, x, domain, variable.discrete, form, variable.law.family):
-            namer.style = replace(namer.style, scope=inner)
+            within = replace(namer, style=replace(namer.style, scope=inner))
             varying = {*randoms(t.Array(given)), *(i.name for i in at.values())} - namer.known
-            law = namer.law(found[0], variable.law, x, form, varying, always=False)
+            law = within.law(found[0], variable.law, x, form, varying, always=False)
     board = model.board_of(namer).assuming(*ranges)
     chain = Chain(board, Prob((t.slot(whole),), given), frozenset([whole.name]))
     own = (v.factor for v in reversed(joint.ancestors(model.fitted)) if whole.name in v.factor.free)

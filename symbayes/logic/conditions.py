@@ -72,7 +72,7 @@ def values_of(scope: Scope, domain: Term, most: int = 12) -> list[Term] | None:
 
 
 def truth(scope: Scope, condition: Term) -> Form:
-    if (known := stated(scope, condition)).whole is not None:
+    if (known := _assumed(scope, condition)) is not None:
         return known
     match condition:
         case t.Bracket(inner):
@@ -117,11 +117,16 @@ def truth(scope: Scope, condition: Term) -> Form:
 
 def stated(scope: Scope, condition: Term) -> Form:
     """The indicator of a condition in canonical writing, unless it was assumed or denied."""
+    known = _assumed(scope, condition)
+    return power_of(indicator(condition)) if known is None else known
+
+
+def _assumed(scope: Scope, condition: Term) -> Form | None:
     contrary = opposite(condition)
     for outer in scope.chain:
         if condition in outer.truths or contrary in outer.truths:
             return ONE if condition in outer.truths else ZERO
-    return Form(fmpq(1), {indicator(condition): ONE})
+    return None
 
 
 def _either(scope: Scope, parts: tuple[Term, ...]) -> Form:

@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 from fractions import Fraction
 from math import comb, gcd, lcm, prod
-from typing import ClassVar, NamedTuple
+from typing import NamedTuple
 from weakref import WeakValueDictionary
 
 import flint
@@ -17,7 +17,7 @@ from flint import fmpq
 
 from symbayes.terms import tree as t
 from symbayes.terms.functions import absolute, exp
-from symbayes.terms.memory import recent, remembered
+from symbayes.terms.memory import recent, remembered, union
 from symbayes.terms.text import text
 from symbayes.terms.tree import Term
 
@@ -47,7 +47,7 @@ class Polynomial(frozenset["Form"]):
 
     @remembered
     def free(self) -> frozenset[str]:
-        return frozenset().union(*(term.free for term in self))
+        return union(*[term.free for term in self])
 
     @remembered
     def ordered(self) -> list[Form]:
@@ -82,27 +82,13 @@ class Form:
     monomial: frozenset[tuple[Base, Form]]
     rational: fmpq | None
     whole: int | None
-    _forms: ClassVar[WeakValueDictionary[object, Form]] = WeakValueDictionary()
 
     def __new__(cls, coefficient: fmpq, powers: Mapping[Base, Form]) -> Form:
-        return cls._interned(int(coefficient.p), int(coefficient.q), frozenset(powers.items()))
-
-    @classmethod
-    @recent
-    def _interned(cls, top: int, bottom: int, monomial: frozenset[tuple[Base, Form]]) -> Form:
-        form = cls._forms.get(key := (top, bottom, monomial))
-        if form is None:
-            form = cls._forms[key] = super().__new__(cls)
-            coefficient, powers = fmpq(top, bottom), dict(monomial)
-            form.coefficient, form.monomial = coefficient, monomial
-            form.powers = {base: powers[base] for base in sorted(powers, key=order)}
-            form.rational = None if powers else coefficient
-            form.whole = None if powers or bottom != 1 else top
-        return form
+        return _interned(int(coefficient.p), int(coefficient.q), frozenset(powers.items()))
 
     @remembered
     def free(self) -> frozenset[str]:
-        return frozenset().union(*(free(b) | e.free for b, e in self.powers.items()))
+        return union(*map(free, self.powers), *[e.free for e in self.powers.values()])
 
     @remembered
     def order(self) -> str:
@@ -114,22 +100,26 @@ class Form:
     @remembered
     def unit(self) -> Form:
         """Without its coefficient."""
-        return Form(UNIT, self.powers)
+        return _interned(1, 1, self.monomial)
+
+    def scaled(self, coefficient: fmpq) -> Form:
+        """With this coefficient in place of its own."""
+        return _interned(int(coefficient.p), int(coefficient.q), self.monomial)
 
     def __bool__(self) -> bool:
-        return bool(self.coefficient)
+        return self is not ZERO
 
     def __repr__(self) -> str:
         return str(written(self))
 
     @recent
     def __neg__(self) -> Form:
-        return Form(-self.coefficient, self.powers)
+        return self.scaled(-self.coefficient)
 
     @recent
     def __add__(self, other: Form) -> Form:
         if not (self.powers or other.powers):
-            return Form(self.coefficient + other.coefficient, {})
+            return number(self.coefficient + other.coefficient)
         return add((self, other))
 
     @recent
@@ -139,8 +129,8 @@ class Form:
     @recent
     def __mul__(self, other: Form) -> Form:
         coefficient = self.coefficient * other.coefficient
-        if coefficient and not (self.powers and other.powers):
-            return Form(coefficient, self.powers or other.powers)
+        if not (self.powers and other.powers):
+            return (self if self.powers else other).scaled(coefficient)
         return product(coefficient, (*self.powers.items(), *other.powers.items()))
 
     @recent
@@ -170,9 +160,27 @@ class Form:
         return None
 
 
+_forms: WeakValueDictionary[object, Form] = WeakValueDictionary()
+
+
 @recent
+def _interned(top: int, bottom: int, monomial: frozenset[tuple[Base, Form]]) -> Form:
+    if monomial and not top:
+        return ZERO
+    form = _forms.get(key := (top, bottom, monomial))
+    if form is None:
+        form, powers = object.__new__(Form), dict(monomial)
+        if len(powers) > 1:
+            powers = {base: powers[base] for base in sorted(powers, key=order)}
+        form.coefficient, form.powers, form.monomial = fmpq(top, bottom), powers, monomial
+        form.rational = None if powers else form.coefficient
+        form.whole = None if powers or bottom != 1 else top
+        _forms[key] = form
+    return form
+
+
 def number(value: Fraction | fmpq | int) -> Form:
-    return Form(fmpq(value.numerator, value.denominator), {})
+    return _interned(int(value.numerator), int(value.denominator), frozenset())
 
 
 @recent
@@ -245,17 +253,21 @@ def product(coefficient: fmpq, pairs: Iterable[tuple[Base, Form]]) -> Form:
 
 
 def multiply(forms: Iterable[Form]) -> Form:
-    forms = list(forms)
-    coefficient = prod((form.coefficient for form in forms), start=UNIT)
-    return product(coefficient, (pair for form in forms for pair in form.powers.items()))
+    kept = [form for form in forms if form is not ONE]
+    return kept[0] if len(kept) == 1 else _multiply(*kept)
+
+
+@recent
+def _multiply(*forms: Form) -> Form:
+    coefficient = prod([form.coefficient for form in forms], start=UNIT)
+    return product(coefficient, [pair for form in forms for pair in form.powers.items()])
 
 
 def _collected(forms: Iterable[Form]) -> list[Form]:
     like: dict[frozenset[tuple[Base, Form]], Form] = {}
     for form in forms:
-        if (twin := like.get(form.monomial)) is not None:
-            form = Form(twin.coefficient + form.coefficient, form.powers)
-        like[form.monomial] = form
+        twin = like.get(form.monomial)
+        like[form.monomial] = form.scaled(twin.coefficient + form.coefficient) if twin else form
     return [form for form in like.values() if form]
 
 
@@ -279,7 +291,7 @@ def _multiplied_out(form: Form, sums: dict[Polynomial, int]) -> list[Form]:
     if not sums:
         return [form] if form else []
     if len(form.powers) == 1 and sum(sums.values()) == 1:
-        return [Form(form.coefficient * m.coefficient, m.powers) for m in next(iter(sums)).ordered]
+        return [m.scaled(form.coefficient * m.coefficient) for m in next(iter(sums)).ordered]
     terms = [Form(form.coefficient, {b: e for b, e in form.powers.items() if b not in sums})]
     for base, times in sums.items():
         for _ in range(times):
@@ -506,7 +518,7 @@ class _Ring:
     def factored(self) -> Form:
         if self.total.is_zero():
             return ZERO
-        if self.total.total_degree() > 4 * MAX_POWER:
+        if not 1 < self.total.total_degree() <= 4 * MAX_POWER:
             return _irreducible(self.monomials(self.total))
         content, factors = self.total.factor()
         parts = (_irreducible(self.monomials(factor)) ** int(times) for factor, times in factors)
@@ -521,7 +533,7 @@ def _irreducible(terms: list[Form]) -> Form:
     scale = fmpq(lcm(*(int(c.q) for c in values)), gcd(*(int(c.p) for c in values)))
     scale = scale if first > 0 else -scale
     if scale != 1:
-        terms = [Form(term.coefficient * scale, term.powers) for term in terms]
+        terms = [term.scaled(term.coefficient * scale) for term in terms]
     base = Polynomial(terms)
     return Form(1 / scale, {base: ONE})
 

@@ -43,5 +43,6 @@ def guards(form: Form) -> tuple[Term, ...]:
 
 
 def unguarded(form: Form, conditions: Iterable[Term]) -> Form:
-    dropped = set(map(indicator, conditions))
+    if not (dropped := set(map(indicator, conditions))):
+        return form
     return Form(form.coefficient, {b: e for b, e in form.powers.items() if b not in dropped})

@@ -70,15 +70,17 @@ class Theory:
     axioms: dict[str, None] = field(default_factory=dict)
     aliases: dict[Term, Term] = field(default_factory=dict)  # short ways to state conditions
 
-    def recalled(self, memory: Memory[Value], key: object, find: Callable[[], Value]) -> Value:
+    def recalled(
+        self, memory: Memory[Value], key: object, find: Callable[..., Value], *args: object
+    ) -> Value:
         """A result that is used again raises its doubts again."""
-        if key not in memory:
-            before = len(self.doubts)
-            value = find()
-            memory[key] = value, tuple(dict.fromkeys(self.doubts[before:]))
+        if key in memory:
+            value, doubts = memory[key]
+            self.doubts += doubts
             return value
-        value, doubts = memory[key]
-        self.doubts += doubts
+        before = len(self.doubts)
+        value, raised = find(*args), self.doubts[before:]
+        memory[key] = value, tuple(dict.fromkeys(raised)) if raised else ()
         return value
 
 
@@ -149,7 +151,7 @@ class Scope:
 
     def form(self, term: Term) -> Form:
         home = self.home(term)
-        return self.theory.recalled(home.forms, term, lambda: normal.form(home, term))
+        return self.theory.recalled(home.forms, term, normal.form, home, term)
 
     def unaided(self, find: Callable[[], Value], otherwise: Value) -> Value:
         """What `find` gives, if it need suppose nothing.
@@ -190,11 +192,15 @@ class Scope:
             (bind, "body"), lambda: self.unaided(lambda: signs.of_binder(home, bind), ANY)
         )
 
-    def _signs_of_base(self, base: Base) -> int:
+    def knows(self, base: Base) -> int:
+        """The signs that are left by what has been learnt so far."""
         known = ANY
         for scope in self.chain:
             known &= scope.known.get(base, ANY)
-        if known.bit_count() > 1:
+        return known
+
+    def _signs_of_base(self, base: Base) -> int:
+        if (known := self.knows(base)).bit_count() > 1:
 
             def find() -> int:
                 found = self.unaided(lambda: signs.of_base(self, base), ANY)
@@ -210,6 +216,8 @@ class Scope:
         home, form = self.home(term), self.form(term)
         if form.rational is not None:
             return signs.of_number(form.rational)
+        if all(home.knows(base) == POSITIVE for base in form.powers):
+            return signs.of_number(form.coefficient)
         if is_zero(form):
             return NULL
 
@@ -291,9 +299,11 @@ class Scope:
         """An obligation: it is proved, or becomes a listed condition, or is false."""
         for part in conjuncts(condition):
             # A truth that was cached as open may have been supposed since.
-            truth = conditions.truth(self.home(part), part).whole
+            truth = conditions.truth(home := self.home(part), part).whole
             if truth == 0:
                 raise Unsatisfied(part)
+            if truth == 1 and part.is_polynomial:
+                home.truths.add(part)
             if truth is None:
                 for simpler in conditions.simplest(self.home(part), part):
                     self.suppose(simpler)
@@ -368,9 +378,12 @@ class Trial(Scope):
         return (self,) if self.stamp else (self, *self.chain[1].shared)
 
     def home(self, term: Term | Form) -> Scope:
-        """Until it supposes something, what its parent has found already will do."""
+        """Until it supposes something, its parent will do for what can need no condition."""
+        if self.stamp:
+            return self
         outer = self.chain[1].home(term)
-        return outer if not self.stamp and (term in outer.forms or isinstance(term, Form)) else self
+        plain = isinstance(term, Form) or term.is_polynomial or term in outer.forms
+        return outer if plain else self
 
 
 class Guarded(Scope):

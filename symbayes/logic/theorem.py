@@ -29,6 +29,7 @@ from symbayes.terms import tree as t
 from symbayes.terms.claim import Claim
 from symbayes.terms.evaluate import fold, holds
 from symbayes.terms.family import Joint
+from symbayes.terms.memory import recent
 from symbayes.terms.shapes import shape
 from symbayes.terms.tree import Call, Rel, Term
 
@@ -92,10 +93,9 @@ class Checker:
         written_out = t.Array((claim.left, claim.right, *self.hypotheses))
         if has_bound(written_out):
             raise Unknown("names that start with # are the checker's own")
-        nodes = set(t.Array((claim.left, claim.right)).walk())
-        if any(is_call(node, "delta") for node in nodes):
+        if claim.left.has("delta") or claim.right.has("delta"):
             raise Unknown("the function delta is the checker's own")
-        sizes = {size for node in nodes if isinstance(node, t.Sym) for size in node.shape}
+        sizes = _sizes(claim.left) | _sizes(claim.right)
         for size in sorted((size for size in sizes if size.free <= written_out.free), key=order):
             if not scope.decide(f.integer(size)):
                 scope.assume(f.integer(size))  # an array has no other kind of size
@@ -133,6 +133,12 @@ class Checker:
         matrices.by_entries(self.scope, term)
         if self.scope.theory.doubts:
             self.scope.suppose(Call("converges", (term,)))
+
+
+@recent
+def _sizes(term: Term) -> frozenset[Term]:
+    own = term.shape if isinstance(term, t.Sym) else ()
+    return frozenset(own).union(*map(_sizes, term.children()))
 
 
 def _explicit(scope: Scope, term: Term) -> Term:

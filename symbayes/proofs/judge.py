@@ -94,7 +94,7 @@ class Judge:
     def _limited(self, term: Term) -> Term:
         """A sum or integral without limits over a model's variable runs over its domain."""
         joint = self.joint
-        if joint is None or t.ANYWHERE not in term.walk():
+        if joint is None or not term.has("anywhere"):
             return term
 
         def limited(node: Term) -> Term:

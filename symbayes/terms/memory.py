@@ -9,6 +9,12 @@ Value = TypeVar("Value")
 recent = lru_cache(maxsize=20_000)
 
 
+@recent
+def union(*sets: frozenset[Value]) -> frozenset[Value]:
+    """The same few sets come up at every node, so they are shared."""
+    return frozenset().union(*sets)
+
+
 class remembered(Generic[Value]):
     """`cached_property` without the lock that makes it slow before Python 3.12."""
 

@@ -72,8 +72,8 @@ def replaced(term: Term, old: Term, new: Term, under_binders: bool = True) -> Te
 
 @recent
 def randoms(term: Term) -> frozenset[str]:
-    nodes = term.walk() if term.has(Random) else ()
-    return frozenset(node.name for node in nodes if isinstance(node, Random))
+    own = [term.name] if isinstance(term, Random) else []
+    return frozenset(own).union(*[randoms(c) for c in term.children() if c.has(Random)])
 
 
 def realised(term: Term) -> Term:

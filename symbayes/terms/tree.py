@@ -10,7 +10,7 @@ from itertools import islice
 from typing import TYPE_CHECKING, Any, ClassVar, dataclass_transform
 from weakref import WeakValueDictionary
 
-from symbayes.terms.memory import recent, remembered
+from symbayes.terms.memory import recent, remembered, union
 
 if TYPE_CHECKING:
     from symbayes.terms.family import Family
@@ -25,14 +25,15 @@ def _interned(kind: type[Term], /, *fields: Any, **named: Any) -> Any:
         given = kind.__signature__.bind(*fields, **named)
         given.apply_defaults()
         return kind(*given.args)
-    node = _nodes.setdefault((kind, *fields), new := object.__new__(kind))
-    if node is new:
-        children: list[Term] = []
-        for field in fields:
-            children += field if type(field) is tuple else [field] * isinstance(field, Term)
-        vars(node).update(zip(kind.__match_args__, fields, strict=True))
-        vars(node).update(fields=fields, _children=children)
-    return node
+    children: list[Term] = []
+    for field in fields:
+        if type(field) is tuple:
+            children += field
+        elif isinstance(field, Term):
+            children.append(field)
+    node, named = object.__new__(kind), dict(zip(kind.__match_args__, fields, strict=True))
+    vars(node).update(named, fields=fields, _children=children)
+    return _nodes.setdefault((kind, *fields), node)
 
 
 @dataclass_transform(eq_default=False, frozen_default=True)
@@ -70,14 +71,13 @@ class Term:
         children = list(map(change, self._children))
         if children == self._children:
             return self
-        new = iter(children)
-
-        def changed(field: Any) -> Any:
-            if isinstance(field, tuple):
-                return tuple(islice(new, len(field)))
-            return next(new) if isinstance(field, Term) else field
-
-        return type(self)(*map(changed, self.fields))
+        new, fields = iter(children), list(self.fields)
+        for place, field in enumerate(fields):
+            if type(field) is tuple:
+                fields[place] = tuple(islice(new, len(field)))
+            elif isinstance(field, Term):
+                fields[place] = next(new)
+        return type(self)(*fields)
 
     def walk(self) -> Iterator[Term]:
         """Every node, parents first."""
@@ -97,16 +97,21 @@ class Term:
     @remembered
     def free(self) -> frozenset[str]:
         """The names of the symbols that no binder holds."""
-        return frozenset().union(*[child.free for child in self._children])
+        return union(*[child.free for child in self._children])
 
     def has(self, *kinds: type[Term] | str) -> bool:
         """Whether it has a node of such a type, or a function, binder or constant so named."""
         return not self._kinds.isdisjoint(kinds)
 
     @remembered
+    def is_polynomial(self) -> bool:
+        """Whether it only adds, multiplies and compares, and so is defined everywhere."""
+        return self._kinds <= {Sym, Num, Add, Neg, Mul, Bracket, Rel}
+
+    @remembered
     def _kinds(self) -> frozenset[object]:
         own = (type(self), self.fields[0]) if type(self) in (Call, Bind, Const) else (type(self),)
-        return frozenset(own).union(*[child._kinds for child in self._children])
+        return union(frozenset(own), *[child._kinds for child in self._children])
 
     def __add__(self, other: Termlike) -> Term:
         return add(self, other)
