@@ -16,14 +16,16 @@ from symbayes.language.values import known
 from symbayes.logic import elimination, probability
 from symbayes.logic.form import Form, Unknown
 from symbayes.proofs.chain import Board, definitions
-from symbayes.proofs.densities import find_law, is_gaussian
+from symbayes.proofs.densities import find_law, is_gaussian, normaliser
 from symbayes.proofs.hypotheses import constraints, scope_of, supports
 from symbayes.proofs.judge import Judge
+from symbayes.proofs.neatness import neat
 from symbayes.proofs.proof import Proof
-from symbayes.proofs.style import Order, Style, plainest, size
+from symbayes.proofs.style import Order, Style, size
 from symbayes.proofs.style.order import DATA, PRIOR, UNKNOWN
+from symbayes.proofs.values import with_values
 from symbayes.terms import tree as t
-from symbayes.terms.evaluate import Undefined, fold
+from symbayes.terms.evaluate import Undefined
 from symbayes.terms.family import Joint, Variable
 from symbayes.terms.substitution import randoms, rewrite, spelt_out
 from symbayes.terms.tree import Law, Sym, Term
@@ -61,7 +63,7 @@ class Derived:
         kept = self._kept(values)
         numbers = {name: meaning for name, meaning in self.names.items() if name not in kept}
         whole = term or self.term
-        folded = plainest(fold(whole, {**numbers, **values}))
+        folded = with_values(whole, {**numbers, **values})
         listed = any(isinstance(n, t.Index) and isinstance(n.base, t.Array) for n in folded.walk())
         return whole if listed or folded.free and size(folded) > size(whole) + 10 else folded
 
@@ -243,11 +245,7 @@ class Derivation:
             )
             laws.append(law)
             masses.append(namer.style.scope.form(weight) * form / density)
-        shared = frozenset.intersection(*(mass.monomial for mass in masses))
-        own = [
-            namer.style.form(Form(mass.coefficient, dict(mass.monomial - shared)))
-            for mass in masses
-        ]
+        own = _shares(namer, variable, zip(weights, components, laws, strict=True), masses)
         named = [namer.name(f"c_{place + 1}", term) for place, term in enumerate(own)]
         return MIXTURE(t.Array(tuple(c / t.add(*named) for c in named)), t.Array(tuple(laws)))
 
@@ -341,6 +339,23 @@ class Derivation:
         raw = (*sizes, *extra, *board.judge.conditions)
         conditions = tuple(dict.fromkeys(c for c in raw if is_closed(c) and not _converges(c)))
         return Derived(term, proof, conditions, board.style.names)
+
+
+def _shares(
+    namer: Namer, variable: Variable, parts: Iterable[tuple[Term, Any, Law]], masses: list[Form]
+) -> list[Term]:
+    """In proportion to the masses: each weight times a ratio of normalisers, if that is so."""
+    x, style = variable.symbol, namer.style
+    ratios = [
+        neat(weight * (normaliser(after, x)[1] / normaliser(before, x)[1]))
+        for weight, before, after in parts
+    ]
+    with suppress(Unknown, Undefined):
+        forms = (style.scope.trial().form(namer.unfolded(ratio)) for ratio in ratios)
+        if len({mass / form for mass, form in zip(masses, forms, strict=True)}) == 1:
+            return ratios
+    shared = frozenset.intersection(*(mass.monomial for mass in masses))
+    return [style.form(Form(mass.coefficient, dict(mass.monomial - shared))) for mass in masses]
 
 
 def _converges(condition: Term) -> bool:

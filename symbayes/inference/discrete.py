@@ -5,16 +5,18 @@ from __future__ import annotations
 from contextlib import suppress
 from dataclasses import replace
 
-from symbayes.inference.derivation import Derivation, Derived, is_closed
+from symbayes.inference.alternatives import by_cases
+from symbayes.inference.derivation import Derivation, Derived
 from symbayes.inference.posteriors import by_kernel
-from symbayes.logic import conditions, elimination
+from symbayes.logic import elimination
 from symbayes.logic.form import Unknown
 from symbayes.proofs import moves, reasons
 from symbayes.proofs.chain import Chain
 from symbayes.proofs.densities import find_law
+from symbayes.proofs.neatness import neat
 from symbayes.proofs.proof import Reason
 from symbayes.proofs.style import size
-from symbayes.proofs.writing import factors_with, formulas, forward, neat
+from symbayes.proofs.writing import factors_with, formulas, forward
 from symbayes.terms import tree as t
 from symbayes.terms.evaluate import Undefined
 from symbayes.terms.family import Variable
@@ -38,28 +40,11 @@ def posterior(model: Derivation, variable: Variable) -> Derived:
     chain.restart(Prob(data)).step("=", Bind("sum", x, domain, product), reasons.TOTAL)
     chain.step("=", Bind("sum", x, domain, joint), reasons.DENSITIES)
     if not chain.restart(Prob((slot,), data)).apply(moves.bayes):
-        return _by_cases(model, variable, domain)
+        return by_cases(model, variable, data)
     top, other = factors_with(joint, x.name), Sym(fresh(x.name, {x.name}))
     ratio = top / Bind("sum", other, domain, substitute(top, {x.name: other}))
     if size(top) <= LONG:
         chain.step("=", ratio, reasons.CANCEL if top != joint else reasons.DENSITIES)
-    return model.derived(chain.current, chain.proof(), board)
-
-
-def _by_cases(model: Derivation, variable: Variable, domain: Term) -> Derived:
-    """Each value may need an integral of its own, as in a choice between models."""
-    board, data = model.board.assuming(), model.data
-    values = conditions.values_of(board.scope, domain)
-    if not values:
-        raise Unknown("the sum over its values could not be written")
-    cases = [t.slot(variable.symbol, value) for value in values]
-    chain = Chain(board, Prob(data))
-    for case in cases:
-        chain.restart(z := Prob(data, (case,))).step("=", board.style(z), reasons.MARGINAL)
-    products = [Prob(data, (case,)) * Prob((case,)) for case in cases]
-    chain.restart(Prob(data)).conclude("=", t.add(*products), reasons.TOTAL)
-    for case, product in zip(cases, products, strict=True):
-        chain.restart(Prob((case,), data)).conclude("=", product / Prob(data), reasons.BAYES)
     return model.derived(chain.current, chain.proof(), board)
 
 
@@ -103,5 +88,3 @@ def write_out(chain: Chain) -> None:
         narrow = rewrite(chain.current, narrowed)
         reason = reasons.CONVOLUTION if narrow != chain.current else reasons.DENSITIES
         chain.step("=", formulas(board.scope, narrow), reason)
-        if not is_closed(chain.current):
-            chain.apply(moves.constants_out, moves.integrate)

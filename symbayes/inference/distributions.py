@@ -11,6 +11,7 @@ from typing import Any
 import mpmath
 
 from symbayes.inference import marginals
+from symbayes.inference.alternatives import worked
 from symbayes.inference.case import Case
 from symbayes.inference.derivation import Derived
 from symbayes.inference.solving import solve
@@ -19,7 +20,7 @@ from symbayes.logic import tables
 from symbayes.logic.finite import is_finite
 from symbayes.logic.form import Unknown
 from symbayes.logic.probability import is_discrete
-from symbayes.proofs.style import plainest
+from symbayes.proofs.values import with_values
 from symbayes.terms import tree as t
 from symbayes.terms.evaluate import Undefined, evaluate, fold
 from symbayes.terms.family import Joint, Variable
@@ -40,7 +41,9 @@ def posterior(case: Case, quantity: Term) -> Derived:
     """In symbols; but with the constants put in where the general formula leaves their case out."""
 
     def derived(case: Case) -> Derived:
-        return case.once(("posterior", quantity), lambda m: marginals.posterior(m, quantity))
+        return worked(case, quantity) or case.once(
+            ("posterior", quantity), lambda model: marginals.posterior(model, quantity)
+        )
 
     asked = Prob((t.equal(quantity, realised(quantity)),), case.model.data)
     try:
@@ -63,9 +66,7 @@ def law_of(case: Case, quantity: Term) -> Law | None:
     with suppress(Unknown):
         if marginals.may_have_law(case.derivation, quantity):
             law = posterior(case, quantity).spelt_out
-            if isinstance(law, Law) and isinstance(
-                law := plainest(fold(law, case.model.values)), Law
-            ):
+            if isinstance(law, Law) and isinstance(law := with_values(law, case.model.values), Law):
                 return law
     return None
 

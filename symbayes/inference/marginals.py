@@ -15,9 +15,10 @@ from symbayes.logic.probability import is_discrete
 from symbayes.proofs import moves, reasons
 from symbayes.proofs.chain import Board, Chain, Line, Move
 from symbayes.proofs.densities import find_law, is_gaussian
+from symbayes.proofs.neatness import neat
 from symbayes.proofs.proof import Reason
 from symbayes.proofs.style import Style, size
-from symbayes.proofs.writing import formulas, forward, has_indicator, neat
+from symbayes.proofs.writing import formulas, forward
 from symbayes.terms import tree as t
 from symbayes.terms.family import Variable, inside
 from symbayes.terms.shapes import shape
@@ -170,7 +171,7 @@ def through_posterior(model: Derivation, chain: Chain) -> None:
         body = weight * neat(law.family.density(law.args, x))
         reason = reasons.POSTERIOR if model.data else reasons.DENSITIES
         inserted = chain.step("=", Bind("integral", x, law.family.domain(law.args), body), reason)
-        if inserted and not (is_gaussian(law) or has_indicator(body)):
+        if inserted and not (is_gaussian(law) or body.has("indicator")):
             chain.apply(moves.constants_out, moves.integrate)
 
 

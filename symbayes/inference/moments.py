@@ -5,6 +5,7 @@ from __future__ import annotations
 from contextlib import suppress
 from dataclasses import replace
 
+from symbayes.families.built import MIXTURE
 from symbayes.inference import discrete, marginals, posteriors
 from symbayes.inference.derivation import Derivation, Derived, is_closed
 from symbayes.logic.form import Unknown, written
@@ -13,8 +14,9 @@ from symbayes.logic.scope import WORK
 from symbayes.proofs import moves, reasons
 from symbayes.proofs.chain import Chain
 from symbayes.proofs.densities import is_gaussian, normaliser
+from symbayes.proofs.neatness import neat
 from symbayes.proofs.style import readable, size
-from symbayes.proofs.writing import formulas, forward, neat, part
+from symbayes.proofs.writing import formulas, forward, part
 from symbayes.terms import functions as f
 from symbayes.terms import tree as t
 from symbayes.terms.evaluate import Undefined
@@ -74,6 +76,9 @@ def derive(model: Derivation, query: Term) -> Derived:
 def _concluded(
     model: Derivation, chain: Chain, result: Term, reason: str, conditions: tuple[Term, ...] = ()
 ) -> Derived:
+    last = chain.current
+    if chain.steps and is_closed(last) and not last.has("product") and size(last) <= size(result):
+        result = last  # to simplify would only reorder it
     chain.conclude("=", result, reason)
     if result.has(Prob):  # a table of weights, left as p(x)
         result = readable(chain.board.judge.checker.explicit(result))
@@ -120,11 +125,14 @@ def _forward(model: Derivation, query: Prob) -> Derived:
         product = Prob(query.slots, (slot,)) * Prob((slot,))
         chain.step("=", Bind(kind, variable.symbol, variable.domain, product), reasons.TOTAL)
         chain.apply(moves.densities)
-        if model.laws and not (variable.discrete or is_gaussian(variable.law)):
+        whole = variable.discrete or is_gaussian(variable.law) or variable.law.family is MIXTURE
+        if model.laws and not whole:
             chain.apply(moves.constants_out, moves.integrate)
     else:
         _by_product_rule(model, query, chain)
         discrete.write_out(chain)
+        if not (is_closed(chain.current) or evidence and _has_names(model)):
+            chain.apply(moves.constants_out, moves.integrate)
     result = chain.current
     plain = is_closed(result) and {
         v.name for v in model.joint.ancestors(randoms(query))
@@ -152,15 +160,27 @@ def _by_product_rule(model: Derivation, query: Prob, chain: Chain) -> None:
         chain.step("=", product, reasons.PRODUCT_RULE)
 
 
+def _has_names(model: Derivation) -> bool:
+    return any(law.free & model.board.style.names.keys() for law in (model.laws or {}).values())
+
+
+def _mass(law: Law, x: Sym) -> Term:
+    """Of a law's kernel; of a mixture, the sum that its weights are divided by."""
+    match law.args[0]:
+        case t.Array((t.Div(_, total), *_)) if law.family is MIXTURE:
+            return total
+    return normaliser(law, x)[1]
+
+
 def _by_normalisers(model: Derivation, chain: Chain) -> Term | None:
     """The evidence is the joint density over the posterior one, wherever they are taken.
 
     With long parameters that keeps their names; a Gaussian is taken at its mean.
     """
     board, laws = chain.board, model.laws or {}
-    if not any(law.free & board.style.names.keys() for law in laws.values()):
+    if not _has_names(model):
         return None
-    masses = (normaliser(laws[v.name], v.symbol)[1] for v in model.parameters)
+    masses = (_mass(laws[v.name], v.symbol) for v in model.parameters)
     front = part(t.mul(*masses), laws, moving=False)
     back: Term = t.ONE
     if len(laws) == 1 and is_gaussian(law := laws[(x := model.parameters[0].symbol).name]):

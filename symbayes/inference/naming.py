@@ -14,8 +14,9 @@ from symbayes.logic.words import primitive, written_matrix
 from symbayes.proofs.chain import definitions
 from symbayes.proofs.densities import is_gaussian, square
 from symbayes.proofs.hypotheses import scope_of
+from symbayes.proofs.neatness import neat
 from symbayes.proofs.style import Style, size
-from symbayes.proofs.writing import neat, total
+from symbayes.proofs.writing import total
 from symbayes.terms import functions as f
 from symbayes.terms import tree as t
 from symbayes.terms.evaluate import Undefined
@@ -178,8 +179,9 @@ class Namer:
             if isinstance(inverse, t.Add):
                 return 1 / (inverse if whole else f.sqrt(inverse))
         best = style.shortest(term)
-        if self.centres and not self._positive(best):
-            return next((way for way in self._residuals(form, x) if self._positive(way)), best)
+        for way in self._residuals(form, x) if self.centres else ():
+            if (4 * size(way) < 3 * size(best) or not self._positive(best)) and self._positive(way):
+                return way
         return best
 
     def _positive(self, term: Term) -> bool:
@@ -196,7 +198,7 @@ class Namer:
             for node in formula.walk() if variable.name in self.fitted else ():
                 if isinstance(node, Call) and node.name == "exp" and x.name in node.free:
                     piece = -substitute(node.args[0], {**self.centres, x.name: t.ONE})
-                    piece = _squares(neat(piece))
+                    piece = neat(piece)
                     for i, n in reversed(variable.plates):
                         piece = total(i, t.Range(t.ONE, n), piece)
                     pieces.append(piece)
@@ -222,11 +224,3 @@ class Namer:
             if meaning in (spread, style(precision)):
                 spread = Sym(name, shape(meaning)) ** (1 if meaning == spread else -1)
         return t.Mul((spread, shift))
-
-
-def _squares(term: Term) -> Term:
-    """u^2/(2 (1/k)) as k u^2/2, and the like."""
-    match term:
-        case t.Div(top, t.Mul((first, t.Div(t.ONE, under)))):
-            return under * top / first
-    return term

@@ -5,6 +5,7 @@ from __future__ import annotations
 from contextlib import suppress
 from dataclasses import replace
 
+from symbayes.families.built import MIXTURE
 from symbayes.families.declaration import Declared
 from symbayes.inference.derivation import Derivation, Derived, is_closed
 from symbayes.logic import elimination, probability
@@ -15,7 +16,7 @@ from symbayes.proofs.densities import collected, find_law, is_gaussian, normalis
 from symbayes.proofs.kernel import Kernel
 from symbayes.proofs.proof import Proof, Reason
 from symbayes.proofs.style import size
-from symbayes.proofs.writing import factors_with, formulas, forward, has_indicator, part
+from symbayes.proofs.writing import factors_with, formulas, forward, part
 from symbayes.terms import tree as t
 from symbayes.terms.evaluate import Undefined
 from symbayes.terms.family import Variable, inside
@@ -88,7 +89,7 @@ def by_kernel(
     elif is_gaussian(law):
         chain.apply(moves.one_exponential, moves.collect)
         chain.step("∝", _kernel(board, law, x), reasons.SQUARE)
-    elif x.shape:
+    elif x.shape or law.family is MIXTURE:
         chain.step("∝", _kernel(board, law, x), reasons.COLLECT)
     else:
         chain.apply(moves.collect)
@@ -130,7 +131,7 @@ def _normalise(chain: Chain, start: Prob, law: Law, x: Sym) -> None:
     board, kernel = chain.board, chain.current
     if law.free & board.style.names.keys():
         chain.step("∝", _kernel(board, law, x), reasons.SUBSTITUTE)
-    elif not (x.shape or is_gaussian(law) or has_indicator(kernel)):
+    elif not (x.shape or is_gaussian(law) or kernel.has("indicator")):
         kind = "sum" if law.family.discrete(law.args) else "integral"
         total = Bind(kind, x, law.family.domain(law.args), kernel)
         chain.restart(total).step("=", normaliser(law, x)[1], reasons.NORMALISER, routine=True)

@@ -12,8 +12,9 @@ from symbayes.logic.form import Unknown, expanded, free, power_of, written
 from symbayes.proofs import kernel, reasons
 from symbayes.proofs.chain import Board, Chain
 from symbayes.proofs.densities import collected, find_law
+from symbayes.proofs.neatness import neat
 from symbayes.proofs.style import readable
-from symbayes.proofs.writing import formulas, neat
+from symbayes.proofs.writing import formulas
 from symbayes.terms import functions as f
 from symbayes.terms import tree as t
 from symbayes.terms.family import Fact
@@ -30,7 +31,8 @@ def _board(model: Derivation, found: Derived) -> Board:
 
 def mode(model: Derivation, found: Derived, peak: Fact) -> Derived:
     """Of a posterior's law, in one of the cases that its family declares."""
-    board = _board(model, found).assuming(*peak.where)
+    board = _board(model, found)
+    board = board.assuming(*(c for c in peak.where if not board.scope.trial().decide(c)))
     chain = Chain(board, Call("mode", (found.term,)), lemmas=[found.proof])
     chain.step("=", neat(peak.value), reasons.MODE)
     chain.conclude("=", board.style(peak.value), reasons.SIMPLIFY)

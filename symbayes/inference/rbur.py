@@ -11,9 +11,10 @@ from symbayes.proofs import moves, reasons
 from symbayes.proofs.abstract import MOST_VARIABLES
 from symbayes.proofs.chain import Board, Chain
 from symbayes.proofs.hypotheses import supports
+from symbayes.proofs.neatness import neat
 from symbayes.proofs.proof import Proof, Step
 from symbayes.proofs.style import size
-from symbayes.proofs.writing import formulas, forward, neat, part
+from symbayes.proofs.writing import formulas, forward, part
 from symbayes.terms import tree as t
 from symbayes.terms.family import Variable
 from symbayes.terms.substitution import fresh, randoms, substitute

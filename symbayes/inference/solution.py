@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache
 from typing import Any
 
@@ -19,7 +19,8 @@ from symbayes.logic.theorem import at_values, by_summation
 from symbayes.numeric.precise import decimal
 from symbayes.proofs import reasons
 from symbayes.proofs.proof import Judgement, Reason, Step
-from symbayes.proofs.style import plainest, size
+from symbayes.proofs.style import size
+from symbayes.proofs.values import plainest, with_values
 from symbayes.terms import tree as t
 from symbayes.terms.claim import Verdict, weakest
 from symbayes.terms.evaluate import TooLarge, fold
@@ -46,7 +47,7 @@ class Solution:
     def over(self, other: Solution) -> Solution:
         def value() -> Term | None:
             top, bottom = self.value(), other.value()
-            return plainest(fold(top / bottom, {})) if top and bottom else None
+            return with_values(top / bottom, {}) if top and bottom else None
 
         def digits(count: int) -> Any:
             sides = {"a": self.decimal(count + 1), "b": other.decimal(count + 1)}
@@ -78,7 +79,7 @@ def by_formula(case: Case, found: Derived) -> Solution:
     @cache
     def value() -> Term | None:
         with suppress(TooLarge):
-            return plainest(fold(found.spelt_out, case.model.values)) if found.closed else None
+            return with_values(found.spelt_out, case.model.values) if found.closed else None
         return None
 
     def last() -> Step | None:
@@ -87,6 +88,7 @@ def by_formula(case: Case, found: Derived) -> Solution:
         with suppress(TooLarge):
             claim = at_values(term, found.conditions, values).claim
             if claim.right != term and size(claim.right) < LONG:
+                claim = replace(claim, right=plainest(claim.right))
                 restarts = found.proof.result != term
                 return Step(Judgement(claim, Verdict.PROVED), Reason(reasons.VALUES), restarts)
         return None
@@ -113,9 +115,12 @@ def by_tables(case: Case, query: Term, formula: Formula) -> Solution:
         return Solution(Verdict.PROVED, digits, formula, closed_form)
     step = Step(Judgement(claim, Verdict.PROVED), Reason(reasons.ELIMINATION), restarts=True)
     value = claim.right
-    return Solution(
-        Verdict.PROVED, lambda d: decimal(value, {}, d), formula, lambda: value, lambda: step
-    )
+
+    def last() -> Step | None:
+        found = formula()
+        return None if found and not found.term.free and fold(found.term, {}) == value else step
+
+    return Solution(Verdict.PROVED, lambda d: decimal(value, {}, d), formula, lambda: value, last)
 
 
 def by_quadrature(case: Case, query: Term, formula: Formula = lambda: None) -> Solution:

@@ -6,6 +6,7 @@ from contextlib import suppress
 from functools import cache
 
 from symbayes.inference import moments
+from symbayes.inference.alternatives import worked
 from symbayes.inference.case import Case
 from symbayes.inference.derivation import Derived, is_closed
 from symbayes.inference.solution import Solution, by_formula, by_quadrature, by_tables
@@ -27,7 +28,7 @@ def solve(case: Case, query: Term) -> Solution:
     complete = not case.lacking(query)
 
     def derive() -> Derived:
-        return case.once(query, lambda model: moments.derive(model, query))
+        return worked(case, query) or case.once(query, lambda model: moments.derive(model, query))
 
     @cache
     def formula() -> Derived | None:
@@ -38,8 +39,11 @@ def solve(case: Case, query: Term) -> Solution:
             )
         return None
 
+    def by_cases() -> Derived | None:
+        return formula() if worked(case, query) else None
+
     if complete and is_finite(case.model.joint, query) and not shape(query):
-        return by_tables(case, query, formula if _worth_writing(case, query) else lambda: None)
+        return by_tables(case, query, formula if _worth_writing(case, query) else by_cases)
     found = None
     try:
         known = query in case.derivation.results

@@ -138,8 +138,9 @@ def _eliminate(
                 for part in parts
             )
     ready = [variable for variable in hidden if variable.name not in last] or hidden
-    # Children first; but a single discrete variable waits, as it may be taken case by case.
-    ready = sorted(ready, key=lambda v: (v.discrete and not v.symbol.shape, -hidden.index(v)))
+    # Children first; but a variable of finitely many values waits, as it may be taken case by case.
+    waiting = [v for v in ready if v.discrete and not v.symbol.shape and not v.domain.has("inf")]
+    ready = sorted(ready, key=lambda v: (v in waiting, -hidden.index(v)))
     for variable in ready if len(hidden) > 1 else ():
         if variable.discrete and not variable.plates and any(not v.discrete for v in hidden):
             # Its few values are taken one by one: in each case the integrals may be known.

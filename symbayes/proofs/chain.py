@@ -9,9 +9,9 @@ from typing import TypeGuard
 from symbayes.logic.scope import Scope
 from symbayes.proofs.hypotheses import is_definition, scope_of
 from symbayes.proofs.judge import Judge
+from symbayes.proofs.neatness import neat
 from symbayes.proofs.proof import Judgement, Proof, Reason, Step
 from symbayes.proofs.style import Order, Style
-from symbayes.proofs.writing import neat
 from symbayes.terms import tree as t
 from symbayes.terms.claim import Claim, Verdict
 from symbayes.terms.family import Joint

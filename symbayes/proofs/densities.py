@@ -10,8 +10,9 @@ from symbayes.logic.form import ONE, ZERO, Form, Unknown, add, expanded, is_call
 from symbayes.logic.guards import guards, unguarded
 from symbayes.logic.scope import Scope
 from symbayes.proofs import kernel
+from symbayes.proofs.neatness import neat
 from symbayes.proofs.style import Style, readable
-from symbayes.proofs.writing import neat, part, reciprocal
+from symbayes.proofs.writing import part, reciprocal
 from symbayes.terms import functions as f
 from symbayes.terms import tree as t
 from symbayes.terms.evaluate import Undefined
@@ -35,6 +36,9 @@ def collected(style: Style, x: Sym, form: Form) -> Term:
     style = replace(style, unknowns=frozenset([x.name]))
     tests = [test for test in guards(form) if x.name in test.free]
     form = unguarded(form, guards(form)).apart(x.name)[1]
+    for number in [base for base in form.powers if isinstance(base, int) and base > 0]:
+        fixed = (term for term in expanded(form.powers[number]) if x.name not in term.free)
+        form /= power_of(number, add(fixed))
     parts: dict[Form, list[Form]] = {}
     for term in expanded(form.powers.get(t.E, ZERO), x.name):
         coefficient, statistic = term.apart(x.name)

@@ -17,17 +17,10 @@ from symbayes.logic.form import (
 from symbayes.proofs import reasons
 from symbayes.proofs.chain import Board, Line, Move
 from symbayes.proofs.densities import collected, find_law, normaliser, square
+from symbayes.proofs.neatness import neat
 from symbayes.proofs.proof import Reason
 from symbayes.proofs.style import readable
-from symbayes.proofs.writing import (
-    formulas,
-    forward,
-    neat,
-    one_fraction,
-    part,
-    total,
-    values_of,
-)
+from symbayes.proofs.writing import formulas, forward, one_fraction, part, total, values_of
 from symbayes.terms import functions as f
 from symbayes.terms import tree as t
 from symbayes.terms.evaluate import Undefined

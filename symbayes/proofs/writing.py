@@ -4,65 +4,19 @@ from __future__ import annotations
 
 from collections.abc import Collection
 from contextlib import suppress
-from fractions import Fraction
 
 from symbayes.logic.form import Unknown
 from symbayes.logic.guards import conjuncts
 from symbayes.logic.scope import Scope
 from symbayes.proofs import kernel
+from symbayes.proofs.neatness import neat
 from symbayes.terms import functions as f
 from symbayes.terms import tree as t
-from symbayes.terms.evaluate import TooLarge, Undefined, evaluate
+from symbayes.terms.evaluate import Undefined
 from symbayes.terms.family import Joint, Variable
-from symbayes.terms.memory import recent
 from symbayes.terms.shapes import shape
 from symbayes.terms.substitution import fresh, randoms, realised, rewrite, substitute
 from symbayes.terms.tree import Bind, Call, Prob, Random, Rel, Sym, Term
-
-
-@recent
-def neat(term: Term) -> Term:
-    """Without the scaffolding that numbers leave in a formula: x - 0, x^1, 10 - 0 + 1."""
-    term = term.map(neat)
-    match term:
-        case Call("length" | "mismatches", words) if all(isinstance(w, t.Text) for w in words):
-            with suppress(Undefined):
-                return t.term(evaluate(term, {}))
-        case t.Add() | t.Mul() | t.Pow() | t.Div() if _is_arithmetic(term):
-            with suppress(Undefined, TooLarge):
-                if isinstance(value := evaluate(term, {}), Fraction) and value.denominator < 10**6:
-                    return t.term(value)
-    match term:
-        case t.Add(parts):
-            parts = t.summands(t.add(*parts))
-            numbers = [p for p in parts if _is_arithmetic(p)]
-            others = (p for p in parts if p not in numbers)
-            return (
-                t.add(*others, neat(t.Add(tuple(numbers))))
-                if len(numbers) > 1 and len(numbers) < len(parts)
-                else t.add(*(p for p in parts if p != t.Neg(t.ZERO)))
-            )
-        case t.Mul(parts):
-            return t.mul(*parts)
-        case t.Div(top, bottom):
-            return top / bottom
-        case t.Pow(Call("sqrt", (inner,)), t.Num(2)):
-            return inner
-        case t.Pow(t.Div(t.ONE, Call("sqrt", (inner,))), t.Num(2)):
-            return 1 / inner
-        case t.Pow(base, exponent):
-            return t.ONE if exponent == t.ZERO or base == t.ONE else base**exponent
-        case t.Neg(inner):
-            return -inner
-        case t.Index(t.Add(parts), indices):
-            return t.add(*(part.at(*indices) for part in parts))
-    return term
-
-
-def _is_arithmetic(term: Term) -> bool:
-    """Whole numbers and their sums and products. A decimal is left as the user wrote it."""
-    plain = t.Add | t.Neg | t.Mul | t.Div | t.Pow
-    return all(isinstance(n, plain) or isinstance(n, t.Num) and not n.digits for n in term.walk())
 
 
 def part(term: Term, names: Collection[str], moving: bool = True) -> Term:
@@ -101,10 +55,6 @@ def total(var: Sym, domain: Term, body: Term) -> Term:
 def factors_with(product: Term, name: str) -> Term:
     """As `part`, but a factor is not taken apart."""
     return t.mul(*(factor for factor in t.factors(product) if name in factor.free))
-
-
-def has_indicator(term: Term) -> bool:
-    return term.has("indicator")
 
 
 def one_fraction(term: Term) -> Term:

@@ -1,6 +1,6 @@
 """Writing a normal form as a teacher would. Nothing here is trusted: the checker reads it back."""
 
 from symbayes.proofs.style.order import Order, readable, size
-from symbayes.proofs.style.style import Style, plainest
+from symbayes.proofs.style.style import Style
 
-__all__ = ["Order", "Style", "plainest", "readable", "size"]
+__all__ = ["Order", "Style", "readable", "size"]

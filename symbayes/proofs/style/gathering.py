@@ -58,3 +58,14 @@ def one_product(style: Style, terms: list[Form]) -> Iterator[Term]:
         if rest and short and part.powers.get(atom) == ONE and sums <= {ONE}:
             yield style.product(part) + style.best(rest)
             return
+
+
+def by_total(style: Style, terms: list[Form]) -> Iterator[Term]:
+    """n - y[2] - y[3] as y[1], where the entries add up to n."""
+    for scope in style.scope.chain if len(terms) > 1 else ():
+        for entry, meaning in scope.meanings.items():
+            if isinstance(entry, t.Index):
+                zero = power_of(entry) - style.scope.form(meaning)
+                ratios = (term / part for term in terms for part in expanded(zero) if part.powers)
+                if times := next((ratio for ratio in ratios if ratio.rational), None):
+                    yield style.sum(expanded(add(terms) - times * zero))

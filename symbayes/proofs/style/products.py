@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from itertools import combinations
-from math import prod
+from math import factorial, prod
 from typing import TYPE_CHECKING
 
 from symbayes.logic.form import (
@@ -30,6 +30,7 @@ if TYPE_CHECKING:
     from symbayes.proofs.style.style import Style
 
 HALF = ONE / number(2)
+MOST_TRIALS = 5000
 Power = tuple[Term, Form]  # a written base, and its exponent
 
 
@@ -144,13 +145,17 @@ def _gammas(style: Style, form: Form) -> tuple[Form, list[Power]]:
             arguments[times // abs(times)] += [style.scope.form(base.args[0])] * abs(times)
     for side, found in arguments.items():
         for place, x in enumerate(found):
-            while x.powers and all(
-                isinstance(base, Polynomial) and (form.powers.get(base, ZERO).whole or 0) * side > 0
-                for base in x.powers
-            ):
+            while _has(form, x, side):
                 form, x = form / x**side, x + ONE  # x Gamma(x) is Gamma(x + 1)
+            while _has(form, x - ONE, -side) and style.scope.signs(x - ONE) == POSITIVE:
+                form, x = form * (x - ONE) ** side, x - ONE
             found[place] = x
     powers = []
+    for a, b in combinations(arguments[-1], 2):
+        # The factorial of a number has gone into the coefficient.
+        if 0 < (n := ((a + b).whole or 0) - 2) <= MOST_TRIALS and not arguments[1]:
+            arguments[1].append(number(n + 1))
+            form /= number(factorial(n))
     for side in (-1, 1):
         while pair := _paired(style, arguments[side], arguments[-side]):
             powers.append((pair, number(side if is_call(pair, "beta") else -side)))
@@ -162,11 +167,20 @@ def _gammas(style: Style, form: Form) -> tuple[Form, list[Power]]:
     return form, powers
 
 
+def _has(form: Form, factor: Form, side: int) -> bool:
+    """Whether a sum stands above the bar; or, on the side -1, below it."""
+    return bool(factor.powers) and all(
+        isinstance(base, Polynomial) and (form.powers.get(base, ZERO).whole or 0) * side > 0
+        for base in factor.powers
+    )
+
+
 def _paired(style: Style, parts: list[Form], wholes: list[Form]) -> Term | None:
     """Two arguments on one side of the bar and their sum on the other, which it removes."""
     for pair in combinations(parts, 2):
         terms = {x: style.exponent(x) for x in pair}
-        a, b = sorted(pair, key=lambda x: (size(terms[x]), style.order.in_product(terms[x])))
+        places = {x: (size(y), y.has(t.Neg), style.order.in_product(y)) for x, y in terms.items()}
+        a, b = sorted(pair, key=places.__getitem__)
         counts = all(is_integer(style.scope, x) for x in pair) and a + b - ONE in wholes
         if counts or a + b in wholes:
             parts.remove(a)

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from fractions import Fraction
 
 from symbayes.logic.form import (
     ONE,
@@ -23,7 +22,6 @@ from symbayes.logic.form import (
 )
 from symbayes.logic.scope import Scope
 from symbayes.logic.signs import NEGATIVE
-from symbayes.proofs.hypotheses import scope_of
 from symbayes.proofs.style import arrays, gathering, products
 from symbayes.proofs.style.order import Order, readable, size
 from symbayes.terms import functions as f
@@ -35,7 +33,6 @@ from symbayes.terms.tree import Bind, Call, Sym, Term
 
 MOST_TERMS = 8  # of a product that is tried multiplied out
 MOST_GATHERED = 40
-MOST_PARTS = 400  # of a number that is worth simplifying
 
 
 @dataclass(frozen=True)
@@ -108,15 +105,18 @@ class Style:
     def best(self, form: Form) -> Term:
         if _is_plain(form):
             return written(form)
-        terms, ways = expanded(form), list(self.named(form))
+        terms, ways = expanded(form), [*self.named(form), self.product(form)]
         sums = [power for base, power in form.powers.items() if isinstance(base, Polynomial)]
         below = [frozenset(b for b, e in m.powers.items() if (e.whole or 0) < 0) for m in terms]
         one_bar = len(set(below)) == len(below[0]) == 1
         if 1 < len(terms) <= MOST_TERMS and set(sums) == {ONE} and not one_bar:
-            ways.append(self.sum(terms))
-        return min((*ways, self.product(form), *self.gathered(terms)), key=size)
+            # On a tie, 1/v + 1/w is better than its one fraction, and (y + 2)/14 than its sum.
+            ways.insert(len(ways) - all(below), self.sum(terms))
+        ways += self.gathered(terms)
+        return min(ways, key=lambda way: (size(way), isinstance(way, t.Neg)))
 
     def gathered(self, terms: list[Form]) -> Iterator[Term]:
+        yield from gathering.by_total(self, terms)
         if 2 < len(terms) <= MOST_GATHERED:
             yield from gathering.one_sum(self, terms)
             yield from gathering.one_product(self, terms)
@@ -220,17 +220,3 @@ class Style:
 def _is_plain(form: Form) -> bool:
     """A number or a symbol can be written in one way only."""
     return not form.powers or isinstance((-form if form.coefficient < 0 else form).atom, Sym)
-
-
-def plainest(term: Term) -> Term:
-    """A number at its shortest: B(11/2, 5)/B(5/2, 3) as the fraction that it is."""
-    if isinstance(term, t.Array | t.Law):
-        return term.map(plainest)
-    if isinstance(term, t.Num | t.Text) or term.free or size(term) > MOST_PARTS:
-        return term
-    with suppress(Unknown, Undefined):
-        style = Style(scope_of([]))
-        if (value := (form := style.scope.form(term)).rational) is not None:
-            return t.term(Fraction(int(value.p), int(value.q)))
-        return min(term, style.form(form), key=size)
-    return term

@@ -1,0 +1,46 @@
+"""A result with values put in, and then written as shortly as the checker can confirm."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from fractions import Fraction
+from typing import Any
+
+from symbayes.logic.form import Unknown
+from symbayes.proofs.hypotheses import scope_of
+from symbayes.proofs.judge import judge
+from symbayes.proofs.neatness import neat
+from symbayes.proofs.style import Style, size
+from symbayes.terms import tree as t
+from symbayes.terms.claim import Claim, Verdict
+from symbayes.terms.evaluate import Undefined, fold
+from symbayes.terms.tree import Term
+
+MOST_PARTS = 400  # of a term that is worth simplifying
+SLACK = 8  # characters by which a number may grow in being simplified
+
+
+def with_values(term: Term, values: Mapping[str, Any]) -> Term:
+    return plainest(fold(term, values))
+
+
+def plainest(term: Term) -> Term:
+    """B(11/2, 5)/B(5/2, 3) as the fraction that it is, and p^1 (1 - p)^0 as p."""
+    if isinstance(term, t.Array | t.Law):
+        return term.map(plainest)
+    if isinstance(term, t.Num | t.Text) or size(term) > MOST_PARTS:
+        return term
+    plain = neat(term) if term.free else _number(term)
+    if plain == term or judge(Claim(term, "=", plain), search=False).verdict == Verdict.PROVED:
+        return plain
+    return term
+
+
+def _number(term: Term) -> Term:
+    with suppress(Unknown, Undefined):
+        style = Style(scope_of([]))
+        if (value := (form := style.scope.form(term)).rational) is not None:
+            return t.term(Fraction(int(value.p), int(value.q)))
+        if len(str(plain := style.form(form))) <= len(str(neat(term))) + SLACK:
+            return plain
+        return neat(term)
+    return term
