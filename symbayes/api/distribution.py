@@ -72,7 +72,7 @@ class Distribution:
 
         distributions.needs_values(self._case, distributions.mean(self._case, self.quantity))
         if self.with_values:
-            return Marginal(*distributions.alone(self.with_values))
+            return Marginal(*distributions.alone(self.quantity, self.with_values))
         return Marginal(self._case.model, self.quantity)
 
     def density(self, at: Any) -> Any:

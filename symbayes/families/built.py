@@ -186,8 +186,8 @@ class Truncated(Family):
 
     def density(self, args: Args, x: Term) -> Term:
         law, t = self._law(args), Sym(fresh("t", Array(args).free))
-        kind = "sum" if self.discrete(args) else "integral"
-        return law.family.density(law.args, x) / Bind(kind, t, self.domain(args), Density(law, t))
+        mass = Bind(self.binder(args), t, self.domain(args), Density(law, t))
+        return law.family.density(law.args, x) / mass
 
     def draw(self, rng: Any, args: Args, value: Any, size: tuple[int, ...]) -> Any:
         raise NotImplementedError

@@ -11,12 +11,13 @@ from typing import Any
 import numpy as np
 
 from symbayes.errors import ModelError
+from symbayes.families.built import Formula
 from symbayes.inference.derivation import Derivation, Derived
 from symbayes.language.model import Declaration
 from symbayes.language.values import broken, known
 from symbayes.logic.axioms import Diverges
-from symbayes.logic.finite import Impossible, Summation
-from symbayes.logic.scope import Unsatisfied
+from symbayes.logic.finite import Summation
+from symbayes.logic.probability import Impossible
 from symbayes.terms import tree as t
 from symbayes.terms.evaluate import TooLarge, Undefined, fold, holds
 from symbayes.terms.family import Joint
@@ -39,6 +40,9 @@ class Case:
             if condition.free & model.joint.variables.keys() and (why := broken(constraint, model)):
                 cause = f"a parameter of {variable.law} is out of range: it needs {condition}"
                 raise model.error(f"{cause}, and so {why}", variable.line)
+        formulas = (v for v in model.joint.variables.values() if isinstance(v.law.family, Formula))
+        if any(v.law.free and v.law.free <= self.numbers.keys() for v in formulas):
+            _ = self.special  # which refuses a density that its constants make negative
 
     def lacking(self, *terms: Term) -> list[str]:
         """The symbols that some terms depend on and that have no value."""
@@ -114,11 +118,7 @@ class Case:
         model = self.model
         if error.line:
             return model.error(error.cause, error.line)
-        if (
-            isinstance(error, Impossible)
-            or isinstance(error, Unsatisfied)
-            and error.condition == (t.ZERO > 0)
-        ):
+        if isinstance(error, Impossible):
             line = next((model.lines.get(name) for name in model.observed), None)
             return model.error(
                 "what is given is impossible: its probability under the model is 0", line
@@ -126,7 +126,7 @@ class Case:
         for variable in (
             model.joint.ancestors(randoms(query)) if isinstance(error, Diverges) else ()
         ):
-            if not variable.law.family.normalised and not variable.discrete:
+            if not variable.proper:
                 cause = f"{query} does not exist, as the prior of {variable.name} is improper"
                 return model.error(cause, variable.line)
         return model.error(f"{query} has no value: {error.cause}")

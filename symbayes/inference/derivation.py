@@ -113,16 +113,15 @@ class Derivation:
 
     def parameter(self, quantity: Term, query: str) -> Variable:
         """The one that a query is about."""
-        for variable in self.parameters:
-            if isinstance(quantity, t.Random) and quantity.name == variable.name:
-                return variable
+        if (variable := self.joint.variable(quantity)) and variable in self.parameters:
+            return variable
         known = ", ".join(variable.name for variable in self.parameters) or "none"
         raise ModelError(f"{query} is about an unknown that the data depend on; here: {known}")
 
     @property
     def is_proper(self) -> bool:
         """Whether no prior is a bare kernel."""
-        return all(v.law.family.normalised or v.discrete for v in self.parameters)
+        return all(v.proper for v in self.parameters)
 
     @cached_property
     def order(self) -> Order:

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 from fractions import Fraction
-from itertools import count
+from itertools import chain, count, islice
 from typing import Any
 
 import mpmath
@@ -24,8 +25,9 @@ from symbayes.proofs.values import with_values
 from symbayes.terms import tree as t
 from symbayes.terms.evaluate import Undefined, evaluate, fold
 from symbayes.terms.family import Joint, Variable
+from symbayes.terms.functions import integer
 from symbayes.terms.shapes import shape
-from symbayes.terms.substitution import fresh, realised
+from symbayes.terms.substitution import fresh, realised, substitute
 from symbayes.terms.tree import Law, Moment, Prob, Random, Sym, Term
 
 TAIL = 1e-9  # where the table of an endless support is cut
@@ -71,10 +73,11 @@ def law_of(case: Case, quantity: Term) -> Law | None:
     return None
 
 
-def alone(law: Law) -> tuple[Declaration, Random]:
-    """A model of one variable with a law."""
-    x = Sym("x", law.family.shape(law.args))
-    return Declaration(Joint({"x": Variable(x, law)}), {"x": x}), Random("x", x.shape)
+def alone(quantity: Term, law: Law) -> tuple[Declaration, Random]:
+    """A model of nothing but a quantity, with its law."""
+    name = str(quantity)
+    x = Sym(name, law.family.shape(law.args))
+    return Declaration(Joint({name: Variable(x, law)}), {name: x}), Random(name, x.shape)
 
 
 def needs_values(case: Case, *terms: Term) -> None:
@@ -89,7 +92,7 @@ def table(case: Case, quantity: Term) -> dict[Any, Any]:
         raise model.error(f"{quantity} is not a discrete number or word, so it has no table")
     needs_values(case, mean(case, quantity))
     case.check()
-    variable = model.joint.variables.get(quantity.name) if isinstance(quantity, Random) else None
+    variable = model.joint.variable(quantity)
     domain = fold(variable.domain, model.values) if variable else t.LINE
     listed = _members(domain)
     if is_finite(model.joint, mean(case, quantity)):
@@ -101,15 +104,42 @@ def table(case: Case, quantity: Term) -> dict[Any, Any]:
         return {_plain(value): chances.get(value, Fraction(0)) for value in rows}
     if listed:
         return _alike({_plain(value): _chance(case, quantity, value) for value in listed})
+    formula = substitute(realised(quantity), model.joint.derived)
+    sources = [model.joint.variables[name] for name in formula.free & {*model.joint.variables}]
+    if not variable and len(sources) == 1 and not sources[0].symbol.shape:
+        return _of_function(case, formula, sources[0])
     low = next(domain.children())
+    values = (
+        _whole_numbers(case, formula)
+        if low.free or low == -t.INF
+        else count(int(evaluate(low, {})))
+    )
     found, total = {}, 0.0
-    for value in count(0 if low.free or low == -t.INF else int(evaluate(low, {}))):
+    for value in islice(values, MOST_ENDLESS_ROWS):
         found[value] = _chance(case, quantity, value)
-        if (total := total + float(found[value])) > 1 - TAIL or len(found) > MOST_ENDLESS_ROWS:
-            break
-    if total <= 1 - TAIL:
-        raise model.error(f"the table of {quantity} has more than {MOST_ENDLESS_ROWS} rows")
-    return _alike(found)
+        if (total := total + float(found[value])) > 1 - TAIL:
+            return _alike(dict(sorted(found.items())))
+    raise model.error(f"the table of {quantity} has more than {MOST_ENDLESS_ROWS} rows")
+
+
+def _of_function(case: Case, formula: Term, source: Variable) -> dict[Any, Any]:
+    found: dict[Any, Any] = {}
+    for value, chance in table(case, Random(source.name)).items():
+        if chance:
+            at = {source.name: value if isinstance(value, str) else Fraction(value)}
+            image = _plain(evaluate(formula, {**case.model.values, **at}))
+            found[image] = found.get(image, 0) + chance
+    return dict(sorted(found.items()))
+
+
+def _whole_numbers(case: Case, formula: Term) -> Iterator[int]:
+    """Outward from 0."""
+    scope = case.special.derivation.board.scope.trial()
+    formula = substitute(formula, case.numbers)
+    if not scope.decide(integer(formula)):
+        raise case.model.error(f"{formula} has endless values, not all whole, so it has no table")
+    signs = (1,) if scope.decide(formula >= 0) else (-1, 1)
+    return chain([0], (sign * size for size in count(1) for sign in signs))
 
 
 def _alike(chances: dict[Any, Any]) -> dict[Any, Any]:
@@ -125,7 +155,7 @@ def _members(domain: Term) -> list[Any]:
     ends = [evaluate(end, {}) for end in domain.children()]
     if isinstance(domain, t.Range):
         return list(range(int(ends[0]), int(ends[1]) + 1)) if ends[1] - ends[0] < MOST_ROWS else []
-    return ends
+    return ends if any(isinstance(end, str) for end in ends) else sorted(ends)
 
 
 def _chance(case: Case, quantity: Term, value: Any) -> Any:

@@ -20,7 +20,7 @@ from symbayes.proofs.proof import Reason
 from symbayes.proofs.style import Style, size
 from symbayes.proofs.writing import formulas, forward
 from symbayes.terms import tree as t
-from symbayes.terms.family import Variable, inside
+from symbayes.terms.family import inside
 from symbayes.terms.shapes import shape
 from symbayes.terms.substitution import fresh, randoms, realised, replaced, substitute
 from symbayes.terms.tree import Bind, Law, Moment, Prob, Random, Sym, Term
@@ -28,13 +28,9 @@ from symbayes.terms.tree import Bind, Law, Moment, Prob, Random, Sym, Term
 LONG = 30  # a longer density is worth simplifying
 
 
-def _variable(model: Derivation, quantity: Term) -> Variable | None:
-    return model.joint.variables.get(quantity.name) if isinstance(quantity, Random) else None
-
-
 def posterior(model: Derivation, quantity: Term) -> Derived:
     """The term is a `Law` where it has a name; otherwise the density, or its kernel."""
-    variable = _variable(model, quantity)
+    variable = model.joint.variable(quantity)
     if variable and variable.plates:
         raise Unknown(f"{quantity} is a sample; ask for one entry, such as {quantity}[1]")
     if variable is None or variable not in model.parameters:
@@ -58,7 +54,7 @@ def may_have_law(model: Derivation, quantity: Term) -> bool:
     """A quick look, which spares the proof for a posterior that has no name."""
     if model.laws is not None:
         return True
-    variable = _variable(model, quantity)
+    variable = model.joint.variable(quantity)
     if variable is None or variable not in model.parameters:
         return isinstance(quantity, t.Index) and all(v.plates for v in model.parameters)
     several = len(model.parameters) > 1 and not variable.plates
@@ -74,7 +70,7 @@ def _marginal(model: Derivation, quantity: Term) -> Derived:
     assert isinstance(asked, Prob)
     style = replace(style, scope=style.scope.trial())
     domain = _domain(model, style, quantity)
-    function = _variable(model, quantity) is None and not is_discrete(model.joint, quantity)
+    function = model.joint.variable(quantity) is None and not is_discrete(model.joint, quantity)
     bounds = inside(x, domain, False) if function else ()
     form = style.scope.assuming(bounds).form(asked)
     law = _law(model, style, asked, domain) if is_closed(written(form)) else None
@@ -104,7 +100,7 @@ def _marginal(model: Derivation, quantity: Term) -> Derived:
 
 def _domain(model: Derivation, style: Style, quantity: Term) -> Term:
     """Of a function of the unknowns, it tells whether it is positive and whether it is below 1."""
-    if variable := _variable(model, quantity):
+    if variable := model.joint.variable(quantity):
         return elimination.hull(variable, set(model.joint.variables))
     if shape(quantity):
         return t.VECTORS
@@ -117,7 +113,7 @@ def _domain(model: Derivation, style: Style, quantity: Term) -> Term:
 def _law(model: Derivation, style: Style, asked: Prob, domain: Term) -> Law | None:
     quantity, x = asked.slots[0].children()
     assert isinstance(x, Sym)
-    own, counts = _variable(model, quantity), is_discrete(model.joint, quantity)
+    own, counts = model.joint.variable(quantity), is_discrete(model.joint, quantity)
     if (
         own
         and not model.data

@@ -39,9 +39,7 @@ def derive(model: Derivation, query: Term) -> Derived:
     """Of any formula in probabilities and moments."""
     if shape(query):
         return _of_vector(model, query)
-    proper = all(
-        v.law.family.normalised or v.discrete for v in model.joint.ancestors(randoms(query))
-    )
+    proper = all(v.proper for v in model.joint.ancestors(randoms(query)))
     if isinstance(query, Prob) and proper and forward(model.joint, query.slots, query.given):
         return _forward(model, query)
     style, asked = model.asked_of_posterior(query)

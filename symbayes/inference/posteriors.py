@@ -132,8 +132,7 @@ def _normalise(chain: Chain, start: Prob, law: Law, x: Sym) -> None:
     if law.free & board.style.names.keys():
         chain.step("∝", _kernel(board, law, x), reasons.SUBSTITUTE)
     elif not (x.shape or is_gaussian(law) or kernel.has("indicator")):
-        kind = "sum" if law.family.discrete(law.args) else "integral"
-        total = Bind(kind, x, law.family.domain(law.args), kernel)
+        total = Bind(law.family.binder(law.args), x, law.family.domain(law.args), kernel)
         chain.restart(total).step("=", normaliser(law, x)[1], reasons.NORMALISER, routine=True)
     density = formulas(board.scope, t.Density(law, x))
     chain.restart(start).step("=", density, reasons.NORMALISE, routine=True)

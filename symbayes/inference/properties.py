@@ -7,11 +7,12 @@ from dataclasses import replace
 
 from symbayes.errors import ModelError
 from symbayes.inference import marginals
-from symbayes.inference.derivation import Derivation, Derived
+from symbayes.inference.derivation import Derivation, Derived, is_closed
 from symbayes.logic.form import Unknown, expanded, free, power_of, written
-from symbayes.proofs import kernel, reasons
+from symbayes.proofs import reasons
 from symbayes.proofs.chain import Board, Chain
 from symbayes.proofs.densities import collected, find_law
+from symbayes.proofs.inverses import inverse
 from symbayes.proofs.neatness import neat
 from symbayes.proofs.style import readable
 from symbayes.proofs.writing import formulas
@@ -19,7 +20,7 @@ from symbayes.terms import functions as f
 from symbayes.terms import tree as t
 from symbayes.terms.family import Fact
 from symbayes.terms.substitution import fresh, substitute
-from symbayes.terms.tree import Call, Law, Moment, Random, Sym, Term
+from symbayes.terms.tree import Call, Law, Moment, Prob, Random, Sym, Term
 
 
 def _board(model: Derivation, found: Derived) -> Board:
@@ -50,7 +51,7 @@ def distribution_function(found: Derived) -> tuple[Term, Sym, tuple[Term, ...]]:
 def quantile(model: Derivation, found: Derived, level: Term) -> Derived:
     """Where the distribution function has an inverse in closed form."""
     cdf, x, _ = distribution_function(found)
-    if point := kernel.inverse(cdf, x, level):
+    if point := inverse(cdf, x, level):
         board = _board(model, found).assuming(*(c for c in (level > 0, level < 1) if level.free))
         point = board.style(point)
         chain = Chain(board, substitute(cdf, {x.name: point}), lemmas=[found.proof])
@@ -96,15 +97,21 @@ def information(model: Derivation, quantity: Term) -> Derived:
         if x.name in each.domain.free:
             raise ModelError(f"the range of {each.name} depends on {x}: there is no information")
     board = model.board.assuming()
+    latent = [v for v in model.parameters if variable in model.joint.ancestors([v.name])[:-1]]
+    given = tuple(t.slot(v.symbol) for v in model.parameters if v not in latent)
+    chain = Chain(board, Prob(model.data, given))
     likelihood = formulas(board.scope, t.mul(*(v.factor for v in observed)))
+    if latent:  # the data depend on it through them
+        likelihood = board.style(chain.current)
+        if not (is_closed(likelihood) and chain.step("=", likelihood, reasons.MARGINAL)):
+            raise Unknown(f"{latent[0].name} cannot be integrated out of the likelihood")
     curvature = t.Derivative(t.Derivative(f.log(likelihood), x, x), x, x)
 
     def averaged(term: Term) -> Term:
         drawn = {v.name: Random(v.name, v.symbol.shape) for v in observed}
-        given = tuple(t.slot(v.symbol) for v in model.parameters)
         return Moment("E", (substitute(term, drawn),), given)
 
-    chain = Chain(board, averaged(-curvature))
+    chain.restart(averaged(-curvature))
     chain.step("=", averaged(board.style(-curvature)), reasons.DIFFERENTIATE)
     chain.conclude("=", board.style(chain.current), reasons.AVERAGE)
     return model.derived(chain.current, chain.proof(), board)

@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import replace
 from fractions import Fraction
 from functools import partial
-from itertools import accumulate
+from itertools import accumulate, pairwise
 
 from symbayes.errors import ModelError
 from symbayes.inference import posteriors, properties, rbur
@@ -24,7 +24,7 @@ from symbayes.logic.probability import is_discrete
 from symbayes.numeric.precise import root
 from symbayes.terms import tree as t
 from symbayes.terms.claim import Verdict, weakest
-from symbayes.terms.evaluate import evaluate, fold, holds
+from symbayes.terms.evaluate import Undefined, evaluate, fold, holds
 from symbayes.terms.family import inside
 from symbayes.terms.functions import both
 from symbayes.terms.shapes import shape
@@ -58,7 +58,7 @@ def _by_number(case: Case, query: Call) -> Solution:
     quantity, *rest = query.args
     needs_values(case, mean(case, quantity), *rest)
     if law := law_of(case, quantity):
-        model, x = alone(law)
+        model, x = alone(quantity, law)
         numbers = (fold(arg, case.model.values) for arg in rest)
         return by_quadrature(Case(model, Derivation(model)), Call(query.name, (x, *numbers)))
     return by_quadrature(case, query)
@@ -81,18 +81,30 @@ def _density(case: Case, query: Call, quantity: Term, point: Term) -> Solution:
         # At an end of an open support, the density meant is its limit.
         found = posterior(case, quantity)
         assert isinstance(found.term, Law)
-        return by_formula(case, replace(found, term=law.family.density(found.term.args, at)))
+        limit = _at_an_end(t.Density(found.term, at))
+        try:
+            fold(limit, case.values(found))
+        except Undefined:
+            raise ModelError(f"the density of {quantity} grows without bound at {at}") from None
+        return by_formula(case, replace(found, term=limit))
     return solve(case, Prob((t.equal(quantity, point),), case.model.data))
 
 
+def _at_an_end(term: Term) -> Term:
+    """Each density whose domain ends at its point, as its formula."""
+    match term:
+        case t.Density(Law(family, args), at) if at in family.domain(args).children():
+            term = family.density(args, at)
+    return term if isinstance(term, t.Density) else term.map(_at_an_end)
+
+
 def _mode(case: Case, query: Call, quantity: Term) -> Solution:
-    values, law = case.model.values, law_of(case, quantity)
+    law = law_of(case, quantity)
     found = posterior(case, quantity) if law else None
     peaks = found.term.family.mode(found.term.args) if found and isinstance(found.term, Law) else ()
     for peak in peaks:
         assert found
-        where = found.unfolded(both(*peak.where))
-        if not known(where, values) or holds(where, values):
+        if not any(case.breaks(condition, found) for condition in peak.where):
             derive = partial(properties.mode, found=found, peak=peak)
             return by_formula(case, case.once((query, peak), derive))
     if _has_table(case, quantity):
@@ -106,7 +118,7 @@ def _mode(case: Case, query: Call, quantity: Term) -> Solution:
                 f"{quantity} has no single mode: {', '.join(best[:6])} are equally likely"
             )
         return exactly(max(chances, key=chances.__getitem__))
-    if law and (law.family.name == "Uniform" or law.family.name == "Beta"):
+    if law and peaks:
         raise ModelError(f"{quantity} has no single mode, as its law is {law}")
     return _by_number(case, query)
 
@@ -115,11 +127,14 @@ def _quantile(case: Case, query: Call, quantity: Term, level: Term) -> Solution:
     _check_level(case, level)
     if _has_table(case, quantity, level):
         chances, wanted = table(case, quantity), evaluate(level, case.model.values)
-        totals = zip(chances, accumulate(chances.values()), strict=True)
-        if reached := [value for value, total in totals if _at_least(total, wanted)]:
-            return exactly(reached[0])
+        # Of a variable the table leaves out the upper tail; of a function, perhaps the lower.
+        lost = 0 if case.model.joint.variable(quantity) else 1 - sum(chances.values())
+        below = accumulate(chances.values(), initial=0)
+        for value, (before, after) in zip(chances, pairwise(below), strict=True):
+            if _at_least(after, wanted) and not _at_least(before + lost, wanted):
+                return exactly(value)
         raise ModelError(f"the quantile at {level} lies beyond the table of {quantity}")
-    if law_of(case, quantity):
+    if not is_discrete(case.model.joint, quantity) and law_of(case, quantity):
         found = posterior(case, quantity)
         with suppress(Unknown):
             derive = partial(properties.quantile, found=found, level=level)
@@ -135,7 +150,7 @@ def _quantile(case: Case, query: Call, quantity: Term, level: Term) -> Solution:
     return _by_number(case, query)
 
 
-def _at_least(total: Fraction, wanted: Fraction) -> bool:
+def _at_least(total: Fraction | int, wanted: Fraction) -> bool:
     """A table may hold mpf, which does not compare with a Fraction."""
     return total * wanted.denominator >= wanted.numerator
 
@@ -174,6 +189,8 @@ def _hdi(case: Case, query: Call, quantity: Term, mass: Term) -> Solution:
     short = sum(
         not _at_least(total, wanted) for total in accumulate(map(chances.__getitem__, likeliest))
     )
+    if short == len(likeliest):
+        raise ModelError(f"a mass of {mass} lies beyond the table of {quantity}")
     chosen = set(likeliest[: short + 1])
     rows = [place for place, value in enumerate(chances) if value in chosen]
     if isinstance(likeliest[0], str) or rows[-1] - rows[0] >= len(rows):

@@ -5,6 +5,7 @@ from __future__ import annotations
 from contextlib import suppress
 from functools import cache
 
+from symbayes.errors import ModelError
 from symbayes.inference import moments
 from symbayes.inference.alternatives import worked
 from symbayes.inference.case import Case
@@ -19,7 +20,7 @@ from symbayes.terms.claim import Verdict
 from symbayes.terms.evaluate import Undefined
 from symbayes.terms.shapes import shape
 from symbayes.terms.substitution import randoms, substitute
-from symbayes.terms.tree import Moment, Term
+from symbayes.terms.tree import Add, Moment, Term
 
 FEW_SUMS = 4  # a formula with more sums in it is not worth writing
 
@@ -60,8 +61,18 @@ def solve(case: Case, query: Term) -> Solution:
     if special := _with_numbers(case, query, hopeful=failed is not None):
         return by_formula(case, special)
     if found and failed:
+        with suppress(ModelError):
+            if complete and _may_cancel(case, query) and not case.improper(found):
+                return by_quadrature(case, query)
         raise case.refusal(query, found, failed)
     return by_quadrature(case, query, formula)
+
+
+def _may_cancel(case: Case, query: Term) -> bool:
+    """A formula needs a mean for each term of a sum, which the whole may have without them."""
+    unknowns = [v for v in case.model.joint.ancestors(randoms(query)) if v in case.model.unknowns]
+    mean = isinstance(query, Moment) and query.kind == "E"
+    return mean and len(unknowns) == 1 and any(x.has(Add) for x in query.children())
 
 
 def _worth_writing(case: Case, query: Term) -> bool:

@@ -174,7 +174,7 @@ def _mean(scope: Scope, inner: Scope, law: Law, x: Sym, statistic: Form) -> Form
     term, y = written(statistic), Sym("#entry")
     entry = next((n for n in term.walk() if isinstance(n, t.Index) and n.base == x), None)
     if entry and entry.free <= term.free and (own := law.family.entry(law.args, entry.indices)):
-        kind = "sum" if own.family.discrete(own.args) else "integral"
+        kind = own.family.binder(own.args)
         if x.name not in (body := replaced(term, entry, y)).free:
             return scope.form(Bind(kind, y, own.family.domain(own.args), t.Density(own, y) * body))
     raise Unknown(f"the mean of {statistic} under {law} is not declared")

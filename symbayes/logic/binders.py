@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from symbayes.logic import axioms, conditions, contraction, products
+from symbayes.logic import axioms, change, conditions, contraction, products
 from symbayes.logic.form import (
     ONE,
     ZERO,
@@ -107,9 +108,15 @@ def summed(scope: Scope, inner: Scope, bind: Bind, summand: Form) -> Form:
         )
     if bind.kind == "integral" and not within(scope.width(bind), NONNEGATIVE):
         found = _of_polynomial(scope, bind, rest)
+    elif written(rest).has("delta"):
+        found = change.at_a_point(scope, inner, bind, rest)
+        # All its mass may be at one point, so only a strict inequality moves an end.
+        strict = [guard for guard in guards(rest) if isinstance(guard, Rel) and guard.op == ">"]
+        tests = strict if bind.kind == "integral" else guards(rest)
+        found = _narrowed(scope, inner, bind, rest, tests) if found is None else found
+        found = _closed(scope, inner, bind, rest) if found is None else found
     else:
-        found = _narrowed(scope, inner, bind, rest)
-        found = _at_a_point(scope, inner, bind, rest) if found is None else found
+        found = _narrowed(scope, inner, bind, rest, guards(rest))
         found = _closed(scope, inner, bind, rest) if found is None else found
     if found is None:
         if written(rest).has("delta"):
@@ -169,10 +176,12 @@ def _split(monomial: Form, name: str) -> tuple[Form, Form]:
     return constant, rest
 
 
-def _narrowed(scope: Scope, inner: Scope, bind: Bind, summand: Form) -> Form | None:
+def _narrowed(
+    scope: Scope, inner: Scope, bind: Bind, summand: Form, tests: Iterable[Term]
+) -> Form | None:
     """An indicator that is linear in the variable moves an end of the range."""
     x, ends, discrete = bind.var, bind.domain, bind.kind == "sum"
-    for guard in guards(summand) if isinstance(ends, Range) else ():
+    for guard in tests:
         if not isinstance(guard, Rel) or not isinstance(ends, Range):
             continue
         line = coefficients(inner.form(guard.left - guard.right), x)
@@ -192,41 +201,6 @@ def _narrowed(scope: Scope, inner: Scope, bind: Bind, summand: Form) -> Form | N
         narrow = Bind(bind.kind, x, Range(low, high), rest)
         return scope.form(narrow if discrete else f.choose(low < high, narrow, 0))
     return None
-
-
-def _at_a_point(scope: Scope, inner: Scope, bind: Bind, integrand: Form) -> Form | None:
-    """delta(g(x), z) is the density of g(x) at z: the rest at g's inverse, over |g'|."""
-    x = bind.var
-    for base in integrand.powers if bind.kind == "integral" and not x.shape else ():
-        if isinstance(base, Call) and base.name == "delta" and integrand.powers[base] == ONE:
-            function, value = base.args
-            if (found := _inverted(scope, inner, bind, function, value)) is None:
-                return None
-            point, there = found
-            slope = f.absolute(inner.simplified(t.Derivative(function, x, x)))
-            density = substitute(written(integrand / power_of(base)) / slope, {x.name: point})
-            return scope.form(f.choose(there, density, 0))
-    return None
-
-
-def _inverted(
-    scope: Scope, inner: Scope, bind: Bind, function: Term, value: Term
-) -> tuple[Term, Term] | None:
-    """The one point of the range at which a smooth function has a value, and when there is one."""
-    x, z, trial = bind.var, Sym("#z"), scope.trial()
-    inverse = scope.theory.search.inverse(function, x, z)
-    if inverse is None or x.name in value.free | inverse.free:
-        return None
-    trial.form(inverse)  # for what it needs, which every value of the function must meet
-    undoes = f.both(*trial.conditions, t.equal(inverse, x))
-    if not inner.decide(substitute(undoes, {z.name: function})):
-        return None
-    point, needs = (
-        substitute(term, {z.name: value}) for term in (inverse, f.both(*trial.conditions))
-    )
-    there = f.both(needs, *inside(point, bind.domain, False))
-    misses = scope.given(there).form(substitute(function, {x.name: point}) - value)
-    return None if misses or inner.sign(t.Derivative(function, x, x)) & NULL else (point, there)
 
 
 def _swapped(scope: Scope, bind: Bind, summand: Form) -> Form | None:

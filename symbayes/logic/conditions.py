@@ -160,6 +160,9 @@ def _compared(scope: Scope, left: Term, right: Term, allowed: int) -> Form:
     form, allowed = essence(scope, scope.form(left - right), allowed)
     if allowed & NEGATIVE:
         form, allowed = -form, flipped(allowed)
+    if isinstance(form.unit.atom, Call) and form.unit.atom.name == "log":
+        side = allowed if form.coefficient > 0 else flipped(allowed)
+        return truth(scope, Rel(OPERATORS[side], form.unit.atom.args[0], t.ONE))
     if allowed == POSITIVE and is_integer(scope, form):
         return truth(scope, written(form - ONE) >= 0)
     for term in expanded(form) if allowed != NULL else ():

@@ -16,6 +16,7 @@ from symbayes.logic.form import (
     add,
     expanded,
     free,
+    is_call,
     multiply,
     number,
     power_of,
@@ -62,6 +63,9 @@ def integrate(scope: Scope, hidden: list[Variable], factors: list[Term], weight:
     if weight.free.isdisjoint(names):
         return scope.form(weight) * _eliminate(scope, hidden, factors, names, set())
     inner = enter(scope, hidden, set())
+    if scope.unaided(lambda: inner.form(weight), None) is None:
+        # It need only be defined where the events hold, as 1/n is given n > 0.
+        weight = t.mul(*(factor for factor in factors if is_call(factor, "indicator")), weight)
     parts = expanded(inner.form(weight))
     return add(_weighted(scope, inner, hidden, factors, part) for part in parts)
 

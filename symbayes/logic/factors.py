@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from fractions import Fraction
 
+from symbayes.logic.guards import conjuncts
 from symbayes.terms import binders
 from symbayes.terms import functions as f
 from symbayes.terms import tree as t
@@ -58,20 +59,14 @@ def taken_apart(term: Term, scope: Scope, times: int = 1) -> Iterator[Factor]:
     pieces = (piece**times for part in parts if not is_indicator(part) for piece in _pieces(part))
     yield Factor(
         term,
-        tuple(c for test in conditions for c in _conjuncts(folded(test, scope, False))),
-        tuple(c for test in tests for c in _conjuncts(test)),
+        tuple(c for test in conditions for c in conjuncts(folded(test, scope, False))),
+        tuple(c for test in tests for c in conjuncts(test)),
         tuple(pieces),
     )
 
 
 def _known(ends: t.Range, scope: Scope) -> bool:
     return all(isinstance(folded(end, scope), t.Num) for end in (ends.low**2, ends.high**2))
-
-
-def _conjuncts(test: Term) -> list[Term]:
-    if isinstance(test, t.Call) and test.name == "and":
-        return [c for inner in test.args for c in _conjuncts(inner)]
-    return [test]
 
 
 def _pieces(term: Term) -> list[Term]:

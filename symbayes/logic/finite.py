@@ -9,22 +9,18 @@ from math import prod
 from typing import Any
 
 from symbayes.logic import tables
-from symbayes.logic.guards import conjuncts
-from symbayes.logic.probability import drawn
+from symbayes.logic.guards import pinned
+from symbayes.logic.probability import Impossible, drawn
 from symbayes.terms import functions as f
 from symbayes.terms import tree as t
-from symbayes.terms.evaluate import TooLarge, Undefined, evaluate
+from symbayes.terms.evaluate import TooLarge, evaluate
 from symbayes.terms.family import Joint, Variable, finite
 from symbayes.terms.substitution import randoms, realised, substitute
-from symbayes.terms.tree import Moment, Prob, Random, Rel, Term
+from symbayes.terms.tree import Moment, Prob, Term
 
 FAR = 10**12  # a hull's end, for the supports to cut down: no table of that size is made
 MOST_CASES = 100_000
 MOST_TERMS = 1000  # of a sum of probabilities
-
-
-class Impossible(Undefined):
-    """What is given has probability 0."""
 
 
 def is_finite(joint: Joint, query: Term) -> bool:
@@ -36,28 +32,15 @@ def is_finite(joint: Joint, query: Term) -> bool:
             return False
         above = (*node.given, *(node.slots if isinstance(node, Prob) else ()))
         for conditions, asked in ((above, node), (node.given, t.Array(node.given))):
-            fixed = _split(joint, conditions)[0]
+            fixed = pinned(joint, conditions)[0]
             for variable in joint.ancestors(randoms(asked)):
                 domain = variable.domain
                 bounded = isinstance(domain, t.Range | t.Array) and not domain.has("inf")
                 if variable.name not in fixed and not (variable.discrete and bounded):
                     return False
-                if not (variable.discrete or variable.law.family.normalised):
+                if not variable.proper:
                     return False
     return bool(nodes)
-
-
-def _split(joint: Joint, conditions: tuple[Term, ...]) -> tuple[dict[str, Term], list[Term]]:
-    values: dict[str, Term] = {}
-    events: list[Term] = []
-    for condition in (part for whole in conditions for part in conjuncts(whole)):
-        match condition:
-            case Rel("==", Random(name), value) if name in joint.variables and not randoms(value):
-                if values.setdefault(name, value) != value:
-                    events.append(condition)
-            case _:
-                events.append(condition)
-    return values, events
 
 
 class Summation:
@@ -112,7 +95,7 @@ class Summation:
 
     def table(self, quantity: Term, given: tuple[Term, ...]) -> dict[Any, Any]:
         """The chance of each value that a quantity can take."""
-        x, fixed = self._meant(quantity), _split(self.joint, given)[0]
+        x, fixed = self._meant(quantity), pinned(self.joint, given)[0]
         values = self._with(fixed)
         unknowns = self._domains(randoms(t.Array((quantity, *given))), values)
         entries = set(x.walk())
@@ -183,7 +166,7 @@ class Summation:
     ) -> dict[tuple[Any, ...], Any]:
         names = randoms(t.Array((*conditions, also)))
         if (key := (conditions, keep, names)) not in self._tables:
-            fixed, events = _split(self.joint, conditions)
+            fixed, events = pinned(self.joint, conditions)
             # In an event, the symbol of a variable is a value, not that variable.
             shown = {
                 n: t.Sym(f"#{n}")

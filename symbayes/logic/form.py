@@ -227,8 +227,13 @@ def product(coefficient: fmpq, pairs: Iterable[tuple[Base, Form]]) -> Form:
     if not coefficient:
         return ZERO
     powers: dict[Base, Form] = {}
+    repeated: dict[Base, list[Form]] = {}
     for base, exponent in pairs:
-        powers[base] = powers[base] + exponent if base in powers else exponent
+        if base in powers:
+            repeated.setdefault(base, [powers[base]]).append(exponent)
+        powers[base] = exponent
+    for base, exponents in repeated.items():
+        powers[base] = add(exponents)
     for base in list(powers):
         if isinstance(base, int):
             whole = int(constant_term(powers[base]).floor())
@@ -474,6 +479,7 @@ class _Ring:
         special = any(isinstance(b, Magnitude) or is_call(b, "indicator") for b, _ in self.steps)
         # Otherwise products of the variables may meet again, as in sqrt(2) sqrt(2) = 2.
         self.independent = not sums or plain and not special
+        self.places = {key: place for place, key in enumerate(self.steps)}
         self.context = flint.fmpq_mpoly_ctx.get(("x", max(len(self.steps), 1)))
         polynomials = {key: self._sum(parts) for key, parts in sums.items()}
         self.total = self._sum([])
@@ -490,15 +496,15 @@ class _Ring:
             raise Unknown("an expansion is too large")
 
     def _sum(self, rows: list[tuple[fmpq, dict[Generator, fmpq]]]) -> flint.fmpq_mpoly:
-        total = self.context.from_dict({})
+        terms: dict[tuple[int, ...], fmpq] = {}
         for coefficient, row in rows:
-            degrees = tuple(
-                int((row.get(key, fmpq(0)) * step).p) for key, step in self.steps.items()
-            ) or (0,)
+            degrees = [0] * self.context.nvars()
+            for key, times in row.items():
+                degrees[self.places[key]] = int((times * self.steps[key]).p)
             if min(degrees) < 0:
                 raise Unknown("a sum has no common denominator")
-            total += self.context.from_dict({degrees: coefficient})
-        return total
+            terms[tuple(degrees)] = terms.get(tuple(degrees), 0) + coefficient
+        return self.context.from_dict(terms)
 
     @staticmethod
     def _form(coefficient: fmpq, row: Iterable[tuple[Generator, fmpq]]) -> Form:

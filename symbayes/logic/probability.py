@@ -22,10 +22,11 @@ from symbayes.logic.form import (
     power_of,
     written,
 )
-from symbayes.logic.guards import conjuncts, guards, opposite, unguarded
+from symbayes.logic.guards import conjuncts, guards, opposite, pinned, unguarded
 from symbayes.logic.signs import POSITIVE
 from symbayes.terms import functions as f
 from symbayes.terms import tree as t
+from symbayes.terms.evaluate import Undefined
 from symbayes.terms.family import Joint
 from symbayes.terms.shapes import shape
 from symbayes.terms.substitution import randoms, realised, substitute
@@ -35,6 +36,10 @@ if TYPE_CHECKING:
     from symbayes.logic.scope import Scope
 
 Conditions = tuple[Term, ...]
+
+
+class Impossible(Undefined):
+    """What is given has probability 0."""
 
 
 def form(scope: Scope, term: Prob | Moment) -> Form:
@@ -75,10 +80,12 @@ def _conditional(scope: Scope, slots: Conditions, given: Conditions, weight: Ter
     else:
         # A prior that is a bare kernel is normalised here, even if nothing given depends on it.
         asked = joint.ancestors(randoms(t.Array(slots)) | drawn(weight, given))
-        kernels = [v.name for v in asked if not v.law.family.normalised and not v.discrete]
+        kernels = [v.name for v in asked if not v.proper]
         below = marginal(scope, joint, given, t.ONE, kernels)
         involved = joint.ancestors(randoms(t.Array((*slots, *given, weight))))
-        proper = all(v.law.family.normalised or v.discrete for v in involved)
+        proper = all(v.proper for v in involved)
+    if not below:
+        raise Impossible("what is given has probability 0")
     supports, below = guards(below), unguarded(below, guards(below))
     supposed = set(scope.conditions)
     scope.require(f.both(*supports))
@@ -129,7 +136,8 @@ def _marginal(
     mentioned = randoms(t.Array(stated)) | drawn(weight, stated)
     if unknown := mentioned - joint.variables.keys() - joint.derived.keys():
         raise Unknown(f"the model has no variable {min(unknown)}")
-    values, factors = _values(joint, stated)
+    values, others = pinned(joint, stated)
+    factors = [_factor(joint, condition) for condition in others]
     variables = joint.ancestors([*mentioned, *also])
     hidden = [variable for variable in variables if variable.name not in values]
     for place, variable in enumerate(hidden, 1):
@@ -151,22 +159,12 @@ def _marginal(
     return found
 
 
-def _values(joint: Joint, stated: Conditions) -> tuple[dict[str, Term], list[Term]]:
-    """The values that conditions give to variables, and a factor for each other condition."""
-    values: dict[str, Term] = {}
-    factors: list[Term] = []
-    for condition in dict.fromkeys(stated):
-        match condition:
-            case Rel("==", Random(name), value) if (
-                name in joint.variables.keys() - values.keys() and not randoms(value)
-            ):
-                values[name] = value
-            case Rel("==", left, right) if not is_discrete(joint, condition):
-                sides = (left - right, t.ZERO) if randoms(right) else (left, right)
-                factors.append(Call("delta", sides))
-            case _:
-                factors.append(_weight(condition))
-    return values, factors
+def _factor(joint: Joint, condition: Term) -> Term:
+    """An event's indicator; or, of a continuous quantity at a value, its density there."""
+    match condition:
+        case Rel("==", left, right) if not is_discrete(joint, condition):
+            return Call("delta", (left - right, t.ZERO) if randoms(right) else (left, right))
+    return _weight(condition)
 
 
 def _is_open(condition: Term, given: Conditions) -> bool:

@@ -74,7 +74,7 @@ def product(scope: Scope, bind: Bind) -> Form:
 
 def _factor(scope: Scope, body: Term, name: str) -> Form:
     """A choice that depends on the index is written a^1[c] b^1[not c], which multiplies well."""
-    bound = {node.var.name for node in body.walk() if isinstance(node, Bind)}
+    bound = {node.var.name for node in body.walk() if isinstance(node, Bind | t.Derivative)}
     for node in body.walk():
         if isinstance(node, Call) and node.name == "if" and name in node.args[0].free:
             if node.args[0].free & bound or randoms(node.args[0]):

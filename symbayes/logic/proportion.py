@@ -1,6 +1,6 @@
 """The relations `∝` and `~`."""
 
-from symbayes.logic import conditions, contraction, elimination, matrices, probability
+from symbayes.logic import axioms, conditions, contraction, elimination, matrices, probability
 from symbayes.logic.form import Form, Unknown, cases, coefficients, expanded, is_zero, written
 from symbayes.logic.guards import conjuncts, guards, unguarded
 from symbayes.logic.scope import Scope
@@ -18,8 +18,13 @@ def moving(scope: Scope, variables: tuple[str, ...]) -> set[str]:
     meanings = (pair for outer in scope.chain for pair in outer.meanings.items())
     uses = {name.name: value.free for name, value in meanings if isinstance(name, Sym)}
     names = set(variables)
-    for _ in uses:
+    # An equation that defines no name still ties its symbols together.
+    truths = (c for outer in scope.chain for c in outer.truths if isinstance(c, Rel))
+    equations = [c for c in truths if c.op == "==" and not c.has(t.Bind)]
+    ties = [c.free for c in equations if not any(str(s) in uses for s in c.children())]
+    for _ in (*uses, *ties):
         names = names.union(*(uses[name] for name in names & uses.keys()))
+        names = names.union(*(tie for tie in ties if tie & names))
     for _ in uses:
         names |= {name for name, used in uses.items() if used & names}
     return names
@@ -84,7 +89,7 @@ def distributed(scope: Scope, left: Term, law: Term) -> bool:
     x = scope.fresh(Sym("x", shape(quantity)))
     domain: Term = t.VECTORS
     base = quantity.base if isinstance(quantity, t.Index) else quantity
-    variable = joint.variables.get(base.name) if isinstance(base, t.Random) else None
+    variable = joint.variable(base)
     if variable and shape(variable.entry) == shape(quantity):
         domain = elimination.hull(
             variable, {*joint.variables, *(i.name for i, _ in variable.plates)}
@@ -98,6 +103,9 @@ def distributed(scope: Scope, left: Term, law: Term) -> bool:
         )
         scope.theory.axioms[f"{family.name}: total mass"] = None
         return all(is_zero(scope.form(one - other)) for one, other in masses)
+    if variable is None and not discrete and _equal_inside(own, quantity, given, family(*args), x):
+        scope.theory.axioms[f"{family.name}: total mass"] = None
+        return True
     inner = scope.inside(x, domain, discrete)
     parts = tuple(part for condition in given for part in conjuncts(condition))
     density = inner.form(t.Density(family(*args), x))  # first, as its writing shows signs
@@ -110,6 +118,15 @@ def distributed(scope: Scope, left: Term, law: Term) -> bool:
     if follows:
         scope.theory.axioms[f"{family.name}: total mass"] = None
     return follows
+
+
+def _equal_inside(
+    scope: Scope, quantity: Term, given: tuple[Term, ...], law: t.Law, x: Sym
+) -> bool:
+    """A density that is the law's all over the law's domain has no mass left for elsewhere."""
+    gap = t.Prob((t.equal(quantity, x),), given) - t.Density(law, x)
+    found = axioms.attempt(scope, lambda trial: trial.form(gap))
+    return found is not None and is_zero(found)
 
 
 def _is_gaussian(scope: Scope, density: Form, x: Sym) -> bool:

@@ -43,8 +43,11 @@ class Search(Protocol):
     ) -> Iterator[tuple[t.Law, Term]]:
         """Laws, each with a shift c, whose density at x - c may be proportional to the kernel."""
 
-    def inverse(self, function: Term, x: Sym, value: Term) -> Term | None:
-        """The x at which a function of it has a value."""
+    def inverses(self, function: Term, x: Sym, value: Term) -> Iterator[Term]:
+        """Each x at which a function of it may have a value."""
+
+    def turn(self, function: Term, x: Sym) -> Term | None:
+        """The x at which it may stop falling and start to rise, or the other way about."""
 
 
 class Unsatisfied(Undefined):

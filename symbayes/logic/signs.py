@@ -220,6 +220,8 @@ def about(scope: Scope, monomial: Form) -> Iterator[Inequality]:
     atom = monomial.atom
     if atom is None:
         yield from inequalities(monomial, scope.signs(monomial))
+        if list(monomial.powers) == [t.E]:
+            yield from inequalities(monomial - ONE, scope.signs(monomial.powers[t.E]))
         return
     scope.meet(atom)
     for form, signs in _nature(scope, atom, monomial):

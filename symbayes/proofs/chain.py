@@ -6,8 +6,9 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import TypeGuard
 
+from symbayes.logic.probability import is_probabilistic
 from symbayes.logic.scope import Scope
-from symbayes.proofs.hypotheses import is_definition, scope_of
+from symbayes.proofs.hypotheses import is_definition, own_support, scope_of
 from symbayes.proofs.judge import Judge
 from symbayes.proofs.neatness import neat
 from symbayes.proofs.proof import Judgement, Proof, Reason, Step
@@ -138,10 +139,18 @@ class Chain:
         used = used.union(*(v.factor.free - joint.variables.keys() for v in joint.ancestors(asked)))
         used = used.union(*(spelt_out(Sym(name), names).free for name in used))
         stated = [h for h in judge.hypotheses if h not in definitions(names)]
-        stated = [h for h in stated if h.free & joint.variables.keys() <= used]
-        while linked := [h for h in stated if h.free & used and not h.free <= used]:
+        # A variable's own support holds somewhere, so it matters only if the variable does.
+        owners = {h: v.name for v in joint.variables.values() for h in own_support(v)}
+
+        def bears(h: Term) -> bool:
+            if h in owners:
+                return owners[h] in used
+            linked = bool(h.free & (used | joint.variables.keys()))
+            return linked or judge.joint is None or is_probabilistic(h)
+
+        while linked := [h for h in stated if bears(h) and not h.free <= used]:
             used = used.union(*(h.free for h in linked))
-        stated = [neat(h) for h in stated if h.free & used or judge.joint is None]
+        stated = [neat(h) for h in stated if bears(h)]
         stated = [h for h in stated if not (_is_unequal(h) and replace(h, op=">") in stated)]
         for name in reversed(list(names)):
             used |= names[name].free if name in used else set()

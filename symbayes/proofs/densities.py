@@ -10,6 +10,7 @@ from symbayes.logic.form import ONE, ZERO, Form, Unknown, add, expanded, is_call
 from symbayes.logic.guards import guards, unguarded
 from symbayes.logic.scope import Scope
 from symbayes.proofs import kernel
+from symbayes.proofs.inverses import inverse
 from symbayes.proofs.neatness import neat
 from symbayes.proofs.style import Style, readable
 from symbayes.proofs.writing import part, reciprocal
@@ -99,7 +100,7 @@ def _narrowed(scope: Scope, x: Sym, domain: Term, test: Term) -> Term:
     """A range, with one end moved to where an inequality in x starts to hold."""
     if not (isinstance(test, t.Rel) and isinstance(domain, t.Range) and test.op != "=="):
         return domain
-    end = kernel.inverse(test.left - test.right, x, t.ZERO)
+    end = inverse(test.left - test.right, x, t.ZERO)
     if end is None or x.name in end.free:
         return domain
     if x.name in test.left.free:

@@ -4,18 +4,19 @@ from collections.abc import Collection, Iterable
 from contextlib import suppress
 from dataclasses import replace
 
-from symbayes.families.built import Formula
+from symbayes.families.built import KERNEL, Formula
 from symbayes.logic import elimination
 from symbayes.logic.form import Unknown
 from symbayes.logic.guards import conjuncts
 from symbayes.logic.scope import Scope, Theory, Unsatisfied
 from symbayes.logic.signs import ANY, NEGATIVE
 from symbayes.numeric.points import witness
-from symbayes.proofs import kernel
+from symbayes.proofs import search
 from symbayes.terms import tree as t
 from symbayes.terms.evaluate import Undefined
 from symbayes.terms.family import Joint, Variable, inside
 from symbayes.terms.functions import integer
+from symbayes.terms.memory import recent
 from symbayes.terms.substitution import substitute
 from symbayes.terms.tree import Term
 
@@ -32,7 +33,7 @@ class OutOfRange(Undefined):
 
 def scope_of(hypotheses: Iterable[Term], joint: Joint | None = None) -> Scope:
     """A scope for exploring, which proves nothing."""
-    return Scope.of(Theory(joint, kernel), hypotheses)
+    return Scope.of(Theory(joint, search), hypotheses)
 
 
 def of_model(
@@ -69,6 +70,9 @@ def constraints(joint: Joint, stated: Iterable[Term] = ()) -> dict[Term, tuple[V
     scope = scope_of([*stated, *found], joint)
     for variable in formulas:
         _refuse_negative(scope, variable)
+        if variable.law.free:
+            kernel = KERNEL.density(variable.law.args, variable.entry)
+            waiting.append((variable, kernel >= 0))
     for variable, condition in waiting:
         closed = _closed(variable, condition)
         parents = joint.ancestors(closed.free)
@@ -85,7 +89,7 @@ def constraints(joint: Joint, stated: Iterable[Term] = ()) -> dict[Term, tuple[V
 
 
 def _refuse_negative(scope: Scope, variable: Variable) -> None:
-    """A formula is a density only if it is nowhere negative; with constants, that is assumed."""
+    """A formula is a density only if it is nowhere negative."""
     if not variable.law.free:
         x, (formula,) = t.Sym("x"), variable.law.args
         assert isinstance(formula, t.Bind)
@@ -109,18 +113,26 @@ def supports(joint: Joint, names: Collection[str], observed: Collection[str] = (
     found: list[Term] = []
     for variable in joint.variables.values():
         if variable.name in names or variable.name in observed:
-            law, hidden = variable.law, joint.variables.keys() - {*observed, variable.name}
-            conditions = law.family.support(law.args, variable.entry)
-            if variable.name not in observed and not variable.discrete:
-                conditions = inside(variable.entry, variable.domain, False)
-            for condition in conditions:
-                found += (_closed(variable, c) for c in _apart(condition) if not c.free & hidden)
+            hidden = joint.variables.keys() - {*observed, variable.name}
+            conditions = _support(variable, variable.name in observed or variable.discrete)
+            found += (condition for condition in conditions if not condition.free & hidden)
     for name in joint.derived.keys() & {*names, *observed}:
         scope, meaning = scope_of(supports(joint, joint.variables)), joint.derived[name]
         with suppress(Unknown, Undefined):
             whole = integer(t.Sym(name))
             found += [whole] if scope.trial().decide(substitute(whole, {name: meaning})) else []
     return found
+
+
+def own_support(variable: Variable) -> tuple[Term, ...]:
+    return *_support(variable, True), *_support(variable, variable.discrete)
+
+
+@recent
+def _support(variable: Variable, with_ends: bool) -> tuple[Term, ...]:
+    law, x = variable.law, variable.entry
+    whole = law.family.support(law.args, x) if with_ends else inside(x, variable.domain, False)
+    return tuple(_closed(variable, part) for condition in whole for part in _apart(condition))
 
 
 def _apart(condition: Term) -> list[Term]:

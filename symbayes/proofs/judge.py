@@ -13,13 +13,13 @@ from symbayes.logic.probability import is_discrete, is_probabilistic
 from symbayes.logic.theorem import Checker
 from symbayes.numeric.counterexamples import Comparison, compare
 from symbayes.numeric.points import witness
-from symbayes.proofs import kernel
+from symbayes.proofs import search as guesses
 from symbayes.proofs.abstract import concrete
 from symbayes.proofs.hypotheses import of_model, relevant, scope_of
 from symbayes.proofs.proof import Judgement
 from symbayes.terms import tree as t
 from symbayes.terms.claim import Claim, Verdict
-from symbayes.terms.family import Joint
+from symbayes.terms.family import Joint, finite
 from symbayes.terms.shapes import shape
 from symbayes.terms.substitution import randoms, rewrite
 from symbayes.terms.tree import Term
@@ -68,7 +68,7 @@ class Judge:
         return other
 
     def _new(self, hypotheses: tuple[Term, ...]) -> Checker:
-        return Checker(hypotheses, self.joint, kernel, self._possible)
+        return Checker(hypotheses, self.joint, guesses, self._possible)
 
     def _possible(self, conditions: tuple[Term, ...]) -> bool:
         if self.joint is None and any(map(is_probabilistic, conditions)):
@@ -114,7 +114,9 @@ class Judge:
         hypotheses = (*self.hypotheses, *self.conditions)
         typical = True
         try:
-            read = self._as_equation(read) if read.relation == "~" else read
+            if read.relation == "~":
+                read, interior = self._as_equation(read)
+                hypotheses += interior
             terms = (read.left, read.right, *hypotheses)
             if self.joint is not None:
                 checker = self._new(hypotheses)
@@ -137,13 +139,16 @@ class Judge:
         why += "; they agree where both are defined" if found.partial else ""
         return Judgement(claim, Verdict.NUMERIC, self.conditions, (), why)
 
-    def _as_equation(self, claim: Claim) -> Claim:
-        """`~` says that two densities of one kind agree at every point."""
+    def _as_equation(self, claim: Claim) -> tuple[Claim, tuple[Term, ...]]:
+        """`~` says that two densities of one kind agree, but at the ends of a real range."""
         match claim, self.joint:
             case Claim(t.Prob((t.Rel("==", x, point),)), _, t.Law() as law), Joint() as joint:
                 varies = isinstance(point, t.Sym | t.Index) and not randoms(point)
                 if varies and is_discrete(joint, x) == law.family.discrete(law.args):
-                    return Claim(claim.left, "=", t.Density(law, point))
+                    domain = law.family.domain(law.args)
+                    ends = () if is_discrete(joint, x) else filter(finite, domain.children())
+                    interior = tuple(t.Rel("!=", point, end) for end in ends)
+                    return Claim(claim.left, "=", t.Density(law, point)), interior
         raise Unknown("'~' needs a model, a random variable and a law of its kind")
 
 

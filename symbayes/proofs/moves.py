@@ -14,13 +14,14 @@ from symbayes.logic.form import (
     Unknown,
     expanded,
 )
+from symbayes.logic.guards import pinned
 from symbayes.proofs import reasons
 from symbayes.proofs.chain import Board, Line, Move
 from symbayes.proofs.densities import collected, find_law, normaliser, square
 from symbayes.proofs.neatness import neat
 from symbayes.proofs.proof import Reason
 from symbayes.proofs.style import readable
-from symbayes.proofs.writing import formulas, forward, one_fraction, part, total, values_of
+from symbayes.proofs.writing import formulas, forward, one_fraction, part, total
 from symbayes.terms import functions as f
 from symbayes.terms import tree as t
 from symbayes.terms.evaluate import Undefined
@@ -205,7 +206,7 @@ def expectation(board: Board, term: Term, names: Names) -> Line | None:
             product = Moment("E", (x**2 if x == y else x * y,), node.given)
             return product - (first**2 if x == y else first * second)
         asked = randoms(t.Array(node.slots if isinstance(node, Prob) else node.args))
-        known = values_of(joint, node.given)[0]
+        known = pinned(joint, node.given)[0]
         roots = [
             variable
             for variable in joint.ancestors(asked)

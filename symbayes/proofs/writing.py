@@ -6,9 +6,9 @@ from collections.abc import Collection
 from contextlib import suppress
 
 from symbayes.logic.form import Unknown
-from symbayes.logic.guards import conjuncts
+from symbayes.logic.guards import conjuncts, pinned
 from symbayes.logic.scope import Scope
-from symbayes.proofs import kernel
+from symbayes.proofs.inverses import inverse
 from symbayes.proofs.neatness import neat
 from symbayes.terms import functions as f
 from symbayes.terms import tree as t
@@ -92,20 +92,6 @@ def _holds(scope: Scope, test: Term) -> bool:
     return False
 
 
-def values_of(joint: Joint, conditions: tuple[Term, ...]) -> tuple[dict[str, Term], list[Term]]:
-    """The values that slots give to variables, and the other conditions."""
-    values: dict[str, Term] = {}
-    others: list[Term] = []
-    for condition in (part for whole in conditions for part in conjuncts(whole)):
-        match condition:
-            case Rel("==", Random(name), value) if name in joint.variables and not randoms(value):
-                if values.setdefault(name, value) != value:
-                    others.append(condition)
-            case _:
-                others.append(condition)
-    return values, others
-
-
 def involved(joint: Joint, names: Collection[str], given: Collection[str]) -> list[Variable]:
     """The named variables and their ancestors, as far back as the given ones; children first."""
     wanted = {
@@ -126,8 +112,8 @@ def forward(
 
     None if something given comes after them, for then it takes Bayes' rule.
     """
-    known, conditions = values_of(joint, given)
-    values, events = values_of(joint, slots)
+    known, conditions = pinned(joint, given)
+    values, events = pinned(joint, slots)
     variables = involved(joint, randoms(t.Array((*slots, weight))), known)
     earlier = {variable.name for variable in joint.ancestors(randoms(t.Array(given)))}
     if conditions or any(variable.name in earlier for variable in variables):
@@ -161,7 +147,7 @@ def forward(
                 and last.discrete
                 and x in function.terms
             ):
-                if (solved := kernel.inverse(function, x, value)) is None:
+                if (solved := inverse(function, x, value)) is None:
                     return None
                 factors = [substitute(factor, {x.name: solved}) for factor in factors]
                 hidden.remove(last)

@@ -21,6 +21,7 @@ from symbayes.terms.tree import (
     Bind,
     Density,
     Law,
+    Random,
     Range,
     Rel,
     Sym,
@@ -80,6 +81,10 @@ class Family(ABC):
 
         Raises NotImplementedError where there is no direct sampler.
         """
+
+    def binder(self, args: Args) -> str:
+        """The kind of `Bind` that totals over its values."""
+        return "sum" if self.discrete(args) else "integral"
 
     def support(self, args: Args, x: Term) -> tuple[Term, ...]:
         return inside(x, self.domain(args), self.discrete(args))
@@ -152,8 +157,12 @@ class Variable:
 
     @property
     def binder(self) -> str:
-        """The kind of `Bind` that totals over its values."""
-        return "sum" if self.discrete else "integral"
+        return self.law.family.binder(self.law.args)
+
+    @property
+    def proper(self) -> bool:
+        """Whether its law is more than a bare kernel, whose total mass is not known."""
+        return self.law.family.normalised or self.discrete
 
     @property
     def discrete(self) -> bool:
@@ -208,6 +217,10 @@ class Joint:
     def constants(self) -> frozenset[str]:
         parts = (*(v.factor for v in self.variables.values()), *self.derived.values())
         return frozenset().union(*(part.free for part in parts)) - self.variables.keys()
+
+    def variable(self, quantity: Term) -> Variable | None:
+        """The one that a quantity is, if it is no function of them."""
+        return self.variables.get(quantity.name) if isinstance(quantity, Random) else None
 
     def ancestors(self, names: Iterable[str]) -> list[Variable]:
         """The named variables and all that they depend on, parents first."""

@@ -6,7 +6,7 @@ from typing import Any, Generic, TypeVar
 
 Value = TypeVar("Value")
 
-recent = lru_cache(maxsize=20_000)
+recent = lru_cache(maxsize=4000)
 
 
 @recent

@@ -1,0 +1,135 @@
+"""Questions near an edge, where a plausible answer is a wrong one."""
+
+from math import exp, log, pi, sqrt
+
+import pytest
+from scipy import integrate, stats
+
+import symbayes as sb
+
+GLOBE = "p ~ Beta(a, b); y ~ Binomial(N, p); observe y"
+SUM = "x ~ Normal(0, sd=1); k ~ Bernoulli(1/2); z = x + k; observe z = 1"
+AT_ONE = stats.norm.pdf(1) / (stats.norm.pdf(0) + stats.norm.pdf(1))
+POISSON = stats.poisson(2)
+
+
+@pytest.mark.parametrize(
+    ("text", "query", "right"),
+    [
+        ("k ~ Choice({3: 1, 1: 1, 2: 2})", "quantile(k, 0.2)", 1),
+        ("k ~ Choice({3: 1, 1: 1, 2: 2})", "quantile(k, 0.9)", 3),
+        ("k ~ Poisson(2)", "quantile(k - 3, 0.5)", POISSON.ppf(0.5) - 3),
+        ("k ~ Poisson(2)", "quantile(-k, 0.1)", -POISSON.ppf(0.9)),
+        ("k ~ Poisson(2.5)", "mode(k/4)", 1 / 2),
+        ("j ~ Poisson(1); k ~ Poisson(3)", "quantile(j - k, 0.3)", stats.skellam.ppf(0.3, 1, 3)),
+        ("p ~ Beta(1/2, 1/2); y ~ Binomial(n, p); observe y = 0", "mode(p)", 0),
+        (SUM, "P(x >= 1)", AT_ONE),
+        (SUM, "P(x == 0)", 1 - AT_ONE),
+        (SUM, "P(x > 1)", 0),
+        ("x ~ Uniform(0, 1); y ~ Uniform(0, 1); z = x + y; observe z = 1", "P(z >= 1)", 1),
+        ("x ~ Normal(0, sd=1); z = 2*x; observe z = 2", "P(x != 1)", 0),
+        ("x ~ Normal(0, sd=1); z = x^2; observe z = 4", "P(x > 0)", 1 / 2),
+        ("x ~ Normal(1, sd=1); z = abs(x); observe z = 1", "P(x > 0)", 1 / (1 + exp(-2))),
+        ("k ~ Poisson(2)", "E[1/k | k > 0]", POISSON.expect(lambda k: 1 / k, 1, conditional=True)),
+        ("p ~ Beta(a, b); a = 1; b = 1", "E[log(1 - p)/p]", -(pi**2) / 6),
+        ("x ~ Mixture([1/2, 1/2], [Beta(1, 1), Beta(1, 2)])", "density(x, 0)", 3 / 2),
+        ("x ~ Exponential(rate=2)", "quantile(exp(x), 1/2)", exp(log(2) / 2)),
+        ("x ~ Density(x - c, 0, 1); c = -1", "P(x < 1/2)", 5 / 12),
+        ("p ~ Beta(3, 2); k ~ Geometric(p)", "E[k]", stats.beta(3, 2).expect(lambda p: 1 / p)),
+    ],
+)
+def test_the_answer(text, query, right):
+    answer = sb.model(text).ask(query)
+    assert float(answer) == pytest.approx(right)
+    assert answer.proof.verdict.confirmed
+
+
+@pytest.mark.parametrize(
+    ("text", "query", "words"),
+    [
+        ("k ~ DiscreteUniform(1, n)", "quantile(k, 1/2)", "needs values for n"),
+        ("k ~ Geometric(p)", "interval(k, 0.9)", "needs values for p"),
+        ("k ~ Poisson(2)", "quantile(-k, 0.000000000001)", "beyond the table"),
+        ("k ~ Poisson(2)", "hdi(k, 0.999999999999)", "beyond the table"),
+        ("x ~ Density(x - c, 0, 1); c = 1/4", "P(x < 1/4)", "x - c >= 0"),
+        ("x ~ Density((x - c)*(x - d), 0, 1); c = 0.4; d = 0.6", "E[x]", "negative"),
+        ("k ~ Poisson(2)", "E[1/k]", "no value|not exist"),
+        ("p ~ Beta(1/2, 1/2)", "density(p, 0)", "without bound"),
+        ("p ~ Mixture([1/2, 1/2], [Beta(2, 20), Beta(20, 3)])", "hdi(p, 0.9)", "of p "),
+    ],
+)
+def test_the_refusal(text, query, words):
+    with pytest.raises(sb.ModelError, match=words):
+        sb.model(text).ask(query).decimal()
+
+
+@pytest.mark.parametrize(
+    ("law", "function", "density"),
+    [
+        ("Normal(0, sd=1)", "x^2", stats.chi2(1).pdf),
+        ("Normal(3, sd=2)", "((x - 3)/2)^2", stats.chi2(1).pdf),
+        ("Normal(1, sd=1)", "x^2", stats.ncx2(1, 1).pdf),
+        ("Normal(0, sd=2)", "abs(x)", stats.halfnorm(0, 2).pdf),
+        ("Uniform(-1, 2)", "x^2", lambda z: (2 if z < 1 else 1) / (6 * sqrt(z))),
+        ("Exponential(rate=3)", "exp(x)", stats.pareto(3).pdf),
+        ("Exponential(rate=4)", "sqrt(x)", stats.weibull_min(2, 0, 1 / 2).pdf),
+        ("Uniform(0, 1)", "1/x", stats.pareto(1).pdf),
+        ("Uniform(0, 1)", "-log(x)", stats.expon.pdf),
+        ("Beta(2, 3)", "x/(1 - x)", stats.betaprime(2, 3).pdf),
+    ],
+)
+def test_a_change_of_variable_is_proved_on_every_branch(law, function, density):
+    model = sb.model(f"x ~ {law}; z = {function}")
+    assert model.posterior("z").proof.verdict == "proved"
+    for point in (0.3, 1.7):
+        answer = model.ask(f"density(z, {point})")
+        assert answer.verdict == "proved"
+        assert float(answer) == pytest.approx(density(point))
+
+
+def test_information_passes_through_a_latent_variable():
+    text = "r ~ Gamma(a, rate=b); n ~ Poisson(r); y ~ Binomial(n, 1/2); observe y"
+    answer = sb.model(text).ask("information(r)")
+    assert answer.verdict == "proved"
+    thinned = stats.poisson(3 / 2).expect(lambda y: (y / 3 - 1 / 2) ** 2)  # the score's variance
+    assert float(answer.exact.subs(dict.fromkeys(answer.exact.free_symbols, 3))) == pytest.approx(
+        thinned
+    )
+
+
+def test_a_mean_needs_a_value_only_where_its_condition_holds():
+    above = integrate.quad(lambda x: log(x) * stats.norm.pdf(x, 1), 0, 40)[0]
+    answer = sb.model("x ~ Normal(1, sd=1)").ask("E[log(x) | x > 0]")
+    assert float(answer) == pytest.approx(above / stats.norm.sf(0, 1))
+
+
+@pytest.mark.parametrize(
+    ("start", "assumed", "relation", "end"),
+    [("abs(c)", "c > p", "eq", "c"), ("N", "y >= 5", "gt", "4")],
+)
+def test_a_proof_lists_a_hypothesis_about_a_variable(start, assumed, relation, end):
+    proof = getattr(sb.model(GLOBE).calc(start, assume=assumed), relation)(end).qed()
+    assert assumed in map(str, proof.hypotheses)
+
+
+def test_a_lemma_is_checked_again_with_its_values():
+    swap, cancel = sb.calc("a*b").eq("b*a").qed(), sb.calc("a - a").eq("0").qed()
+    vectors = sb.model("x ~ MultivariateNormal(m, cov=A); y ~ MultivariateNormal(x, cov=S)")
+    with pytest.raises(sb.ModelError, match="does not carry over"):
+        vectors.calc("A@S").use(swap, a="A", b="S")
+    with pytest.raises(sb.ModelError, match="does not carry over"):
+        sb.calc("inf - inf").use(cancel, a="inf")
+    mass = sb.calc("P(x == 1)").eq("p(x == 1)").qed()
+    with pytest.raises(sb.ModelError, match="does not carry over"):
+        sb.model("x ~ Normal(0, sd=1)").calc("P(x == 1)").use(mass)
+
+
+def test_a_derivative_keeps_its_variable_under_a_product():
+    start = "product(derivative((x if x > i else 2*x) for x at 0) for i in 1..n)"
+    with pytest.raises(sb.ModelError, match="does not follow"):
+        sb.calc(start, assume="integer(n) and n >= 1 and x > n").eq("1")
+
+
+def test_a_factor_that_an_equation_ties_to_the_variable_is_no_constant():
+    with pytest.raises(sb.ModelError):
+        sb.calc("x*y", assume="x*y == 1 and x > 0", variable="x").prop("x")
