@@ -1,5 +1,6 @@
 """Questions near an edge, where a plausible answer is a wrong one."""
 
+from fractions import Fraction
 from math import exp, log, pi, sqrt
 
 import pytest
@@ -35,6 +36,10 @@ POISSON = stats.poisson(2)
         ("x ~ Mixture([1/2, 1/2], [Beta(1, 1), Beta(1, 2)])", "density(x, 0)", 3 / 2),
         ("x ~ Exponential(rate=2)", "quantile(exp(x), 1/2)", exp(log(2) / 2)),
         ("x ~ Density(x - c, 0, 1); c = -1", "P(x < 1/2)", 5 / 12),
+        ("x ~ Exponential(rate=2); y ~ Exponential(rate=3)", "E[max(x, y)]", 1 / 2 + 1 / 3 - 1 / 5),
+        ("x ~ Uniform(0, 1); y ~ Uniform(0, 1)", "E[abs(x - y)]", 1 / 3),
+        ("x ~ Uniform(0, 1); y ~ Uniform(0, 1)", "density(max(x, y), 0.999)", 1.998),
+        ("x ~ Normal(0, sd=1)", "E[max(x, 0)]", stats.norm.pdf(0)),
         ("p ~ Beta(3, 2); k ~ Geometric(p)", "E[k]", stats.beta(3, 2).expect(lambda p: 1 / p)),
     ],
 )
@@ -85,6 +90,23 @@ def test_a_change_of_variable_is_proved_on_every_branch(law, function, density):
         answer = model.ask(f"density(z, {point})")
         assert answer.verdict == "proved"
         assert float(answer) == pytest.approx(density(point))
+
+
+def test_a_written_dirichlet_is_updated_by_categories():
+    text = "p ~ Dirichlet([3, 0.5, 2]); y[i] ~ Categorical(p) for i in 1..n; observe y = [2, 1, 2]"
+    posterior = sb.model(text).posterior("p")
+    assert str(posterior) == "Dirichlet([4, 5/2, 2])"
+    assert posterior.proof.verdict == "proved"
+
+
+def test_an_unobserved_count_stays_out_of_a_formula():
+    text = "p ~ Dirichlet(a); y ~ Multinomial(n, p); z ~ Multinomial(m, p); observe y"
+    assert sb.model(text).ask("E[z[1]]").value.free == {"a", "y", "n", "m", "K"}
+
+
+def test_huge_factorials_cancel():
+    answer = sb.model("p ~ Beta(2, 3); y ~ Binomial(100000, p); observe y = 41234").ask("E[p]")
+    assert answer.rational == Fraction(41234 + 2, 100000 + 5)
 
 
 def test_information_passes_through_a_latent_variable():

@@ -19,6 +19,7 @@ from symbayes.proofs.display import conclusion
 from symbayes.proofs.proof import Proof
 from symbayes.terms.evaluate import evaluate
 from symbayes.terms.latex import RELATIONS, latex
+from symbayes.terms.shapes import shape
 from symbayes.terms.tree import Law
 
 if TYPE_CHECKING:
@@ -58,9 +59,8 @@ class Distribution:
 
     @property
     def has_table(self) -> bool:
-        return self.discrete and not self._case.lacking(
-            distributions.mean(self._case, self.quantity)
-        )
+        lacking = self._case.lacking(distributions.mean(self._case, self.quantity))
+        return self.discrete and not shape(self.quantity) and not lacking
 
     def table(self) -> dict[Any, Any]:
         """The chance of each value. An endless support is cut where less than 1e-9 is left."""

@@ -31,6 +31,7 @@ FEW = 12  # so many data may be written into a model one by one
 class Case:
     model: Declaration
     derivation: Derivation
+    tables: dict[Term, dict[Any, Any]] = field(default_factory=dict)
     _sums: dict[int | None, Summation] = field(default_factory=dict)
 
     def check(self) -> None:

@@ -94,7 +94,7 @@ class Derivation:
         self.results: dict[object, Derived] = {}
         stated = [assumption.condition for assumption in model.assumptions]
         self.constraints = constraints(self.joint, stated)
-        everything = [*self.joint.variables, *model.observed]
+        everything = [*self.joint.variables, *self.joint.derived]
         self.hypotheses = [
             *self.constraints,
             *supports(self.joint, everything, model.observed),

@@ -87,6 +87,12 @@ def needs_values(case: Case, *terms: Term) -> None:
 
 def table(case: Case, quantity: Term) -> dict[Any, Any]:
     """The chance of each value of a discrete quantity, in order."""
+    if quantity not in case.tables:
+        case.tables[quantity] = _table(case, quantity)
+    return dict(case.tables[quantity])
+
+
+def _table(case: Case, quantity: Term) -> dict[Any, Any]:
     model = case.model
     if not is_discrete(model.joint, quantity) or shape(quantity):
         raise model.error(f"{quantity} is not a discrete number or word, so it has no table")

@@ -217,6 +217,8 @@ class Namer:
             return style(t.Mul((precision, t.Pow(moving * precision, -t.ONE), shift))) / style(
                 precision
             )
+        if not (shape(shift) or precision.free):
+            return style(shift / (moving * precision))
         if not shape(shift):
             return style.form(scope.form(shift / moving)) / style(precision)
         spread, shift = style(t.Pow(precision, -t.ONE)), style(shift / moving)

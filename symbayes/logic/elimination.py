@@ -26,8 +26,9 @@ from symbayes.logic.guards import guards
 from symbayes.logic.signs import NONZERO, of_power, within
 from symbayes.terms import tree as t
 from symbayes.terms.family import Variable, inside
+from symbayes.terms.functions import indicator
 from symbayes.terms.shapes import shape
-from symbayes.terms.substitution import substitute
+from symbayes.terms.substitution import replaced, substitute
 from symbayes.terms.tree import INF, Bind, Range, Term
 
 if TYPE_CHECKING:
@@ -135,7 +136,8 @@ def _eliminate(
     if not hidden:
         return scope.form(t.Mul(tuple(factors)))
     for place, factor in enumerate(factors):
-        if factor.free & {v.name for v in hidden} and (parts := _components(factor)):
+        moves = factor.free & {v.name for v in hidden}
+        if moves and (parts := _components(factor) or _sides(factor, hidden)):
             others = factors[:place], factors[place + 1 :]
             return add(
                 _eliminate(scope, hidden, [*others[0], *part, *others[1]], names, last)
@@ -173,6 +175,23 @@ def _components(factor: Term) -> list[list[Term]]:
         parts = t.summands(law.family.density(law.args, factor.point))
         if len(parts) > 1 and all(isinstance(t.factors(part)[-1], t.Density) for part in parts):
             return [list(t.factors(part)) for part in parts]
+    return []
+
+
+def _sides(factor: Term, hidden: list[Variable]) -> list[list[Term]]:
+    """A factor with a kink in a continuous variable, as a product for each side of the kink."""
+    names = {v.name for v in hidden if not (v.discrete or v.symbol.shape)}
+    plain = factor.has("abs", "max", "min") and not factor.has(Bind, t.Derivative, t.Density)
+    for node in factor.walk() if plain else ():
+        match node:
+            case t.Call("abs", (x,)) if x.free & names:
+                sides = {x >= 0: x, x < 0: -x}
+            case t.Call("max" | "min" as name, (x, y, *more)) if node.free & names:
+                y = t.Call(name, (y, *more)) if more else y
+                sides = {x >= y: x, x < y: y} if name == "max" else {x >= y: y, x < y: x}
+            case _:
+                continue
+        return [[indicator(test), replaced(factor, node, side)] for test, side in sides.items()]
     return []
 
 

@@ -41,7 +41,10 @@ if TYPE_CHECKING:
 def urgency(hypothesis: Term) -> int:
     """Definitions first, and then what is whole, as that sharpens inequalities."""
     if isinstance(hypothesis, Rel) and hypothesis.op == "==":
-        return 0 if any(isinstance(side, t.Sym) for side in hypothesis.children()) else 4
+        left, right = hypothesis.children()
+        return (
+            0 if isinstance(left, t.Sym) or isinstance(right, t.Sym) and not left.has(Bind) else 4
+        )
     whole = isinstance(hypothesis, Call) and hypothesis.name == "integer"
     if whole or isinstance(hypothesis, Bind):
         return 1
@@ -73,7 +76,9 @@ def assume(scope: Scope, condition: Term) -> None:
             case Rel("==", t.Sym() as name, value) if _defines(scope, name, value):
                 scope.meanings[name] = value
                 scope.forget()
-            case Rel("==", value, t.Sym() as name) if _defines(scope, name, value):
+            case Rel("==", value, t.Sym() as name) if not value.has(Bind) and _defines(
+                scope, name, value
+            ):
                 scope.meanings[name] = value
                 scope.forget()
             case Rel(op, left, right) if finite(left) and finite(right) and not shape(left):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import TYPE_CHECKING
 
 from symbayes.logic import binders, conditions, powers
@@ -20,8 +21,11 @@ from symbayes.logic.form import (
 )
 from symbayes.logic.guards import guards, opposite, unguarded
 from symbayes.logic.signs import NEGATIVE, NULL, POSITIVE
+from symbayes.terms import family
 from symbayes.terms import functions as f
 from symbayes.terms import tree as t
+from symbayes.terms.family import inside
+from symbayes.terms.shapes import shape
 from symbayes.terms.substitution import randoms, replaced
 from symbayes.terms.tree import Bind, Call, Range, Rel, Term
 
@@ -66,22 +70,23 @@ def product(scope: Scope, bind: Bind) -> Form:
         else:
             # The base may be 0: its product stays an atom, and a constant power stays outside.
             moves = x.name in exponent.free or signs & NEGATIVE and not exponent.whole
-            inside, outside = (exponent, ONE) if moves else (ONE, exponent)
-            whole = scope.atom(binders.atom(scope, over, written(power_of(base, inside))))
+            within, outside = (exponent, ONE) if moves else (ONE, exponent)
+            whole = scope.atom(binders.atom(scope, over, written(power_of(base, within))))
             found.append(powers.raised(scope, whole, outside, whole=bool(signs & NEGATIVE)))
     return multiply(found)
 
 
 def _factor(scope: Scope, body: Term, name: str) -> Form:
     """A choice that depends on the index is written a^1[c] b^1[not c], which multiplies well."""
+    if isinstance(body, t.Density) and not shape(body.point) and any(map(shape, body.law.args)):
+        scope.form(body)  # for what it needs
+        body = family.written(body)  # whose formula may choose an entry
     bound = {node.var.name for node in body.walk() if isinstance(node, Bind | t.Derivative)}
     for node in body.walk():
-        if isinstance(node, Call) and node.name == "if" and name in node.args[0].free:
-            if node.args[0].free & bound or randoms(node.args[0]):
-                continue
-            test, *branches = node.args
+        branches = _branches(scope, node, name)
+        if branches and not any(test.free & bound or randoms(test) for test in branches):
             cases = []
-            for condition, branch in zip((test, opposite(test)), branches, strict=True):
+            for condition, branch in branches.items():
                 if truth := conditions.truth(scope, condition):
                     there = scope.given(condition)
                     cases.append((there, _factor(there, replaced(body, node, branch), name), truth))
@@ -92,6 +97,21 @@ def _factor(scope: Scope, body: Term, name: str) -> Form:
             own = (powers.raised(there, v / shared, truth, whole=True) for there, v, truth in cases)
             return multiply((shared, *own))
     return scope.form(body)
+
+
+def _branches(scope: Scope, node: Term, name: str) -> dict[Term, Term]:
+    """Conditions of which just one holds, each with the node's value under it."""
+    match node:
+        case Call("if", (test, then, otherwise)) if name in test.free:
+            return {test: then, opposite(test): otherwise}
+        case t.Index(t.Sym(_, (t.Num() as size,)) as base, (t.Index() as place,)):
+            ends = Range(t.ONE, size)
+            is_valid = partial(scope.decide, f.both(*inside(place, ends, True)))
+            if name in place.free and scope.unaided(is_valid, None):
+                return {
+                    t.equal(place, k): base.at(k) for k in conditions.values_of(scope, ends) or ()
+                }
+    return {}
 
 
 def _for_every(scope: Scope, inner: Scope, bind: Bind, condition: Term) -> Form:

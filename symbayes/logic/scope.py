@@ -71,6 +71,7 @@ class Theory:
     searches: int = 0
     questions: int = 0  # those now open that must be answered without supposing anything
     axioms: dict[str, None] = field(default_factory=dict)
+    huge: dict[Form, None] = field(default_factory=dict)  # numbers whose Gamma is left as it is
     aliases: dict[Term, Term] = field(default_factory=dict)  # short ways to state conditions
 
     def recalled(

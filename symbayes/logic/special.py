@@ -57,7 +57,12 @@ def gamma(scope: Scope, argument: Term) -> Form:
         least = x - number(shift)
         start = power_of(t.PI, HALF) if least == HALF else power_of(f.gamma(written(least)))
         return multiply([start, *(least + number(step) for step in range(shift))])
-    if 0 < shift <= MAX_FACTORIAL:
+    if x.rational is not None:
+        # A huge argument goes to one that was met before and is near, so that their ratio cancels.
+        gaps = ((x - other).whole for other in scope.theory.huge)
+        shift = next((gap for gap in gaps if gap is not None and abs(gap) <= MAX_SHIFT), 0)
+        scope.theory.huge[x - number(shift)] = None
+    elif 0 < shift <= MAX_FACTORIAL:
         shift = bisect_left(
             range(1, shift + 1), True, key=lambda step: scope.signs(x - number(step)) != POSITIVE
         )
