@@ -10,7 +10,7 @@ import pytest
 from symbayes.errors import ModelError
 from symbayes.families.built import CHOICE
 from symbayes.families.discrete import BERNOULLI, BINOMIAL, DISCRETE_UNIFORM, POISSON
-from symbayes.logic.tables import Inexact, eliminate
+from symbayes.logic.finite.tables import Inexact, eliminate
 from symbayes.terms import functions as f
 from symbayes.terms.evaluate import TooLarge, evaluate
 from symbayes.terms.tree import Array, Density, Mul, Rel, Sym, Text, add, equal, term

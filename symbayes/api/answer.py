@@ -12,7 +12,7 @@ import mpmath
 import numpy as np
 
 from symbayes.errors import ModelError
-from symbayes.inference.derivation import Derived
+from symbayes.inference.derived import Derived
 from symbayes.inference.solution import Solution
 from symbayes.proofs import reasons
 from symbayes.proofs.proof import Judgement, Proof, Reason, Step

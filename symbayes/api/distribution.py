@@ -11,7 +11,7 @@ import numpy as np
 from symbayes.errors import ModelError
 from symbayes.families.declaration import Declared
 from symbayes.inference import distributions
-from symbayes.inference.derivation import Derived
+from symbayes.inference.derived import Derived
 from symbayes.language import queries
 from symbayes.logic.form import Unknown
 from symbayes.logic.probability import is_discrete

@@ -6,7 +6,8 @@ from contextlib import suppress
 from decimal import Decimal
 
 from symbayes.inference.case import Case
-from symbayes.inference.derivation import Derivation, Derived, is_closed
+from symbayes.inference.derivation import Derivation
+from symbayes.inference.derived import Derived, is_closed
 from symbayes.logic import conditions
 from symbayes.logic.form import Unknown
 from symbayes.proofs import reasons

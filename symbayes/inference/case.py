@@ -12,11 +12,12 @@ import numpy as np
 
 from symbayes.errors import ModelError
 from symbayes.families.built import Formula
-from symbayes.inference.derivation import Derivation, Derived
+from symbayes.inference.derivation import Derivation
+from symbayes.inference.derived import Derived
 from symbayes.language.model import Declaration
 from symbayes.language.values import broken, known
 from symbayes.logic.axioms import Diverges
-from symbayes.logic.finite import Summation
+from symbayes.logic.finite.summation import Summation
 from symbayes.logic.probability import Impossible
 from symbayes.terms import tree as t
 from symbayes.terms.evaluate import TooLarge, Undefined, fold, holds

@@ -2,17 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
 from symbayes.errors import ModelError
 from symbayes.families.built import MIXTURE, TRUNCATED
+from symbayes.inference.derived import Derived, is_closed
 from symbayes.inference.naming import Namer
 from symbayes.language.model import Declaration
-from symbayes.language.values import known
 from symbayes.logic import elimination, probability
 from symbayes.logic.form import Form, Unknown
 from symbayes.proofs.chain import Board, definitions
@@ -21,69 +21,15 @@ from symbayes.proofs.hypotheses import constraints, scope_of, supports
 from symbayes.proofs.judge import Judge
 from symbayes.proofs.neatness import neat
 from symbayes.proofs.proof import Proof
-from symbayes.proofs.style import Order, Style, size
+from symbayes.proofs.style import Order, Style
 from symbayes.proofs.style.order import DATA, PRIOR, UNKNOWN
-from symbayes.proofs.values import with_values
 from symbayes.terms import tree as t
 from symbayes.terms.evaluate import Undefined
 from symbayes.terms.family import Joint, Variable
-from symbayes.terms.substitution import randoms, rewrite, spelt_out
+from symbayes.terms.substitution import randoms, rewrite
 from symbayes.terms.tree import Law, Sym, Term
 
 MOST_UNKNOWNS, MOST_LINKED = 50, 10  # a sample of unknowns is not counted
-
-
-@dataclass(frozen=True)
-class Derived:
-    """A result in symbols, with its proof. It holds where the `conditions` do."""
-
-    term: Term
-    proof: Proof
-    conditions: tuple[Term, ...] = ()
-    names: Mapping[str, Term] = field(default_factory=dict)
-
-    @property
-    def spelt_out(self) -> Term:
-        return self.unfolded(self.term)
-
-    def unfolded(self, term: Term) -> Term:
-        return spelt_out(term, self.names)
-
-    def _kept(self, values: Mapping[str, Any]) -> dict[str, Term]:
-        """The names that the result uses and that the values do not turn into numbers."""
-        used = set(self.term.free)
-        for name in reversed(list(self.names)):
-            used |= self.names[name].free if name in used else set()
-        return {
-            n: d for n, d in self.names.items() if n in used and not known(self.unfolded(d), values)
-        }
-
-    def shown(self, values: Mapping[str, Any], term: Term | None = None) -> Term:
-        """With the values put in, and with names for what is still long."""
-        kept = self._kept(values)
-        numbers = {name: meaning for name, meaning in self.names.items() if name not in kept}
-        whole = term or self.term
-        folded = with_values(whole, {**numbers, **values})
-        listed = any(isinstance(n, t.Index) and isinstance(n.base, t.Array) for n in folded.walk())
-        return whole if listed or folded.free and size(folded) > size(whole) + 10 else folded
-
-    def where(self, values: Mapping[str, Any]) -> str:
-        listed = (f"{n} = {self.shown(values, d)}" for n, d in self._kept(values).items())
-        return f" where {', '.join(listed)}" if self._kept(values) else ""
-
-    @property
-    def closed(self) -> bool:
-        return is_closed(self.spelt_out)
-
-
-def is_closed(term: Term) -> bool:
-    """Whether it has no integral and no endless sum."""
-    return not any(
-        isinstance(node, t.Prob | t.Moment)
-        or isinstance(node, t.Bind)
-        and (node.kind == "integral" or node.domain.has("inf") or isinstance(node.domain, t.Const))
-        for node in term.walk()
-    )
 
 
 class Derivation:

@@ -6,7 +6,8 @@ from contextlib import suppress
 from dataclasses import replace
 
 from symbayes.inference.alternatives import by_cases
-from symbayes.inference.derivation import Derivation, Derived
+from symbayes.inference.derivation import Derivation
+from symbayes.inference.derived import Derived
 from symbayes.inference.posteriors import by_kernel
 from symbayes.logic import elimination
 from symbayes.logic.form import Unknown

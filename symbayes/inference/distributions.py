@@ -14,11 +14,11 @@ import mpmath
 from symbayes.inference import marginals
 from symbayes.inference.alternatives import worked
 from symbayes.inference.case import Case
-from symbayes.inference.derivation import Derived
+from symbayes.inference.derived import Derived
 from symbayes.inference.solving import solve
 from symbayes.language.model import Declaration
-from symbayes.logic import tables
-from symbayes.logic.finite import is_finite
+from symbayes.logic.finite import tables
+from symbayes.logic.finite.summation import is_finite
 from symbayes.logic.form import Unknown
 from symbayes.logic.probability import is_discrete
 from symbayes.proofs.values import with_values

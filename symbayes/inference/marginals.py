@@ -8,7 +8,8 @@ from symbayes.families.declaration import Declared
 from symbayes.families.discrete import BERNOULLI
 from symbayes.families.multivariate import MULTIVARIATE_NORMAL
 from symbayes.inference import discrete, posteriors
-from symbayes.inference.derivation import Derivation, Derived, is_closed
+from symbayes.inference.derivation import Derivation
+from symbayes.inference.derived import Derived, is_closed
 from symbayes.logic import elimination
 from symbayes.logic.form import Unknown, written
 from symbayes.logic.probability import is_discrete

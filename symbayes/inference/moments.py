@@ -7,7 +7,8 @@ from dataclasses import replace
 
 from symbayes.families.built import MIXTURE
 from symbayes.inference import discrete, marginals, posteriors
-from symbayes.inference.derivation import Derivation, Derived, is_closed
+from symbayes.inference.derivation import Derivation
+from symbayes.inference.derived import Derived, is_closed
 from symbayes.logic.form import Unknown, written
 from symbayes.logic.probability import is_discrete
 from symbayes.logic.scope import WORK

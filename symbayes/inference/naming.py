@@ -7,10 +7,10 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from symbayes.families.declaration import Declared
-from symbayes.logic import matrices
 from symbayes.logic.form import ONE, Form, Unknown, written
+from symbayes.logic.matrix import matrices
+from symbayes.logic.matrix.words import primitive, written_matrix
 from symbayes.logic.signs import POSITIVE
-from symbayes.logic.words import primitive, written_matrix
 from symbayes.proofs.chain import definitions
 from symbayes.proofs.densities import is_gaussian, square
 from symbayes.proofs.hypotheses import scope_of

@@ -7,7 +7,8 @@ from dataclasses import replace
 
 from symbayes.families.built import MIXTURE
 from symbayes.families.declaration import Declared
-from symbayes.inference.derivation import Derivation, Derived, is_closed
+from symbayes.inference.derivation import Derivation
+from symbayes.inference.derived import Derived, is_closed
 from symbayes.logic import elimination, probability
 from symbayes.logic.form import Unknown, written
 from symbayes.proofs import moves, reasons

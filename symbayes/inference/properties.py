@@ -7,7 +7,8 @@ from dataclasses import replace
 
 from symbayes.errors import ModelError
 from symbayes.inference import marginals
-from symbayes.inference.derivation import Derivation, Derived, is_closed
+from symbayes.inference.derivation import Derivation
+from symbayes.inference.derived import Derived, is_closed
 from symbayes.logic.form import Unknown, expanded, free, power_of, written
 from symbayes.proofs import reasons
 from symbayes.proofs.chain import Board, Chain

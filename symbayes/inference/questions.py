@@ -12,7 +12,8 @@ from itertools import accumulate, pairwise
 from symbayes.errors import ModelError
 from symbayes.inference import posteriors, properties, rbur
 from symbayes.inference.case import Case
-from symbayes.inference.derivation import Derivation, Derived
+from symbayes.inference.derivation import Derivation
+from symbayes.inference.derived import Derived
 from symbayes.inference.distributions import alone, law_of, mean, needs_values, posterior, table
 from symbayes.inference.sequential import sequential
 from symbayes.inference.shrinkage import shrinkage

@@ -5,7 +5,8 @@ from __future__ import annotations
 from dataclasses import replace
 
 from symbayes.families.built import KERNEL
-from symbayes.inference.derivation import Derivation, Derived, is_closed
+from symbayes.inference.derivation import Derivation
+from symbayes.inference.derived import Derived, is_closed
 from symbayes.logic.form import Unknown, written
 from symbayes.proofs import moves, reasons
 from symbayes.proofs.abstract import MOST_VARIABLES

@@ -6,7 +6,8 @@ from dataclasses import replace
 
 from symbayes.errors import ModelError
 from symbayes.inference import marginals
-from symbayes.inference.derivation import Derivation, Derived
+from symbayes.inference.derivation import Derivation
+from symbayes.inference.derived import Derived
 from symbayes.language.model import Declaration, Stated
 from symbayes.proofs import moves, reasons
 from symbayes.proofs.chain import Board, Chain

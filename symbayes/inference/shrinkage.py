@@ -6,7 +6,8 @@ from dataclasses import replace
 
 from symbayes.errors import ModelError
 from symbayes.inference import moments, posteriors
-from symbayes.inference.derivation import Derivation, Derived
+from symbayes.inference.derivation import Derivation
+from symbayes.inference.derived import Derived
 from symbayes.logic.form import Form, add, expanded
 from symbayes.proofs import reasons
 from symbayes.proofs.chain import Chain

@@ -12,8 +12,8 @@ import mpmath
 
 from symbayes.errors import ModelError
 from symbayes.inference.case import Case
-from symbayes.inference.derivation import Derived
-from symbayes.logic import tables
+from symbayes.inference.derived import Derived
+from symbayes.logic.finite import tables
 from symbayes.logic.probability import Impossible
 from symbayes.logic.theorem import at_values, by_summation
 from symbayes.numeric.precise import decimal

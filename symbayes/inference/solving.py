@@ -9,9 +9,9 @@ from symbayes.errors import ModelError
 from symbayes.inference import moments
 from symbayes.inference.alternatives import worked
 from symbayes.inference.case import Case
-from symbayes.inference.derivation import Derived, is_closed
+from symbayes.inference.derived import Derived, is_closed
 from symbayes.inference.solution import Solution, by_formula, by_quadrature, by_tables
-from symbayes.logic.finite import is_finite
+from symbayes.logic.finite.summation import is_finite
 from symbayes.logic.form import Unknown, written
 from symbayes.logic.scope import WORK
 from symbayes.proofs import reasons

@@ -7,9 +7,10 @@ from functools import partial
 from itertools import chain
 from typing import TYPE_CHECKING
 
-from symbayes.logic import contraction, probability
+from symbayes.logic import probability
 from symbayes.logic.form import ONE, ZERO, Form, Unknown, add, expanded, power_of, written
 from symbayes.logic.guards import guards, unguarded
+from symbayes.logic.matrix import contraction
 from symbayes.logic.signs import POSITIVE
 from symbayes.terms import functions as f
 from symbayes.terms import tree as t

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from symbayes.logic import axioms, change, conditions, contraction, products
+from symbayes.logic import axioms, change, conditions, products
 from symbayes.logic.form import (
     ONE,
     ZERO,
@@ -19,6 +19,7 @@ from symbayes.logic.form import (
     written,
 )
 from symbayes.logic.guards import guards, unguarded
+from symbayes.logic.matrix import contraction
 from symbayes.logic.signs import NEGATIVE, NONNEGATIVE, NULL, POSITIVE, is_integer, within
 from symbayes.terms import functions as f
 from symbayes.terms import tree as t

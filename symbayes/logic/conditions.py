@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from flint import fmpq
 
-from symbayes.logic import definite, matrices, signs
+from symbayes.logic import signs
 from symbayes.logic.form import (
     ONE,
     ZERO,
@@ -22,6 +22,7 @@ from symbayes.logic.form import (
     written,
 )
 from symbayes.logic.guards import OPERATORS, guards, opposite
+from symbayes.logic.matrix import definite, matrices
 from symbayes.logic.signs import (
     NEGATIVE,
     NONNEGATIVE,

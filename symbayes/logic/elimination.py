@@ -16,7 +16,6 @@ from symbayes.logic.form import (
     add,
     expanded,
     free,
-    is_call,
     multiply,
     number,
     power_of,
@@ -26,7 +25,7 @@ from symbayes.logic.guards import guards
 from symbayes.logic.signs import NONZERO, of_power, within
 from symbayes.terms import tree as t
 from symbayes.terms.family import Variable, inside
-from symbayes.terms.functions import indicator
+from symbayes.terms.functions import indicator, is_indicator
 from symbayes.terms.shapes import shape
 from symbayes.terms.substitution import replaced, substitute
 from symbayes.terms.tree import INF, Bind, Range, Term
@@ -66,7 +65,7 @@ def integrate(scope: Scope, hidden: list[Variable], factors: list[Term], weight:
     inner = enter(scope, hidden, set())
     if scope.unaided(lambda: inner.form(weight), None) is None:
         # It need only be defined where the events hold, as 1/n is given n > 0.
-        weight = t.mul(*(factor for factor in factors if is_call(factor, "indicator")), weight)
+        weight = t.mul(*(factor for factor in factors if is_indicator(factor)), weight)
     parts = expanded(inner.form(weight))
     return add(_weighted(scope, inner, hidden, factors, part) for part in parts)
 

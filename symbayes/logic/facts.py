@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from symbayes.logic import conditions, definite, signs
+from symbayes.logic import conditions, signs
 from symbayes.logic.form import (
     ONE,
     ZERO,
@@ -18,6 +18,7 @@ from symbayes.logic.form import (
     written,
 )
 from symbayes.logic.guards import conjuncts, guards, opposite
+from symbayes.logic.matrix import definite
 from symbayes.logic.signs import (
     NEGATIVE,
     NONZERO,

@@ -15,7 +15,7 @@ from weakref import WeakValueDictionary
 from flint import fmpq
 
 from symbayes.terms import tree as t
-from symbayes.terms.functions import absolute, exp
+from symbayes.terms.functions import absolute, exp, is_indicator
 from symbayes.terms.memory import recent, remembered, union
 from symbayes.terms.text import text
 from symbayes.terms.tree import Term
@@ -249,7 +249,7 @@ def product(coefficient: fmpq, pairs: Iterable[tuple[Base, Form]]) -> Form:
                     powers[base] - number(moved),
                     plain + number(moved),
                 )
-        elif is_call(base, "indicator") and powers[base]:
+        elif is_indicator(base) and powers[base]:
             if (powers[base].rational or 0) <= 0:
                 raise Unknown("a power of an indicator")
             powers[base] = ONE
@@ -354,11 +354,11 @@ def _add(forms: tuple[Form, ...]) -> Form:
     if len(found) <= 1:
         return found[0] if found else ZERO
     shared = frozenset.intersection(*(case.monomial for case in found))
-    guards = [[base for base in case.powers if is_call(base, "indicator")] for case in found]
+    guards = [[base for base in case.powers if is_indicator(base)] for case in found]
     if all(guards):
         tested = frozenset().union(*(free(guard) for each in guards for guard in each))
         shared = frozenset(
-            (b, e) for b, e in shared if is_call(b, "indicator") or not (free(b) | e.free) & tested
+            (b, e) for b, e in shared if is_indicator(b) or not (free(b) | e.free) & tested
         )
     rests = [Form(case.coefficient, dict(case.monomial - shared)) for case in found]
     return Form(UNIT, dict(shared)) * irreducible(rests)
@@ -395,7 +395,7 @@ def is_zero(form: Form) -> bool:
     if not form:
         return True
     terms = cases(form)
-    guards = [{base for base in term.powers if is_call(base, "indicator")} for term in terms]
+    guards = [{base for base in term.powers if is_indicator(base)} for term in terms]
     shared = set.intersection(*guards) if terms else set()
     # Outside its term's guards, a denominator may be 0.
     for term in (term for term, own in zip(terms, guards, strict=True) if own == shared):
@@ -454,7 +454,7 @@ def written(form: Form) -> Term:
     above, below = [t.term(abs(int(form.coefficient.p)))], [t.term(int(form.coefficient.q))]
     for base, exponent in form.powers.items():
         under = (exponent.rational or 0) < 0
-        side = guards if is_call(base, "indicator") else below if under else above
+        side = guards if is_indicator(base) else below if under else above
         power = written(-exponent if under else exponent)
         side.append(exp(power) if base == t.E else written_base(base) ** power)
     size = t.mul(*guards, t.mul(*above) / t.mul(*below))

@@ -4,16 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from symbayes.logic import (
-    binders,
-    conditions,
-    definite,
-    derivatives,
-    matrices,
-    powers,
-    probability,
-    special,
-)
+from symbayes.logic import binders, conditions, derivatives, powers, probability, special
 from symbayes.logic.form import (
     ONE,
     ZERO,
@@ -21,16 +12,17 @@ from symbayes.logic.form import (
     Unknown,
     add,
     expanded,
-    is_call,
     multiply,
     number,
     order,
     written,
 )
 from symbayes.logic.guards import guards, opposite
+from symbayes.logic.matrix import definite, matrices
 from symbayes.terms import family
 from symbayes.terms import functions as f
 from symbayes.terms import tree as t
+from symbayes.terms.functions import is_indicator
 from symbayes.terms.shapes import shape
 from symbayes.terms.substitution import substitute
 from symbayes.terms.tree import Call, Term
@@ -86,10 +78,10 @@ def _product(scope: Scope, parts: tuple[Term, ...]) -> Form:
     """Each factor is read where the indicators met before it hold."""
     shaped = [part for part in parts if shape(part)]
     found: list[Form] = []
-    for part in sorted(parts, key=lambda part: not is_call(part, "indicator")):
+    for part in sorted(parts, key=lambda part: not is_indicator(part)):
         if not shape(part):
             found.append(scope.form(part))
-            if not found[-1] and (is_call(part, "indicator") or isinstance(part, t.Density)):
+            if not found[-1] and (is_indicator(part) or isinstance(part, t.Density)):
                 return ZERO
             scope = scope.given(*guards(found[-1]))
     found += [matrices.scalar(scope, t.Mul(tuple(shaped)))] if shaped else []

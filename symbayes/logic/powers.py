@@ -15,7 +15,6 @@ from symbayes.logic.form import (
     Magnitude,
     add,
     expanded,
-    is_call,
     multiply,
     number,
     power_of,
@@ -25,6 +24,7 @@ from symbayes.logic.guards import guards, unguarded
 from symbayes.logic.signs import NEGATIVE, NONNEGATIVE, POSITIVE, flipped, is_integer, within
 from symbayes.terms import functions as f
 from symbayes.terms import tree as t
+from symbayes.terms.functions import is_indicator
 from symbayes.terms.tree import Call, Term
 
 if TYPE_CHECKING:
@@ -80,7 +80,7 @@ def raised(scope: Scope, value: Form, power: Form, whole: bool = False) -> Form:
     for base, exponent in (*_primes(value.coefficient), *value.powers.items()):
         exponent *= power
         size = magnitude(scope, base)
-        if is_call(base, "indicator") and scope.signs(exponent) == POSITIVE:
+        if is_indicator(base) and scope.signs(exponent) == POSITIVE:
             exponent = ONE
         if whole and isinstance(size, Magnitude):
             found += [power_of(-1, exponent)] if size.negative else []
@@ -131,7 +131,7 @@ def logarithm(scope: Scope, value: Form) -> Form:
             terms.append(exponent)
         elif base != -1:
             scope.require(t.Rel("!=", written(power_of(base)), t.ZERO))
-            if not is_call(base, "indicator"):
+            if not is_indicator(base):
                 terms.append(
                     exponent * scope.atom(f.log(written(power_of(magnitude(scope, base)))))
                 )

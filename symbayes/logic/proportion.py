@@ -1,8 +1,9 @@
 """The relations `∝` and `~`."""
 
-from symbayes.logic import axioms, conditions, contraction, elimination, matrices, probability
+from symbayes.logic import axioms, conditions, elimination, probability
 from symbayes.logic.form import Form, Unknown, cases, coefficients, expanded, is_zero, written
 from symbayes.logic.guards import conjuncts, guards, unguarded
+from symbayes.logic.matrix import contraction, matrices
 from symbayes.logic.scope import Scope
 from symbayes.logic.signs import NULL
 from symbayes.terms import functions as f

@@ -20,12 +20,12 @@ from symbayes.logic.form import (
     Polynomial,
     Unknown,
     irreducible,
-    is_call,
     multiples,
     multiply,
     number,
     product,
 )
+from symbayes.terms.functions import is_indicator
 from symbayes.terms.memory import recent
 
 Generator = tuple[Base, Form | None]  # base^unit; None for the whole powers of a sum
@@ -71,7 +71,7 @@ class Ring:
             for key, times in row.items():
                 self.steps[key] = lcm(self.steps.get(key, 1), int(times.q))
         plain = all(unit == ONE and step == 1 for (_, unit), step in self.steps.items())
-        special = any(isinstance(b, Magnitude) or is_call(b, "indicator") for b, _ in self.steps)
+        special = any(isinstance(b, Magnitude) or is_indicator(b) for b, _ in self.steps)
         # Otherwise products of the variables may meet again, as in sqrt(2) sqrt(2) = 2.
         self.independent = not sums or plain and not special
         self.places = {key: place for place, key in enumerate(self.steps)}

@@ -7,18 +7,10 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any, Protocol, TypeVar
 
-from symbayes.logic import (
-    conditions,
-    contraction,
-    definite,
-    facts,
-    matrices,
-    normal,
-    probability,
-    signs,
-)
+from symbayes.logic import conditions, facts, normal, probability, signs
 from symbayes.logic.form import Base, Form, Unknown, has_bound, is_zero, power_of, written
 from symbayes.logic.guards import conjuncts
+from symbayes.logic.matrix import contraction, definite, matrices
 from symbayes.logic.signs import ANY, NEGATIVE, NONNEGATIVE, NULL, POSITIVE, Inequality, within
 from symbayes.terms import tree as t
 from symbayes.terms.evaluate import Undefined

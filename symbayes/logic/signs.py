@@ -21,7 +21,6 @@ from symbayes.logic.form import (
     add,
     coefficients,
     expanded,
-    is_call,
     number,
     order,
     power_of,
@@ -30,7 +29,7 @@ from symbayes.logic.form import (
 from symbayes.terms import tree as t
 from symbayes.terms.evaluate import TooLarge, Undefined, holds
 from symbayes.terms.family import finite
-from symbayes.terms.functions import function, log
+from symbayes.terms.functions import function, is_indicator, log
 from symbayes.terms.memory import recent
 from symbayes.terms.shapes import shape
 from symbayes.terms.tree import Term
@@ -112,7 +111,7 @@ def of_term(scope: Scope, term: Term) -> int:
             return signs
         case t.Mul() | t.Div():
             parts = tuple(term.children())
-            if any(is_call(part, "indicator") or isinstance(part, t.Density) for part in parts):
+            if any(is_indicator(part) or isinstance(part, t.Density) for part in parts):
                 return ANY  # the other factors are only meant under these
             signs = scope.quadratic_sign([part for part in parts if shape(part)])
             for part in parts:

@@ -8,8 +8,8 @@ from dataclasses import InitVar, dataclass
 from functools import partial
 from typing import Any
 
-from symbayes.logic import identities, matrices, proportion
-from symbayes.logic.finite import Summation
+from symbayes.logic import identities, proportion
+from symbayes.logic.finite.summation import Summation
 from symbayes.logic.form import (
     Form,
     Magnitude,
@@ -22,6 +22,7 @@ from symbayes.logic.form import (
     written,
 )
 from symbayes.logic.guards import conjuncts, opposite
+from symbayes.logic.matrix import matrices
 from symbayes.logic.probability import is_probabilistic
 from symbayes.logic.scope import Scope, Search, Theory
 from symbayes.terms import functions as f

@@ -8,7 +8,6 @@ from dataclasses import dataclass, field
 from symbayes import families
 from symbayes.families import declaration
 from symbayes.families.declaration import Declared
-from symbayes.logic import contraction, matrices
 from symbayes.logic.form import (
     ONE,
     ZERO,
@@ -26,13 +25,15 @@ from symbayes.logic.form import (
     power_of,
     written,
 )
+from symbayes.logic.matrix import contraction, matrices
+from symbayes.logic.matrix.words import Matrix, scaled, summed, transposed, written_matrix
 from symbayes.logic.scope import Scope
 from symbayes.logic.signs import NEGATIVE
-from symbayes.logic.words import Matrix, scaled, summed, transposed, written_matrix
 from symbayes.terms import functions as f
 from symbayes.terms import tree as t
 from symbayes.terms.evaluate import Undefined
 from symbayes.terms.family import Family, finite
+from symbayes.terms.functions import is_indicator
 from symbayes.terms.shapes import shape
 from symbayes.terms.substitution import replaced, substitute
 from symbayes.terms.tree import Law, Range, Sym, Term
@@ -66,7 +67,7 @@ class Kernel:
     def fresh(self) -> Kernel:
         """Whole powers and sums may stay unread: the moments of the law may account for them."""
         needed = {b for b, e in self.bases.items() if (e.whole or 0) <= 0 or is_call(b, "gamma")}
-        needed -= {b for b in needed if is_call(b, "indicator")}
+        needed -= {b for b in needed if is_indicator(b)}
         unread: set[object] = {*needed, *(term.apart(self.x.name)[1] for term in self.logarithm)}
         return Kernel(self.scope, self.x, self.domain, self.bases, self.logarithm, unread)
 

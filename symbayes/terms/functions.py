@@ -59,5 +59,5 @@ def binder(kind: str) -> Callable[[Sym, Termlike, Termlike, Term], Bind]:
 total, product, integral, every = map(binder, ("sum", "product", "integral", "all"))
 
 
-def is_indicator(term: Term) -> bool:
+def is_indicator(term: object) -> bool:
     return isinstance(term, Call) and term.name == "indicator"

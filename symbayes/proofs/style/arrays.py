@@ -5,10 +5,18 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from symbayes.logic import matrices
 from symbayes.logic.form import ONE, Form
 from symbayes.logic.form import written as written_form
-from symbayes.logic.words import Letter, Matrix, Word, scaled, summed, written_matrix, written_word
+from symbayes.logic.matrix import matrices
+from symbayes.logic.matrix.words import (
+    Letter,
+    Matrix,
+    Word,
+    scaled,
+    summed,
+    written_matrix,
+    written_word,
+)
 from symbayes.proofs.style.order import readable, size
 from symbayes.terms import functions as f
 from symbayes.terms import tree as t

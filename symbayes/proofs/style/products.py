@@ -24,6 +24,7 @@ from symbayes.logic.signs import NEGATIVE, POSITIVE, is_integer
 from symbayes.proofs.style.order import size
 from symbayes.terms import functions as f
 from symbayes.terms import tree as t
+from symbayes.terms.functions import is_indicator
 from symbayes.terms.tree import Bind, Call, Term
 
 if TYPE_CHECKING:
@@ -39,7 +40,7 @@ def written(style: Style, form: Form) -> Term:
     coefficient, powers = _powers(style, form)
     order = style.order
     powers.sort(key=lambda power: order.in_product(power[0]))
-    guards = [base for base, _ in powers if is_call(base, "indicator")]
+    guards = [base for base, _ in powers if is_indicator(base)]
     exponentials = [base for base, _ in powers if is_call(base, "exp")]
     powers = [power for power in powers if power[0] not in (*guards, *exponentials)]
     moving = [power for power in powers if power[0].free & style.unknowns]

@@ -11,9 +11,17 @@ import numpy as np
 from flint import arb, fmpq, fmpz
 
 from symbayes.errors import ModelError
-from symbayes.logic import weights
-from symbayes.logic.factors import Box, Factor, linear, narrowed, separated, solved, taken_apart
-from symbayes.logic.weights import Axes, Axis, Table, axis_of, cells, plain, plan, span
+from symbayes.logic.finite import weights
+from symbayes.logic.finite.factors import (
+    Box,
+    Factor,
+    linear,
+    narrowed,
+    separated,
+    solved,
+    taken_apart,
+)
+from symbayes.logic.finite.weights import Axes, Axis, Table, axis_of, cells, plain, plan, span
 from symbayes.terms import functions as f
 from symbayes.terms import numbers
 from symbayes.terms import tree as t

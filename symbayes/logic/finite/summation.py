@@ -8,7 +8,7 @@ from itertools import product
 from math import prod
 from typing import Any
 
-from symbayes.logic import tables
+from symbayes.logic.finite import tables
 from symbayes.logic.guards import pinned
 from symbayes.logic.probability import Impossible, drawn
 from symbayes.terms import functions as f

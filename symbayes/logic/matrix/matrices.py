@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import reduce
 from typing import TYPE_CHECKING
 
-from symbayes.logic import contraction, definite, normal
+from symbayes.logic import normal
 from symbayes.logic.form import (
     ONE,
     ZERO,
@@ -19,8 +19,8 @@ from symbayes.logic.form import (
     multiply,
     written,
 )
-from symbayes.logic.signs import NONNEGATIVE, NULL, within
-from symbayes.logic.words import (
+from symbayes.logic.matrix import contraction, definite
+from symbayes.logic.matrix.words import (
     K,
     L,
     Letter,
@@ -40,6 +40,7 @@ from symbayes.logic.words import (
     written_matrix,
     written_word,
 )
+from symbayes.logic.signs import NONNEGATIVE, NULL, within
 from symbayes.terms import functions as f
 from symbayes.terms import tree as t
 from symbayes.terms.shapes import shape, sides

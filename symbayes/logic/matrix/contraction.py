@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 
 from flint import fmpq
 
-from symbayes.logic import binders, conditions, definite, matrices
+from symbayes.logic import binders, conditions
 from symbayes.logic.form import (
     ONE,
     ZERO,
@@ -25,8 +25,8 @@ from symbayes.logic.form import (
     power_of,
     written,
 )
-from symbayes.logic.signs import ANY, NEGATIVE, NULL, POSITIVE, plus
-from symbayes.logic.words import (
+from symbayes.logic.matrix import definite, matrices
+from symbayes.logic.matrix.words import (
     Letter,
     Matrix,
     Word,
@@ -40,6 +40,7 @@ from symbayes.logic.words import (
     written_matrix,
     written_word,
 )
+from symbayes.logic.signs import ANY, NEGATIVE, NULL, POSITIVE, plus
 from symbayes.terms import functions as f
 from symbayes.terms import tree as t
 from symbayes.terms.shapes import shape, sides

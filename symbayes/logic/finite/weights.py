@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 from flint import fmpq, fmpz, fmpz_poly
 
-from symbayes.logic.factors import Box, reach
+from symbayes.logic.finite.factors import Box, reach
 from symbayes.terms import numbers
 from symbayes.terms.numbers import Number, TooLarge
 

@@ -6,16 +6,17 @@ from contextlib import suppress
 from functools import reduce
 from typing import TYPE_CHECKING
 
-from symbayes.logic import contraction, matrices, signs
+from symbayes.logic import signs
 from symbayes.logic.form import Unknown, written
-from symbayes.logic.signs import ANY, NONNEGATIVE, POSITIVE, within
-from symbayes.logic.words import (
+from symbayes.logic.matrix import contraction, matrices
+from symbayes.logic.matrix.words import (
     Word,
     primitive,
     tabulated,
     transposed,
     written_matrix,
 )
+from symbayes.logic.signs import ANY, NONNEGATIVE, POSITIVE, within
 from symbayes.terms import functions as f
 from symbayes.terms import tree as t
 from symbayes.terms.evaluate import TooLarge, Undefined, holds

@@ -1,0 +1,1 @@
+"""Exact summation of a finite model with values."""

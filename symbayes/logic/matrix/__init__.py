@@ -1,0 +1,1 @@
+"""Vectors and matrices, whose products do not commute."""
