@@ -119,3 +119,25 @@ def test_a_page_that_cannot_be_set_leaves_the_old_one(engine, words, cause, tmp_
         build(source, tmp_path, options)
     assert len(str(raised.value)) < 300
     assert [(tmp_path / name).read_bytes() for name in ("t.tex", "t.pdf")] == before
+
+
+@pytest.mark.skipif(not HAS["tex"], reason="pdflatex is not installed")
+@pytest.mark.parametrize(
+    ("body", "layout", "passes", "words"),
+    [
+        (r"\section{One} Words.", "article", 1, "Words."),
+        (r"\section{One} Words.", "beamer", 1, "Words."),
+        (r"\section{One}\label{one} See [\ref{one}].", "article", 2, "[1]."),
+        (r"\tableofcontents\newpage\section{One} Words.", "article", 2, "One"),
+        ('\\VAR{preamble("\\usetheme{Madrid}")}\nA\n\n\\newpage\nB', "beamer", 2, "A"),
+    ],
+)
+def test_pdflatex_runs_only_until_the_page_is_settled(
+    body, layout, passes, words, tmp_path, monkeypatch
+):
+    runs, run = [], subprocess.run
+    monkeypatch.setattr(subprocess, "run", lambda *a, **k: runs.append(a) or run(*a, **k))
+    (source := tmp_path / "t.tex.j2").write_text(body)
+    built = build(source, tmp_path, Options(pdf=True, engine="tex", layout=layout))
+    assert len(runs) == passes
+    assert f">{words}<" in pages(built.files[-1])[0]

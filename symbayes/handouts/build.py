@@ -1,10 +1,12 @@
 """From a source to its files."""
 
 import csv
+import os
 import re
 import shutil
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field, replace
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from symbayes.errors import ModelError, suggestion
@@ -21,10 +23,10 @@ NATIVE = {".tex.j2": "latex", ".md.j2": "markdown", ".qmd.j2": "quarto", ".bayes
 ATTEMPTS = 300  # at one sheet
 
 
-@dataclass
+@dataclass(frozen=True)
 class Built:
-    files: list[Path] = field(default_factory=list)  # all but the figures
-    warnings: list[str] = field(default_factory=list)
+    files: list[Path]  # all but the figures
+    warnings: list[str]
 
 
 def build(
@@ -56,13 +58,17 @@ def fill(
 
 
 def write(pages: list[Page], folder: Path) -> Built:
-    built = Built()
+    options, files, warnings = pages[0].options, list[Path](), list[str]()
     with staged(folder) as scratch:
         for page in pages:
-            _write(page, scratch, built)
-        if pages[0].options.variants:
-            built.files.append(_key(pages[:-1:2], scratch / f"{pages[-1].name}.csv"))
-    return replace(built, files=[folder / file.relative_to(scratch) for file in built.files])
+            files += _sources(page, scratch) + [scratch / f"{page.name}.pdf"] * options.pdf
+        if options.pdf:
+            # Other programs set the pages, so threads are enough to use every core.
+            with ThreadPoolExecutor(os.cpu_count()) as pool:
+                warnings = sum(pool.map(lambda page: _typeset(page, scratch), pages), [])
+        if options.variants:
+            files.append(_key(pages[:-1:2], scratch / f"{pages[-1].name}.csv"))
+    return Built([folder / file.relative_to(scratch) for file in files], warnings)
 
 
 def _found(source: str | Path) -> tuple[Path, str]:
@@ -136,7 +142,8 @@ def _key(pages: list[Page], file: Path) -> Path:
     return file
 
 
-def _write(page: Page, scratch: Path, built: Built) -> None:
+def _sources(page: Page, scratch: Path) -> list[Path]:
+    """Writes the page in each format that is wanted, and its figures."""
     options, inputs = page.options, page.folder
     tex = options.format == "latex" or options.pdf and options.engine == "tex"
     svg = options.format != "latex" or options.pdf and options.engine == "typst"
@@ -149,13 +156,19 @@ def _write(page: Page, scratch: Path, built: Built) -> None:
         ".qmd": (options.format == "quarto", lambda: formats.markdown(page)),
         ".html": (options.format == "html", lambda: formats.html(page, scratch, inputs)),
     }
-    for suffix, (wanted, written) in writers.items():
-        if wanted:
-            built.files.append(scratch / (page.name + suffix))
-            built.files[-1].write_text(written(), "utf-8", newline="\n")
-    if options.pdf:
-        built.files.append(scratch / f"{page.name}.pdf")
-        if options.engine == "tex":
-            built.warnings += pdf.by_tex(scratch / f"{page.name}.tex", inputs)
-        else:
-            pdf.by_typst(lambda root: formats.typst(page, root, scratch, inputs), built.files[-1])
+    texts = {
+        scratch / (page.name + end): text() for end, (wanted, text) in writers.items() if wanted
+    }
+    for file, text in texts.items():
+        file.write_text(text, "utf-8", newline="\n")
+    return list(texts)
+
+
+def _typeset(page: Page, scratch: Path) -> list[str]:
+    """Writes the PDF, and gives the warnings."""
+    if page.options.engine == "tex":
+        themed = bool(page.preamble) or page.is_whole
+        return pdf.by_tex(scratch / f"{page.name}.tex", page.folder, themed)
+    target = scratch / f"{page.name}.pdf"
+    pdf.by_typst(lambda root: formats.typst(page, root, scratch, page.folder), target)
+    return []

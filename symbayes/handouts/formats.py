@@ -24,7 +24,7 @@ def _layouts() -> Sandbox:
 def latex(page: Page) -> str:
     converted = page.markup.suffix != ".tex"
     body, heading = _latex(page)
-    if r"\documentclass" in body:  # the template is a whole document
+    if page.is_whole and not converted:
         return f"% {NOTICE}\n{body}"
     if page.options.layout == "beamer":
         body = slides.beamer(body)

@@ -68,6 +68,11 @@ class Page:
         self._simulations: dict[Any, Simulation] = {}
         self.room = FRAGMENT_ROOM if self.options.fragment else ROOM
 
+    @property
+    def is_whole(self) -> bool:
+        """Whether the template is a document with a preamble of its own."""
+        return r"\documentclass" in self.body
+
     def text(self, value: Any) -> Raw:
         """A number or a string as the page writes it."""
         if isinstance(value, float | Fraction):

@@ -12,10 +12,16 @@ from symbayes.handouts.pandoc import extra
 
 OVERFULL = 5.0  # points past the margin that a reader would notice
 PASSES, PATIENCE = 4, 300
+RERUN = re.compile(r"Rerun(?! checks)")  # hyperref always loads a package of "Rerun checks"
 
 
-def by_tex(tex: Path, inputs: Path) -> list[str]:
-    """Writes the PDF beside `tex`, and returns what passes a margin. `inputs` is searched too."""
+def by_tex(tex: Path, inputs: Path, themed: bool = True) -> list[str]:
+    """Writes the PDF beside `tex`, and returns what passes a margin. `inputs` is searched too.
+
+    Only `themed` slides can show their navigation, which costs a second pass.
+    """
+    missing = re.compile(rf"^No file .*(\.(?:toc|lof|lot{'|nav' * themed}))", re.M)
+    lists: dict[str, bytes | None] = {}  # that TeX reads back; it does not say if they change
     settings = {
         "TEXINPUTS": os.pathsep.join((".", str(inputs.resolve()), os.environ.get("TEXINPUTS", ""))),
         "SOURCE_DATE_EPOCH": "0",
@@ -42,7 +48,8 @@ def by_tex(tex: Path, inputs: Path) -> list[str]:
             log = made.get(".log", done.stderr).decode(errors="replace")
             if done.returncode or "Missing character" in log or ".pdf" not in made:
                 raise ModelError(f"pdflatex: {complaint(log)}", file=tex.name)
-            if not re.search(r"Rerun|No file .*\.(toc|nav|lof|lot)", log):
+            read, lists = lists, {end: made.get(end) for end in (*lists, *missing.findall(log))}
+            if lists == read and not RERUN.search(log):
                 break
     tex.with_suffix(".pdf").write_bytes(made[".pdf"])
     boxes = re.finditer(r"Overfull \\[hv]box \(([\d.]+)pt.*", log)
