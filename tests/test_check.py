@@ -214,3 +214,19 @@ def test_verify_fails_with_a_counterexample():
     assert verify(r"\sqrt{x^2}", "x", assume="x >= 0").verdict.confirmed
     with pytest.raises(ModelError, match="variables"):
         verify("x", "2*x", relation="∝")
+
+
+@pytest.mark.parametrize("padding", [*range(80, 100), 590, 2000])
+def test_a_macro_is_read_whatever_its_length(project, padding):
+    macro = rf"\newcommand{{\twice}}{' ' * padding}[1]{{2 \cdot #1}}"
+    project({"a.tex": macro + "\n$$ \\twice{3} = 6 $$\n$$ \\twice{3} = 7 $$"})
+    assert verdicts("a.tex") == [("a.tex", 2, "proved"), ("a.tex", 3, "refuted")]
+
+
+def test_the_neighbours_of_many_chapters_are_not_read_for_each(project, monkeypatch):
+    from symbayes.notes.page import documents
+
+    reads, read = [], documents.read
+    monkeypatch.setattr(documents, "read", lambda path: reads.append(path) or read(path))
+    project({f"{number}.tex": RIGHT for number in range(30)})
+    assert len(verdicts(".", "--jobs", "1")) == 30 and len(reads) <= 3 * 30

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, lru_cache
 from json.decoder import scanstring  # type: ignore[attr-defined]
 from json.scanner import py_make_scanner  # type: ignore[attr-defined]
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from symbayes.errors import ModelError
 from symbayes.notes.page.tokens import (
@@ -19,7 +19,7 @@ from symbayes.notes.page.tokens import (
     Stream,
     Token,
     Unreadable,
-    define,
+    defined,
     expand,
     spelled,
     tokenise,
@@ -28,8 +28,10 @@ from symbayes.notes.page.tokens import (
 MARKDOWN = (".md", ".markdown", ".qmd", ".rmd", ".ipynb")
 TEX = (".tex", ".sty", ".ltx", ".rnw")
 MAX_BYTES = 50_000_000
-MAX_DEFINITION = 4000  # characters of a macro's definition
+WINDOWS = (100, 600, 4000)  # characters in which a macro's definition or argument is looked for
 MAX_FILES = 500  # that one document takes in
+
+Taken = TypeVar("Taken")
 
 _DISPLAYS = (
     "equation|align|alignat|flalign|gather|multline|eqnarray|displaymath|dmath|empheq|IEEEeqnarray"
@@ -90,28 +92,33 @@ def passages(path: Path, text: str, root: Path, preambles: Sequence[Path] = ()) 
 
 
 def _companions(path: Path, text: str, root: Path) -> list[Path]:
-    """The files that hold the macros of a chapter which has no preamble of its own."""
-    if path.suffix.lower() == ".tex" and r"\documentclass" not in text:
-        near = [
-            *sorted(path.parent.glob("*.tex")),
-            *sorted(path.resolve().parents[:2][-1].glob("*.tex")),
-        ]
+    """The file that holds the macros of a chapter which has no preamble of its own."""
+    suffix, whole = path.suffix.lower(), path.resolve()
+    if suffix == ".tex" and r"\documentclass" not in text:
+        folders = [folder for folder in whole.parents[:2] if folder.is_relative_to(root)]
+        near = [main for one in folders for main in _mains(one, one.stat().st_mtime_ns, root)]
     else:
-        near = [path.with_name("index" + path.suffix)] * (path.suffix.lower() in (".rmd", ".qmd"))
-    found = []
-    for other in near:
-        if (
-            other.is_file()
-            and other.resolve().is_relative_to(root)
-            and other.resolve() != path.resolve()
-        ):
-            try:
-                content = read(other)
-            except ModelError:
-                continue  # it is reported if it is checked itself
-            if other.suffix != ".tex" or r"\documentclass" in content:
-                found.append((not re.search(rf"[{{/]{re.escape(path.stem)}[.}}]", content), other))
-    return [other for _, other in sorted(found, key=lambda pair: pair[0])[:1]]
+        near = [path.with_name("index" + path.suffix)] * (suffix in (".rmd", ".qmd"))
+    texts = {other: _inside(other, root) for other in near if other.resolve() != whole}
+    found = [other for other in texts if texts[other]]
+    named = re.compile(rf"[{{/]{re.escape(path.stem)}[.}}]")
+    return sorted(found, key=lambda other: not named.search(texts[other]))[:1]
+
+
+@lru_cache(maxsize=64)
+def _mains(folder: Path, _changed: int, root: Path) -> list[Path]:
+    """The whole documents in a folder, which each of its chapters asks for."""
+    return [
+        file for file in sorted(folder.glob("*.tex")) if r"\documentclass" in _inside(file, root)
+    ]
+
+
+def _inside(file: Path, root: Path) -> str:
+    """The text of a file under `root`, or nothing: a fault is reported where it is checked."""
+    try:
+        return read(file) if file.is_file() and file.resolve().is_relative_to(root) else ""
+    except ModelError:
+        return ""
 
 
 @dataclass
@@ -210,9 +217,9 @@ class _Scanner:
 
     def _command(self, word: str, start: int, end: int) -> tuple[int, list[Passage]]:
         if word in DEFINERS:
-            stream = Stream(tokenise(self.text[end : end + MAX_DEFINITION]))
-            define(word, stream, self.project.macros)
-            return end + (stream.rest[-1].start if stream.rest else MAX_DEFINITION), []
+            new, after = self._taken(end, lambda ahead: defined(word, ahead, self.project.macros))
+            self.project.macros |= new
+            return after, []
         if word in _HEADINGS:
             return end, [self._passage("heading", start, end)]
         if word == r"\iffalse":
@@ -229,13 +236,20 @@ class _Scanner:
         body = spelled(macro.body[:40]).strip() if macro else ""
         begun = _BEGIN.match(body)
         if macro and macro.arguments == 1 and (begun and begun[2] or body[:2] in (r"\[", "$$")):
-            stream = Stream(tokenise(self.text[end : end + MAX_DEFINITION]))
-            if inside := stream.argument():
+            if inside := self._taken(end, Stream.argument)[0]:
                 stop = end + inside[-1].end
                 return stop, self._maths("display", end + inside[0].start, stop)
         elif macro and begun and not macro.arguments:
             return self._environment(begun, end)
         return end, []
+
+    def _taken(self, start: int, take: Callable[[Stream], Taken]) -> tuple[Taken, int]:
+        """What `take` reads from the tokens at `start`, and where it stops."""
+        for size in WINDOWS:
+            taken = take(stream := Stream(tokenise(self.text[start : start + size])))
+            if len(stream.rest) > 1:  # the last token may have been cut
+                break
+        return taken, start + (stream.rest[-1].start if stream.rest else size)
 
     def _environment(self, begun: re.Match[str], start: int) -> tuple[int, list[Passage]]:
         ending = rf"\end{{{begun[1]}}}"

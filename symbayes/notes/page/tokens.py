@@ -99,8 +99,8 @@ DEFINERS = frozenset(
 )
 
 
-def define(definer: str, stream: Stream, macros: Macros) -> None:
-    """Reads what follows `\\newcommand` or its like into `macros`."""
+def defined(definer: str, stream: Stream, macros: Macros) -> Macros:
+    """The macro, if any, that the tokens after `\\newcommand` or its like add to `macros`."""
     stream.skip("*")
     name = spelled(stream.argument()).strip()
     if definer == r"\let":
@@ -119,8 +119,8 @@ def define(definer: str, stream: Stream, macros: Macros) -> None:
         count, default = spelled(stream.optional() or ()).strip(), stream.optional()
         arguments = int(count) if re.fullmatch("[0-9]", count) else 0
         macro = Macro(tuple(stream.argument()), arguments, default and tuple(default))  # type: ignore[arg-type]
-    if name.startswith("\\") and all(token.text != name for token in macro.body):
-        macros[name] = macro
+    usable = name.startswith("\\") and all(token.text != name for token in macro.body)
+    return {name: macro} if usable else {}
 
 
 def expand(tokens: Sequence[Token], macros: Macros) -> list[Token]:
@@ -128,7 +128,7 @@ def expand(tokens: Sequence[Token], macros: Macros) -> list[Token]:
     stream, result, budget = Stream(tokens), [], MAX_EXPANSION
     for token in stream:
         if token.text in DEFINERS:
-            define(token.text, stream, macros)
+            macros |= defined(token.text, stream, macros)
         elif macro := macros.get(token.text):
             arguments: list[Sequence[Token]] = []
             if macro.default is not None:
