@@ -77,3 +77,14 @@ def test_unknown_notation_is_reported_and_costs_only_its_own_links():
     findings = check_text(r"\[ \odd{x} = 2x + x = 3x \]")
     assert [one.verdict for one in findings] == ["unchecked", "proved"]
     assert r"\odd" in findings[0].reason
+
+
+def test_two_worked_examples_of_bayes_rule_each_use_their_own_numbers():
+    example = r"""
+# A test
+Suppose $P(D) = PRIOR$, $P(T \mid D) = 0.9$ and $P(T \mid D^c) = 0.2$.
+$$ P(D \mid T) = \frac{P(T \mid D) P(D)}{P(T \mid D) P(D) + P(T \mid D^c) P(D^c)}
+   = \frac{0.9 \times PRIOR}{0.9 \times PRIOR + 0.2 \times (1 - PRIOR)} $$
+"""
+    findings = check_text("".join(example.replace("PRIOR", p) for p in ("0.1", "0.3")), "n.md")
+    assert len(findings) == 10 and not [one for one in findings if one.fails(strict=True)]

@@ -112,11 +112,16 @@ def solved(head: Term, body: Term) -> tuple[Term, Term] | None:
     return (head, body) if is_head(head) else None
 
 
+def is_conditional(term: Term | None) -> bool:
+    """Whether it is what P(A | not B) is read as: a quotient over a signed sum of probabilities."""
+    if not (isinstance(term, t.Div) and isinstance(term.bottom, t.Add)):
+        return False
+    return bool(chances(term.bottom)) and not term.bottom.has(t.Mul, t.Div)
+
+
 def _is_summary(term: Term) -> bool:
     """What may be given a value though it is no name: a total, or the P(A | not B) of a test."""
-    if isinstance(term, t.Div):
-        return bool(chances(term.bottom)) and isinstance(term.bottom, t.Add)
-    return isinstance(term, t.Bind) and term.kind == "sum"
+    return is_conditional(term) or isinstance(term, t.Bind) and term.kind == "sum"
 
 
 def _stated(statement: Statement) -> Iterator[Definition]:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import Any
 
-from symbayes.notes.context.definitions import local
+from symbayes.notes.context.definitions import is_conditional, local
 from symbayes.notes.context.links import Link
 from symbayes.notes.findings import shown
 from symbayes.notes.judging.attempts import Attempt, meanings, prepared
@@ -107,7 +107,8 @@ def _is_hopeless(attempt: Attempt) -> bool:
 def _states_density(link: Link) -> bool:
     """Whether it gives a formula for a density of which no model speaks."""
     left, right = link.left.term, link.right.term
-    if not (link.first and isinstance(left, Prob) and right and not chances(right)):
+    names = isinstance(left, Prob) or is_conditional(left) and right and is_number(right)
+    if not (link.first and names and left and right and not chances(right)):
         return False
     return not link.statement.comments.model and not link.model.laws.keys() >= set(variables(left))
 
