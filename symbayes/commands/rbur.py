@@ -169,7 +169,7 @@ def _draw(
         series.append(drawing.Series("dots", drawn[0], drawn[1], "from posterior draws", drawn[2]))
     heights = min(*levels, 0) - 1, 1.1 * max(logs.max(), *levels, 0) + 1
     panel = drawing.Panel(
-        tuple(series), f"${latex(curve.x)}$", r"$\ln \mathcal{R}$", _levels=levels, _range=heights
+        tuple(series), f"${latex(curve.x)}$", r"$\ln \mathcal{R}$", levels=levels, heights=heights
     )
     try:
         drawing.save([panel], 1, [plot], comma=False)

@@ -154,11 +154,12 @@ def _estimates(page: Page, compared: list[Comparison]) -> Iterator[list[str]]:
     for each in compared:
         if (model := each.model) is not above:
             # The values that tell this use of a model from the others.
-            others = [c.model.values for c in compared if c.model.name == model.name]
+            others = [c.model.declaration.values for c in compared if c.model.name == model.name]
             names = [
                 name
-                for name, value in model.values.items()
-                if np.ndim(value) == 0 and any(other.get(name) != value for other in others)
+                for name, value in model.declaration.values.items()
+                if isinstance(value, Fraction | str)
+                and any(other.get(name) != value for other in others)
             ]
             label = [_name(page, model.name), page.text(model.remark)]
             label += [formulas.values(model, *names)] if names else []
@@ -177,13 +178,13 @@ def _name(page: Page, name: str) -> str:
 def _comparisons(page: Page, shown: list[Shown]) -> Iterator[Comparison | None]:
     groups: dict[Any, list[Answer | Distribution]] = {}
     for source in (each.source for each in shown):
-        if source and source._of.complete:
-            groups.setdefault(source._of._key, []).append(source)
+        if source and source.model.complete:
+            groups.setdefault(source.model.key, []).append(source)
     for sources in groups.values():
-        model = sources[0]._of
+        model = sources[0].model
         answers = (a for source in sources for a in _numbers(source))
-        for answer in {a._subject: a for a in answers}.values():
-            asked = query(answer._answer.query, model._declaration)
+        for answer in {a.subject: a for a in answers}.values():
+            asked = query(answer.source.query, model.declaration)
             yield _compared(page, model, asked, answer.value)
         derived = {s.name for s in sources if isinstance(s, Distribution) and not s.prior}
         for name in filter(derived.__contains__, model.parameters):
@@ -192,12 +193,12 @@ def _comparisons(page: Page, shown: list[Shown]) -> Iterator[Comparison | None]:
 
 def _numbers(source: Answer | Distribution) -> Iterator[Answer]:
     """An answer itself; for a posterior, one number that depends on it."""
-    model = source._of
+    model = source.model
     if isinstance(source, Answer):
-        if source._has_value and not isinstance(source.value, list):
+        if source.has_value and not isinstance(source.value, list):
             yield source
     elif not source.prior:
-        shape = model._declaration.symbols.get(source.name, t.Sym("")).shape
+        shape = model.declaration.symbols.get(source.name, t.Sym("")).shape
         entry = source.name + (f"[{', '.join('1' for _ in shape)}]" if shape else "")
         if source.discrete and not shape:
             yield model.ask(f"P({entry} == {exactly(source.likeliest[0])})")
@@ -208,7 +209,7 @@ def _numbers(source: Answer | Distribution) -> Iterator[Answer]:
 def _compared(page: Page, model: Model, asked: Term, exact: Any) -> Comparison | None:
     """None where draws give no estimate: of a mode, or in a tail that they do not reach."""
     if isinstance(asked, t.Call) and asked.name == "shrinkage":  # it is the mean, written out
-        asked = t.Moment("E", asked.args, model._declaration.data)
+        asked = t.Moment("E", asked.args, model.declaration.data)
     try:
         estimate = page.simulation(model).estimate(asked)
     except ModelError:
@@ -221,9 +222,9 @@ def _ratio(page: Page, model: Model, name: str) -> Iterator[Comparison | None]:
     """R from the derived posterior and the prior, against R from draws."""
     from symbayes.numeric.rbur import dependence
 
-    if not model.observed or not model.scalar(name) or dependence(model._declaration, name):
+    if not model.observed or not model.scalar(name) or dependence(model.declaration, name):
         return
-    posterior, prior = model.posterior(name), model._proper_prior(name)
+    posterior, prior = model.posterior(name), model.proper_prior(name)
     if prior is None:
         return
     if posterior.discrete:
@@ -238,7 +239,7 @@ def _ratio(page: Page, model: Model, name: str) -> Iterator[Comparison | None]:
             yield None
             return
         x = np.array(points, float)
-        at, reference = posterior._distribution.density(x) / prior._distribution.density(x)
+        at, reference = posterior.source.density(x) / prior.source.density(x)
     asked = t.Call("rbur", (t.Random(name), *map(exactly, points)))
     yield _compared(page, model, asked, at / reference)
 

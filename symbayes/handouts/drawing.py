@@ -12,7 +12,6 @@ from typing import Any
 import numpy as np
 
 from symbayes.errors import ModelError
-from symbayes.handouts.sandbox import Public
 
 # They stay apart for the colour-blind and in print.
 COLOURS = ("#1F4E79", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9")
@@ -44,26 +43,26 @@ class Series:
 
 
 @dataclass(frozen=True)
-class Panel(Public):
-    """Labels are matplotlib's text: maths between dollars. `_log` names the logarithmic axes."""
+class Panel:
+    """Labels are matplotlib's text: maths between dollars. `log` names the logarithmic axes."""
 
-    _series: tuple[Series, ...]
-    _x: str = ""
-    _y: str = ""
-    _title: str = ""
-    _log: str = ""
-    _levels: tuple[float, ...] = ()
-    _range: tuple[float | None, float | None] = (None, None)  # of the vertical axis
+    series: tuple[Series, ...]
+    x: str = ""
+    y: str = ""
+    title: str = ""
+    log: str = ""
+    levels: tuple[float, ...] = ()
+    heights: tuple[float | None, float | None] = (None, None)  # of the vertical axis
 
     @property
-    def _axes(self) -> tuple[str, ...]:
-        return self._x, self._y, self._log
+    def axes(self) -> tuple[str, ...]:
+        return self.x, self.y, self.log
 
 
 def draw(panel: Panel, ax: Any) -> None:
-    bars = [series for series in panel._series if series.kind == "bars"]
+    bars = [series for series in panel.series if series.kind == "bars"]
     used: dict[bool, int] = {True: 0, False: 0}  # dots take the colours that lines have taken
-    for series in panel._series:
+    for series in panel.series:
         turn = used[series.kind == "dots"]
         grey = series.kind == "reference" or len(bars) == 2 and series is bars[0]
         used[series.kind == "dots"] += not grey
@@ -83,15 +82,15 @@ def draw(panel: Panel, ax: Any) -> None:
                 ax.plot(series.x, series.y, dashes, lw=1.3, **look)
                 if series.kind == "area":
                     ax.fill_between(series.x, series.y, color=look["color"], alpha=0.13, lw=0)
-    for level in panel._levels:
+    for level in panel.levels:
         ax.axhline(level, color=GREY, lw=0.5, ls=":", zorder=0)
-    ax.set(xlabel=panel._x, ylabel=panel._y, title=panel._title)
-    for axis in panel._log:
+    ax.set(xlabel=panel.x, ylabel=panel.y, title=panel.title)
+    for axis in panel.log:
         ax.set(**{f"{axis}scale": "log"})
-    if "y" not in panel._log:  # ticks that do not change once the panels are laid out
+    if "y" not in panel.log:  # ticks that do not change once the panels are laid out
         ax.locator_params(axis="y", nbins=4, steps=[1, 2, 5, 10])
-    if panel._range != (None, None):
-        ax.set_ylim(*panel._range)
+    if panel.heights != (None, None):
+        ax.set_ylim(*panel.heights)
     if not bars:
         ax.margins(x=0.01)
 
@@ -130,11 +129,11 @@ def save(panels: Sequence[Panel], columns: int, files: Sequence[Path], comma: bo
         grid = figure.add_gridspec(ceil(len(panels) / columns), columns)
         for place, panel in enumerate(panels):
             # Clouds of the same two unknowns are compared on the same axes.
-            alike = place and panel._series[0].kind == "cloud" and panel._axes == panels[0]._axes
+            alike = place and panel.series[0].kind == "cloud" and panel.axes == panels[0].axes
             first = figure.axes[0] if alike else None
             ax = figure.add_subplot(grid[place], sharex=first, sharey=first)
-            repeated = place % columns and panel._y == panels[place - 1]._y
-            draw(replace(panel, _y="") if repeated else panel, ax)
+            repeated = place % columns and panel.y == panels[place - 1].y
+            draw(replace(panel, y="") if repeated else panel, ax)
         above = _legends(figure) / height
         if comma:
             _commas(figure)

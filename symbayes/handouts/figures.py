@@ -29,7 +29,7 @@ def plot(distribution: api.Distribution, ax: Any = None) -> Any:
     series = _series([distribution], [""])
     kind = "probability" if distribution.discrete else "density"
     name = f"${Notation().name(distribution.name)}$"
-    drawing.draw(Panel(tuple(series), name, kind, _range=_heights(series)), ax)
+    drawing.draw(Panel(tuple(series), name, kind, heights=_heights(series)), ax)
     return ax
 
 
@@ -111,30 +111,30 @@ class Figures:
                 self.page.rely(each)
         stages = [self._word("prior" if each.prior else "posterior") for each in distributions]
         named = self._labels(labels or [s * (len(stages) > 1) for s in stages], len(stages))
-        series = _series([each._distribution for each in distributions], named, over, "x" in log)
+        series = _series([each.source for each in distributions], named, over, "x" in log)
         first = distributions[0]
         kind = self._word("probability" if first.discrete else "density")
         top = max(np.nanmax(each.y) for each in series)
         heights = (top * 1e-5, top * 2) if "y" in log else _heights(series)
         name = self._name(first.name)
-        return Panel(tuple(series), name, kind, self._label(title), log, _range=heights)
+        return Panel(tuple(series), name, kind, self._label(title), log, heights=heights)
 
     def updating(
         self, model: Model, name: str, title: str = "", over: Sequence[float] = ()
     ) -> Panel:
         """The prior, the likelihood scaled to an area of 1, and the posterior."""
         posterior = model.posterior(name)
-        if not (prior := model._proper_prior(name)):
+        if not (prior := model.proper_prior(name)):
             return self.plot(posterior, title=title, over=over)
         if not over and not posterior.discrete:
             # Of a vague prior, only the part near the posterior.
-            (low, high), (start, end) = posterior._distribution.span(), prior._distribution.span()
+            (low, high), (start, end) = posterior.source.span(), prior.source.span()
             reach = 4 * (high - low)
             over = (min(low, max(start, low - reach)), max(high, min(end, high + reach)))
         panel = self.plot(prior, posterior, title=title, over=over)
         if posterior.discrete:
             return panel
-        before, after = panel._series
+        before, after = panel.series
         with np.errstate(all="ignore"):
             ratio = np.nan_to_num(after.y / before.y, posinf=0)
         scaled = ratio / np.sum(ratio * np.gradient(after.x))
@@ -143,7 +143,7 @@ class Figures:
             Series("area", after.x, after.y, after.label),
             Series("line", after.x, scaled, self._word("likelihood (scaled)")),
         )
-        return Panel(series, panel._x, panel._y, panel._title, _range=_heights(series))
+        return Panel(series, panel.x, panel.y, panel.title, heights=_heights(series))
 
     def histogram(self, model: Model, name: str, title: str = "") -> Panel:
         """Of a model's data; or, for an unknown, of Monte Carlo draws."""
@@ -182,7 +182,7 @@ class Figures:
 
         models = [models] if isinstance(models, Model) else list(models)
         named = self._labels(labels or [""] * len(models), len(models))
-        curves = [Curve(model._declaration, name, float(reference)) for model in models]
+        curves = [Curve(model.declaration, name, float(reference)) for model in models]
         low, high = map(float, over or curves[0].span(min(LEVELS) - 1))
         x = _grid(low, high, "x" in log)[::3]
         if draws:

@@ -10,7 +10,7 @@ from symbayes.handouts import chains, statements
 from symbayes.handouts.markup import Raw
 from symbayes.handouts.numbers import as_fraction, rounded
 from symbayes.handouts.page import Page, Shown
-from symbayes.handouts.subjects import Answer, Distribution, Identity, Model, in_symbols
+from symbayes.handouts.subjects import Answer, Argument, Distribution, Model, in_symbols
 from symbayes.language.model import Declaration
 from symbayes.language.queries import expression
 from symbayes.proofs import display
@@ -27,12 +27,12 @@ class Formulas:
 
     def math(self, formula: str, model: Model | None = None) -> Raw:
         """An expression of the model language, in the page's notation."""
-        term = expression(formula, model._declaration if model else None)
+        term = expression(formula, model.declaration if model else None)
         return self.page.inline(self.page.printer([term], model, small=True).box(term).tex)
 
     def values(self, model: Model, *names: str) -> Raw:
         """a = 2, b = 2, ...; all that were given, or those named."""
-        declaration, printer = model._declaration, self.page.printer((), model, small=True)
+        declaration, printer = model.declaration, self.page.printer((), model, small=True)
         for name in set(names) - declaration.values.keys():
             raise ModelError(f"{name} has no value{suggestion(name, declaration.values)}")
         wanted = names or [name for name in declaration.values if name in declaration.lines]
@@ -44,7 +44,7 @@ class Formulas:
 
     def statement(self, model: Model, name: str) -> Raw:
         """One variable and its law, within the line."""
-        variables = model._declaration.joint.variables
+        variables = model.declaration.joint.variables
         if name not in variables:
             raise ModelError(f"{name} is not a random variable{suggestion(name, variables)}")
         printer = self.page.printer([variables[name].law], model, small=True)
@@ -55,7 +55,7 @@ class Formulas:
         """A value alone, to so many significant digits; with `exact`, as a fraction."""
         if isinstance(value, Answer):
             self.page.rely(value)
-            value = value._value(digits)
+            value = value.to_digits(digits)
         if not isinstance(value, Term):
             value = as_fraction(value) if exact else rounded(value, digits)
         return self.page.inline(Printer(self.page.notation, small=True).box(value).tex)
@@ -65,9 +65,9 @@ class Formulas:
     ) -> Raw:
         """A result with the values put in: E[x | y] = 3/5 = 0.6, or x | y ~ Beta(9, 6)."""
         self.page.rely(_result(result))
-        if isinstance(result, Answer) and not result._has_value:
+        if isinstance(result, Answer) and not result.has_value:
             return self.formula(result, alone)
-        lines = result._worked(digits)
+        lines = result.worked(digits)
         if label:
             self.page.key[label] = lines[-1].right
         return self._inline(result, lines[-1:] if alone else lines, alone)
@@ -75,20 +75,22 @@ class Formulas:
     def formula(self, result: Answer | Distribution, alone: bool = False) -> Raw:
         """A result in symbols; `alone` leaves out its left side."""
         self.page.rely(_result(result))
-        return self._inline(result, [result._conclusion], alone)
+        return self._inline(result, [result.conclusion], alone)
 
     def definitions(self, result: Answer | Distribution, room: float = 0) -> list[Raw]:
         """Of the names in a result's formula, as lines of at most `room` ems."""
         names = display.needed(
-            display.definitions(_result(result)._proof), [result._conclusion.right]
+            display.definitions(_result(result).proof), [result.conclusion.right]
         )
-        printer = self.page.printer(names, result._of, small=True)
+        printer = self.page.printer(names, result.model, small=True)
         lines = (broken(printer.box(name), room or self.page.room) for name in names)
         return [self.page.inline(line) for some in lines for line in some]
 
     def _inline(self, result: Answer | Distribution, lines: Sequence[Line], alone: bool) -> Raw:
-        left = lines[0].left or result._subject
-        printer = self.page.printer([left, *(line.right for line in lines)], result._of, small=True)
+        left = lines[0].left or result.subject
+        printer = self.page.printer(
+            [left, *(line.right for line in lines)], result.model, small=True
+        )
         parts = [printer.left(left, lines[0].relation).tex]
         for line in lines:
             parts += [RELATIONS[line.relation], printer.box(line.right).tex]
@@ -106,7 +108,7 @@ class Formulas:
     ) -> Raw:
         """A model's statements, or results in symbols and then, with `values`, in numbers."""
         if len(items) == 1 and isinstance(model := items[0], Model):
-            declaration = model._declaration
+            declaration = model.declaration
             laws = [variable.law for variable in declaration.joint.variables.values()]
             rows = statements.rows(declaration, self.page.printer(laws, model), self.page.room)
             return self._block(rows, model)
@@ -116,22 +118,20 @@ class Formulas:
         for result in results:
             self.page.rely(result)
             if not values:
-                lines.append(result._conclusion)
+                lines.append(result.conclusion)
                 continue
-            first, *rest = result._worked(digits, exact)
-            formula = (
-                isinstance(result, Answer) and not exact and result.neat and result._conclusion
-            )
+            first, *rest = result.worked(digits, exact)
+            formula = isinstance(result, Answer) and not exact and result.neat and result.conclusion
             if formula and formula.right.free and formula.right != formula.left:
                 lines += [formula, replace(first, left=None), *rest]
             else:
                 lines += [first, *rest]
-        proofs = [result._proof for result in results]
-        return self._display(lines, proofs, results[0]._of, values)
+        proofs = [result.proof for result in results]
+        return self._display(lines, proofs, results[0].model, values)
 
     def derivation(
         self,
-        result: Answer | Distribution | Identity | Proof,
+        result: Answer | Distribution | Argument | Proof,
         brief: bool = False,
         only: Sequence[int] = (),
     ) -> Raw:
@@ -139,19 +139,16 @@ class Formulas:
 
         `only` picks chains by number, from 1, so that prose can come between them.
         """
-        model: Model | None
         if isinstance(result, Proof):
-            proof = result
-            model = Model(api.Model(Declaration(proof.joint, {})), "") if proof.joint else None
+            of = Model(api.Model(Declaration(result.joint, {})), "") if result.joint else None
+            result = Argument(result, of)
+        if isinstance(result, Argument):
+            self._record(result.proof, result.model)
         else:
-            result = result if isinstance(result, Identity) else _result(result)
-            proof, model = result._proof, result._of
-        if isinstance(result, Proof | Identity):
-            self._record(proof, model)
-        else:
-            self.page.rely(result)
+            self.page.rely(_result(result))
+        proof, model = result.proof, result.model
         found = in_symbols(proof, brief)
-        derived = self.page.derived.setdefault(model._core if model else (), set())
+        derived = self.page.derived.setdefault(model.core if model else (), set())
         if only:
             if not set(only) <= set(range(1, len(found) + 1)):
                 raise ModelError(f"the chains of this derivation are numbered 1 to {len(found)}")
@@ -170,19 +167,17 @@ class Formulas:
         about: str = "",
     ) -> Raw:
         """Steps written by hand, each of them checked."""
-        declaration = model._declaration if model else None
+        declaration = model.declaration if model else None
         proof = chains.written(start, steps, declaration, assume, about)
         self._record(proof, model)
         return self._display(display.lines(proof), [proof], model)
 
     def claims(self, model: Model, *numbers: int) -> Raw:
         """The `claim` lines of a model, checked; all, or those with these numbers, from 1."""
-        stated = dict(enumerate(model._declaration.claims, 1))
+        stated = dict(enumerate(model.declaration.claims, 1))
         if missing := set(numbers or [1]) - stated.keys():
             raise ModelError(f"the model has no claim number {min(missing)}")
-        proofs = [
-            chains.claimed(stated[n].condition, model._declaration) for n in numbers or stated
-        ]
+        proofs = [chains.claimed(stated[n].condition, model.declaration) for n in numbers or stated]
         for proof in proofs:
             self._record(proof, model)
         return self._display([line for p in proofs for line in display.lines(p)], proofs, model)
@@ -205,13 +200,13 @@ class Formulas:
         assumed = dict.fromkeys(h for proof in proofs for h in display.hypotheses(proof))
         rows = display.aligned(lines, printer, self.page.room)
         # `check` finds for itself where a probability must be positive.
-        stated = [h for h in assumed if not any(isinstance(n, Prob | Moment) for n in h.walk())]
+        stated = [h for h in assumed if not h.has(Prob, Moment)]
         # Probabilities integrated without limits speak of any model, not of this one.
         general = any(ANYWHERE in side.walk() for side in sides)
         hypotheses = [*needed, *(() if general else stated)]
         block = self._block(rows, None if general else model, hypotheses, values)
         # Names hold for as long as the page stays with one model.
-        core = model._core if model else ()
+        core = model.core if model else ()
         defined = self.page.defined.get(core, [])
         new = [printer.box(each) for each in needed if each not in defined]
         self.page.defined = {core: defined + needed}
@@ -235,7 +230,7 @@ class Formulas:
                 f"symbayes: {statements.respelt(words, self.page.notation)}"
             )
 
-        stated = statements.in_one_line(model._declaration, values) if model else ""
+        stated = statements.in_one_line(model.declaration, values) if model else ""
         context = comment(f"model {stated}") if stated else ""
         comments = comment(f"assume {', '.join(map(str, assumed))}") if assumed else ""
         shown = self.page.markup.display(display.alignment(rows))

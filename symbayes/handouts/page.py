@@ -82,7 +82,7 @@ class Page:
 
     def printer(self, terms: Iterable[Term], model: Model | None, small: bool = False) -> Printer:
         """A model's names look the same in all of its formulas."""
-        symbols = model._declaration.symbols.values() if model else ()
+        symbols = model.declaration.symbols.values() if model else ()
         return Printer(self.notation.among((*terms, *symbols)), small)
 
     def inline(self, tex: str) -> Raw:
@@ -90,7 +90,7 @@ class Page:
         return Raw(f"${tex}$")
 
     def rely(self, source: Answer | Distribution) -> None:
-        self.record(Shown(source._subject, source._proof, source._of, source))
+        self.record(Shown(source.subject, source.proof, source.model, source))
 
     def record(self, shown: Shown) -> None:
         for step in shown.proof.every_step():
@@ -102,9 +102,9 @@ class Page:
     def simulation(self, model: Model) -> Simulation:
         from symbayes.numeric.simulate import Simulation
 
-        if model._key not in self._simulations:
-            self._simulations[model._key] = Simulation(model._declaration, self.options.seed, DRAWS)
-        return self._simulations[model._key]
+        if model.key not in self._simulations:
+            self._simulations[model.key] = Simulation(model.declaration, self.options.seed, DRAWS)
+        return self._simulations[model.key]
 
     def change_notation(self, **changes: Any) -> None:
         self.notation = replace(self.notation, **changes)

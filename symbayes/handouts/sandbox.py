@@ -7,7 +7,7 @@ from fractions import Fraction
 from functools import cached_property
 from pathlib import Path
 from traceback import walk_tb
-from typing import Any
+from typing import Any, ClassVar
 
 import jinja2
 from jinja2 import nodes
@@ -25,7 +25,9 @@ MAX_SIZE = 10**6  # of a repeated string or list, and in bits of a power
 
 
 class Public:
-    """Templates may use the public attributes of these, and of plain data; of nothing else."""
+    """Templates may use the `offered` attributes of these, and plain data; nothing else."""
+
+    offered: ClassVar[tuple[str, ...]]
 
 
 class _Lexer(Lexer):
@@ -106,7 +108,9 @@ class Sandbox(SandboxedEnvironment):
         return super().get_template(name, *args, **named)
 
     def is_safe_attribute(self, obj: Any, attr: str, value: Any) -> bool:
-        allowed = isinstance(obj, (Public, jinja2.environment.TemplateModule, *PLAIN))
+        if isinstance(obj, Public):
+            return attr in obj.offered
+        allowed = isinstance(obj, (jinja2.environment.TemplateModule, *PLAIN))
         return allowed and super().is_safe_attribute(obj, attr, value)
 
     def call(self, context: Context, function: Any, /, *args: Any, **named: Any) -> Any:
@@ -157,7 +161,7 @@ class Sandbox(SandboxedEnvironment):
                 return f"{error}{suggestion(str(error).split(chr(39))[1], self.globals)}"
             case jinja2.TemplateError():
                 return error.message or type(error).__name__
-            case AttributeError(name="_declaration" | "_of", obj=given):
+            case AttributeError(name="declaration" | "model", obj=given):
                 return f"a model or a result is needed here, not {type(given).__name__.lower()}"
             case UnicodeDecodeError():
                 return "a template must be saved as UTF-8"

@@ -52,16 +52,16 @@ class Tables:
         if labels and len(labels) != len(distributions):
             raise ModelError("there must be one label for each distribution")
         formulas, first = Formulas(self.page), distributions[0]
-        printer = self.page.printer((), first._of, small=True)
+        printer = self.page.printer((), first.model, small=True)
         values = list(dict.fromkeys(value for each in distributions for value in each.table))
         ranked = sorted(values, key=lambda v: -max(d.table.get(v, 0) for d in distributions))
-        values = [value for value in values if value in set(ranked[:most])]
+        values = list(filter(set(ranked[:most]).__contains__, values))
         header: list[str] = [self.page.inline(printer.box(Sym(first.name)).tex)]
         rows = [[self.page.inline(printer.box(exactly(value)).tex)] for value in values]
         for place, each in enumerate(distributions):
             if not each.prior:
                 self.page.rely(each)
-            name = labels[place] if labels else self.page.inline(printer.box(each._subject).tex)
+            name = labels[place] if labels else self.page.inline(printer.box(each.subject).tex)
             masses = [each.table.get(value, 0) for value in values]
             forms = [True] * exact + [False] * (not exact or digits > 0 and len(set(masses)) > 1)
             for form in forms:
