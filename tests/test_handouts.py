@@ -9,13 +9,16 @@ from dataclasses import replace
 from fractions import Fraction
 from pathlib import Path
 
+import numpy as np
 import pytest
 from click.testing import CliRunner
 
+import symbayes as sb
 from symbayes.cli import main
 from symbayes.errors import ModelError
 from symbayes.handouts import appendix, output, slides
 from symbayes.handouts.build import build
+from symbayes.handouts.densities import density
 from symbayes.handouts.numbers import rounded
 from symbayes.handouts.options import Options
 from symbayes.handouts.pdf import complaint
@@ -310,3 +313,62 @@ def test_a_saved_proof_goes_on_the_page(tmp_path):
     done = CliRunner().invoke(main, ["handout", str(source), "-o", tmp_path, "--proof", script])
     assert done.exit_code == 0
     assert r"\frac{N}{a + b + N} \cdot \frac{y}{N}" in (tmp_path / "t.tex").read_text()
+
+
+def test_a_claim_may_use_the_values_only_to_reach_a_number(made):
+    assert r"\frac{3}{5}" in made(GLOBE + '\\VAR{chain("E[pi]", "= 3/5", model=m)}')
+    for wrong in ("= 2/3", "= (y + b)/(N + a + b)"):  # the second is right only as a = b
+        with pytest.raises(Refuted):
+            made(GLOBE + f'\\VAR{{chain("E[pi]", "{wrong}", model=m)}}')
+
+
+def test_a_value_stays_on_the_row_of_its_formula(made):
+    page = made(GLOBE + '\\VAR{show(m.ask("E[pi]"), values=true)}')
+    assert r"{N + a + b} = \frac{3}{5} = 0.6" in page
+
+
+def test_a_spanish_page_names_its_families_in_spanish(made):
+    page = made('\\VAR{statement(model("t ~ Exponential(rate=2)"), "t")}', language="es")
+    assert r"\operatorname{Exponencial}(\text{tasa} = 2)" in page
+
+
+def test_a_density_with_no_name_is_drawn_from_its_formula(monkeypatch):
+    from scipy import stats
+
+    model = sb.model(
+        "k ~ DiscreteUniform(1, 2); a ~ Gamma(2, rate=1); b ~ Gamma(2, rate=1)\n"
+        "y[i] ~ Poisson(a if i <= k else b) for i in 1..n; observe y = [4, 1, 0]"
+    )
+    # The weights are Γ(6)/2^6 · Γ(3)/3^3 for k = 1, and Γ(7)/3^7 · Γ(2)/2^2 for k = 2.
+    weights, x = np.array([120 / 64 * 2 / 27, 720 / 3**7 / 4]), np.linspace(-1, 8, 50)
+    parts = stats.gamma(6, scale=1 / 2).pdf(x), stats.gamma(7, scale=1 / 3).pdf(x)
+    posterior, asked = model.posterior("a"), []
+    quadrature = posterior.density
+    monkeypatch.setattr(posterior, "density", lambda at: asked.append(at) or quadrature(at))
+    assert density(posterior, x) == pytest.approx(weights @ parts / weights.sum(), rel=1e-6)
+    assert sum(np.sum(at > 0) for at in asked) <= 1
+
+
+def test_a_hierarchical_model_gets_conditionals_and_draws(made):
+    page = made(
+        "mu ~ Normal(0, sd=1); theta[j] ~ Normal(mu, sd=tau) for j in 1..J\n"
+        "tau ~ Exponential(rate=1); y[j] ~ Normal(theta[j], sd=1) for j in 1..J\n"
+        "observe y = [-2, -1, 1, 2]",
+        "m.bayes",
+    )
+    mean, error = map(
+        float, re.search(r"\\mu \\mid y\] \\approx (\S+) \\pm (.*?)\$", page).groups()
+    )
+    assert abs(mean) < 5 * error < 0.2  # by symmetry
+    assert r"p(\tau \mid \mu, \theta, y)" in page and "includegraphics" in page
+
+
+def test_a_model_states_what_is_observed_and_reports_what_it_derives(made):
+    page = made("p ~ Beta(3, 3); u ~ Binomial(4, p); odds = p/(1 - p); observe u > 2", "m.bayes")
+    assert "We observe $u > 2$." in page and r"The posterior of $\mathrm{odds}$" in page
+
+
+def test_a_fault_of_a_model_is_not_blamed_on_the_layout(made):
+    with pytest.raises(ModelError, match=r"m\.bayes") as raised:
+        made("x ~ Density(1, 0, inf); y ~ Bernoulli(1/2); observe y = 1", "m.bayes")
+    assert "layouts" not in str(raised.value)

@@ -6,6 +6,7 @@ import pytest
 
 from symbayes.errors import ModelError
 from symbayes.language.queries import expression
+from symbayes.notes.formula import read_latex
 from symbayes.terms import tree as t
 from symbayes.terms.claim import Claim
 from symbayes.terms.evaluate import evaluate
@@ -92,6 +93,14 @@ def test_a_huge_integer_is_printed():
         ("theta_0[k]", r"\theta_{0,k}"),
         ("indicator(x > 0 and x <= 1)", r"\mathbf{1}[0 < x \le 1]"),
         ("Gamma(a, rate=b)", r"\operatorname{Gamma}(a, \text{rate} = b)"),
+        (
+            "integral(dose for dose in 0..1)",
+            r"\int_{0}^{1} \mathrm{dose} \,\mathrm{d}\,\mathrm{dose}",
+        ),
+        (
+            "Mixture([w, 1 - w], [Beta(a, b), Beta(1, 1)])",
+            r"w \, \operatorname{Beta}(a, b) + (1 - w) \, \operatorname{Beta}(1, 1)",
+        ),
         ("1.5e-7", r"1.5 \times 10^{-7}"),
         ('x == "50%_$"', r"x = \texttt{50\%\_\$}"),
     ],
@@ -137,7 +146,7 @@ def test_a_writers_notation():
     mine = Notation({"y_new": r"\tilde y", "Beta": "Be"}, "f", choose=True, decimal_comma=True)
     assert latex(expression("p(y_new | y)"), mine) == r"f(\tilde y \mid y)"
     assert latex(expression("binomial(n, k)"), mine) == r"{n \choose k}"
-    assert latex(expression("Beta(0.5, 2)"), mine) == "Be(0{,}5; 2)"
+    assert latex(expression("Beta(0.5, 2)"), mine) == r"Be(0{,}5;\, 2)"
 
 
 def test_matrices_are_multiplied_with_at():
@@ -155,7 +164,7 @@ def symbols(tex):
 
 @pytest.mark.parametrize(
     "outer",
-    ["%s", "exp(-(%s)/2)", "1/(%s)", "Beta(%s, 1)", "sqrt(%s) * x", "-sum(%s for i in 1..n)"],
+    ["%s", "exp(-(%s))", "Beta(%s, 1)", "sqrt(%s) * x", "-sum(%s for i in 1..n)"],
 )
 def test_long_formulas_are_broken_and_nothing_is_lost(outer):
     term = expression(outer % " + ".join(f"(x_{k} - mu)^2/s_{k}" for k in range(20)))
@@ -163,3 +172,14 @@ def test_long_formulas_are_broken_and_nothing_is_lost(outer):
     assert len(lines) > 2 and all(width(line) <= 30 for line in lines)
     assert all(line.count(r"\left") == line.count(r"\right") for line in lines)
     assert symbols("".join(lines)) == symbols(latex(term))
+
+
+@pytest.mark.parametrize(
+    "outer", ["(%s)/(n + 1)", "(-(%s)/2)^2", "(n + 1)/(%s)", "-(%s)/(%s + 1) * x", "1/(%s)"]
+)
+def test_a_broken_fraction_keeps_its_value(outer):
+    term = expression(outer.replace("%s", " + ".join(f"{k}*x^{k}" for k in range(2, 22))))
+    lines = broken(Printer(Notation()).box(term), 30)
+    read = read_latex(" ".join(lines).replace(r"\quad", ""))
+    point = {"x": Fraction(3, 7), "n": Fraction(5, 2)}
+    assert len(lines) > 1 and evaluate(read, point) == evaluate(term, point)

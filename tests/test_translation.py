@@ -9,13 +9,20 @@ from babel.messages.mofile import write_mo
 from babel.messages.pofile import read_po
 
 from symbayes import handouts
+from symbayes.errors import ModelError
+from symbayes.families import DECLARED, built
 from symbayes.handouts.markup import Latex
 from symbayes.handouts.sandbox import Sandbox
 from symbayes.handouts.shipped import TEMPLATES
-from symbayes.handouts.translation import CATALOGUES
+from symbayes.handouts.translation import CATALOGUES, translator
+from symbayes.language.queries import QUERIES
+from symbayes.notes.formula import read_latex
 from symbayes.proofs import reasons
 from symbayes.terms import latex
 from symbayes.terms.claim import Verdict
+from symbayes.terms.family import Family
+from symbayes.terms.notation import Notation
+from symbayes.terms.tree import Density, Sym
 
 SPANISH = CATALOGUES / "es/LC_MESSAGES/symbayes.po"
 
@@ -46,7 +53,23 @@ def test_every_message_has_its_spanish_and_none_is_left_over(catalogue):
     translated = {message.id for message in catalogue if message.id and message.string}
     wanted = set(filter(None, messages()))
     assert not wanted - translated, "missing"
-    assert not translated - wanted, "no longer used"
+    families = (*DECLARED, *(one for one in vars(built).values() if isinstance(one, Family)))
+    names = {word for family in families for word in (family.name, *family.keywords)}
+    assert not translated - wanted - names - set(QUERIES), "no longer used"
+
+
+@pytest.mark.parametrize("family", DECLARED, ids=repr)
+def test_a_spanish_density_is_read_as_its_english_is(family):
+    law = family(*(Sym(f"a_{place}") for place, _ in enumerate(family.parameters)))
+
+    def read(language):
+        notation = Notation(translate=translator(language))
+        try:
+            return read_latex(latex.latex(Density(law, Sym("x")), notation))
+        except ModelError as error:
+            return error.cause.rpartition(": ")[2]
+
+    assert read("es") == read("en")
 
 
 def test_a_translation_keeps_the_maths_and_the_placeholders(catalogue):

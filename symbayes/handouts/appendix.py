@@ -1,7 +1,7 @@
 """What was proved, under what, and a second opinion on every number."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from fractions import Fraction
 from itertools import count
@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from symbayes.errors import ModelError
+from symbayes.handouts.densities import density
 from symbayes.handouts.formulas import Formulas
 from symbayes.handouts.hypotheses import compact
 from symbayes.handouts.markup import Raw
@@ -94,7 +95,7 @@ def appendix(page: Page) -> Raw:
                 "limit": formulas.number(limit, 2),
             }
         )
-        if any(getattr(each.quantity, "name", "") == "rbur" for each in compared):
+        if any(each.quantity.has("rbur") for each in compared):
             parts[-1] += " " + _(
                 "%(ratio)s is the posterior over the prior at its first value, divided by the same"
                 " at the second."
@@ -119,13 +120,17 @@ def _verdicts(page: Page, shown: list[Shown], long: list[Term]) -> Iterator[list
             results = groups.setdefault(each.model.name if each.model else "", {})
             results.setdefault(each.subject, []).append(each)
 
-    def listed(conditions: Iterable[Term], model: Model | None) -> str:
-        printer = page.printer(conditions := list(conditions), model, small=True)
+    def listed(conditions: list[Term], model: Model | None) -> str:
+        # They would only spell out, at length, the integrals of the derivation.
+        convergence = [c for c in conditions if c.has("converges")]
+        conditions = [c for c in conditions if c not in convergence]
+        printer = page.printer(conditions, model, small=True)
         wide = [c for c in conditions if width(printer.box(c).tex) > page.room / 2]
         long.extend(c for c in wide if c not in long)
         narrow = compact([c for c in conditions if c not in wide], printer)
         numbers = (f"(H{long.index(c) + 1})" for c in wide)
-        return ", ".join([*map(page.inline, narrow), *numbers])
+        words = [page.translate("its integrals and series converge")] * bool(convergence)
+        return ", ".join([*map(page.inline, narrow), *numbers, *words])
 
     for name, results in groups.items():
         model = next(iter(results.values()))[0].model
@@ -136,15 +141,11 @@ def _verdicts(page: Page, shown: list[Shown], long: list[Term]) -> Iterator[list
         counted = Counter(h for own in needs for h in own)
         common = [h for h, times in counted.items() if 2 * times > sum(map(bool, needs))]
         yield from [[]] * (name != next(iter(groups)))
-        yield [
-            _name(page, name),
-            listed(common, model),
-            "",
-        ]
+        yield [_name(page, name), listed(common, model), ""]
         for (subject, alike), own in zip(results.items(), needs, strict=True):
             yield [
                 page.inline(page.printer([subject], model, small=True).box(subject).tex),
-                listed((h for h in own if h not in common), model),
+                listed([h for h in own if h not in common], model),
                 page.translate(weakest(each.proof.verdict for each in alike)),
             ]
 
@@ -238,8 +239,7 @@ def _ratio(page: Page, model: Model, name: str) -> Iterator[Comparison | None]:
         except ModelError:
             yield None
             return
-        x = np.array(points, float)
-        at, reference = posterior.source.density(x) / prior.source.density(x)
+        at, reference = density(posterior.source, points) / density(prior.source, points)
     asked = t.Call("rbur", (t.Random(name), *map(exactly, points)))
     yield _compared(page, model, asked, at / reference)
 

@@ -53,7 +53,12 @@ def fill(
     template = Template(path, options, read, {"proofs": dict(proofs)})
     if ending == ".bayes":
         template = template.within(LAYOUTS / "model.tex.j2")
-    pages = list(_pages(template, name, options))
+    try:
+        pages = list(_pages(template, name, options))
+    except ModelError as error:
+        if ending == ".bayes" and error.file == str(template.path):  # which its author never saw
+            raise type(error)(error.cause, file=str(path)) from error
+        raise
     return [*pages, template.answers(f"{name}-answers", pages[::2])] if options.variants else pages
 
 

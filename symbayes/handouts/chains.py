@@ -7,6 +7,9 @@ from string import Formatter
 from symbayes.errors import ModelError
 from symbayes.language.model import Declaration
 from symbayes.language.queries import expression
+from symbayes.logic.guards import conjuncts
+from symbayes.notes.claims import values_of
+from symbayes.notes.reading.letters import is_number
 from symbayes.proofs.judge import judge
 from symbayes.proofs.proof import Proof, Reason, Step
 from symbayes.terms import tree as t
@@ -40,22 +43,21 @@ def written(
         reason = Reason(words, {name: expression(name, model) for name in names})
         claims.append((Claim(left, relation, right, variables * (relation == "∝")), reason))
         left = right
-    return _judged(claims, _conjuncts(expression(assume, model)) if assume else (), model)
+    return _judged(claims, conjuncts(expression(assume, model)) if assume else (), model)
 
 
 def claimed(condition: Term, model: Declaration) -> Proof:
     """A model's `claim a == b == c`."""
-    links = [link for link in _conjuncts(condition) if isinstance(link, t.Rel) and link.op != "!="]
-    if len(links) < len(_conjuncts(condition)):
+    links = [link for link in conjuncts(condition) if isinstance(link, t.Rel) and link.op != "!="]
+    if len(links) < len(conjuncts(condition)):
         raise ModelError(f"only equalities and inequalities can be shown; not {condition}")
     claims = (Claim(link.left, SPELLINGS.get(link.op, link.op), link.right) for link in links)
     return _judged(((claim, Reason("")) for claim in claims), (), model)
 
 
-def _conjuncts(condition: Term) -> tuple[Term, ...]:
-    if isinstance(condition, t.Call) and condition.name == "and":
-        return tuple(part for arg in condition.args for part in _conjuncts(arg))
-    return (condition,)
+def has_values(proof: Proof) -> bool:
+    """Whether a step arrives at a number, and so may use the values of its model."""
+    return any(is_number(step.claim.right) for step in proof.steps)
 
 
 def _judged(
@@ -72,6 +74,9 @@ def _judged(
     steps: list[Step] = []
     for claim, reason in claims:
         judgement = judge(claim, (*hypotheses, *defined), joint)
+        # A formula must hold in symbols: with a = b, it could mistake one for the other.
+        if model and is_number(claim.right) and not judgement.verdict.confirmed:
+            judgement = judge(claim, (*hypotheses, *defined, *values_of(model)), joint)
         if judgement.verdict == Verdict.UNCHECKED:
             raise ModelError(f"this step cannot be checked: {text(claim)}; {judgement.reason}")
         steps.append(Step(judgement, reason, bool(steps) and steps[-1].claim.right != claim.left))

@@ -10,6 +10,7 @@ import numpy as np
 from symbayes import api
 from symbayes.errors import ModelError
 from symbayes.handouts import drawing
+from symbayes.handouts.densities import density
 from symbayes.handouts.drawing import Panel, Series
 from symbayes.handouts.markup import Raw
 from symbayes.handouts.page import Page
@@ -17,6 +18,7 @@ from symbayes.handouts.subjects import Distribution, Model
 from symbayes.terms.notation import Notation
 
 POINTS = 240  # of a curve
+FEW = 12  # bars, which are all drawn
 CLOUD = 1500  # draws in a scatter plot
 
 
@@ -35,11 +37,9 @@ def plot(distribution: api.Distribution, ax: Any = None) -> Any:
 
 def _grid(low: float, high: float, log: bool) -> Any:
     """The ends are left out: a density may be infinite there."""
-    return (
-        (np.geomspace if log else np.linspace)(low, high, 4 * POINTS + 1)[1::4]
-        if log
-        else (low + (high - low) * np.linspace(1e-4, 1 - 1e-4, POINTS))
-    )
+    if log:
+        return np.geomspace(low, high, 4 * POINTS + 1)[1::4]
+    return low + (high - low) * np.linspace(1e-4, 1 - 1e-4, POINTS)
 
 
 def _series(
@@ -51,7 +51,7 @@ def _series(
     if all(each.discrete for each in distributions):
         tables = [each.table() for each in distributions]
         values = list(dict.fromkeys(value for table in tables for value in table))
-        values = [v for v in values if not over or over[0] <= v <= over[1]]
+        values = [v for v in values if over[0] <= v <= over[1]] if over else _seen(values, tables)
         masses = [[float(table.get(value, 0)) for value in values] for table in tables]
         return [Series("bars", values, *pair) for pair in zip(masses, labels, strict=True)]
     if any(each.discrete for each in distributions):
@@ -66,7 +66,17 @@ def _series(
     )
     kind = "area" if len(distributions) == 1 else "line"
     pairs = zip(distributions, labels, strict=True)
-    return [Series(kind, x, each.density(x), label) for each, label in pairs]
+    return [Series(kind, x, density(each, x), label) for each, label in pairs]
+
+
+def _seen(values: list[Any], tables: Sequence[dict[Any, Any]]) -> list[Any]:
+    """Without the far ends of a long run of numbers, where no bar would show."""
+    if len(values) <= FEW or any(isinstance(value, str) for value in values):
+        return values
+    least = max(float(mass) for table in tables for mass in table.values()) / 1000
+    seen = [value for table in tables for value, mass in table.items() if float(mass) >= least]
+    low, high = min(seen), max(seen)
+    return [value for value in values if low <= value <= high]
 
 
 def _heights(series: Sequence[Series]) -> tuple[float, float | None]:
@@ -151,11 +161,15 @@ class Figures:
         values = np.ravel(
             self._draws(model, name) if drawn else np.array(model.values[name], float)
         )
+        shown = values
+        if drawn:  # a heavy tail would leave one bar
+            low, high = np.quantile(values, [0.005, 0.995], method="nearest")
+            shown = values[(low <= values) & (values <= high)]
         if all(values % 1 == 0):
-            places, counts = np.unique(values, return_counts=True)
+            places, counts = np.unique(shown, return_counts=True)
             series = Series("bars", places, counts / len(values))
         else:
-            counts, edges = np.histogram(values, min(60, 2 * int(len(values) ** 0.5) + 1))
+            counts, edges = np.histogram(shown, min(60, 2 * int(len(values) ** 0.5) + 1))
             series = Series("steps", edges, counts / len(values))
         return Panel((series,), self._name(name), self._word("frequency"), self._label(title))
 

@@ -8,16 +8,17 @@ from symbayes import api
 from symbayes.errors import ModelError, suggestion
 from symbayes.handouts import chains, statements
 from symbayes.handouts.markup import Raw
-from symbayes.handouts.numbers import as_fraction, rounded
+from symbayes.handouts.numbers import as_fraction, rounded, with_error
 from symbayes.handouts.page import Page, Shown
 from symbayes.handouts.subjects import Answer, Argument, Distribution, Model, in_symbols
 from symbayes.language.model import Declaration
-from symbayes.language.queries import expression
+from symbayes.language.queries import expression, query
 from symbayes.proofs import display
 from symbayes.proofs.display import Line
 from symbayes.proofs.proof import Proof
 from symbayes.terms.latex import RELATIONS, Printer
 from symbayes.terms.lines import Box, broken, width
+from symbayes.terms.text import unpaired
 from symbayes.terms.tree import ANYWHERE, Moment, Prob, Term
 
 
@@ -50,6 +51,25 @@ class Formulas:
         printer = self.page.printer([variables[name].law], model, small=True)
         sides = (printer.box(side).tex for side in (variables[name].entry, variables[name].law))
         return self.page.inline(r" \sim ".join(sides))
+
+    def observations(self, model: Model) -> Raw:
+        """What the model conditions on: y, u > c."""
+        data = list(map(unpaired, model.declaration.data))
+        printer = self.page.printer(data, model, small=True)
+        return Raw(", ".join(self.page.inline(printer.box(datum).tex) for datum in data))
+
+    def estimate(self, model: Model, question: str, optional: bool = False) -> Raw:
+        """By Monte Carlo. If it is `optional`, one that cannot be trusted is left out."""
+        asked = query(question, model.declaration)
+        try:
+            found = self.page.simulation(model).estimate(asked)
+        except ModelError:
+            if optional:
+                return Raw()
+            raise
+        printer = self.page.printer([asked], model, small=True)
+        value, error = (printer.box(x).tex for x in with_error(found.value, found.error))
+        return self.page.inline(rf"{printer.box(asked).tex} \approx {value} \pm {error}")
 
     def number(self, value: Any, digits: int = 4, exact: bool = False) -> Raw:
         """A value alone, to so many significant digits; with `exact`, as a fraction."""
@@ -127,7 +147,7 @@ class Formulas:
             else:
                 lines += [first, *rest]
         proofs = [result.proof for result in results]
-        return self._display(lines, proofs, results[0].model, values)
+        return self._display(lines, proofs, results[0].model, values, run_on=True)
 
     def derivation(
         self,
@@ -170,7 +190,7 @@ class Formulas:
         declaration = model.declaration if model else None
         proof = chains.written(start, steps, declaration, assume, about)
         self._record(proof, model)
-        return self._display(display.lines(proof), [proof], model)
+        return self._display(display.lines(proof), [proof], model, chains.has_values(proof))
 
     def claims(self, model: Model, *numbers: int) -> Raw:
         """The `claim` lines of a model, checked; all, or those with these numbers, from 1."""
@@ -180,7 +200,8 @@ class Formulas:
         proofs = [chains.claimed(stated[n].condition, model.declaration) for n in numbers or stated]
         for proof in proofs:
             self._record(proof, model)
-        return self._display([line for p in proofs for line in display.lines(p)], proofs, model)
+        lines = [line for proof in proofs for line in display.lines(proof)]
+        return self._display(lines, proofs, model, any(map(chains.has_values, proofs)))
 
     def _record(self, proof: Proof, model: Model | None) -> None:
         subject = display.conclusion(proof).left
@@ -192,6 +213,7 @@ class Formulas:
         proofs: Sequence[Proof],
         model: Model | None,
         values: bool = False,
+        run_on: bool = False,
     ) -> Raw:
         sides = [side for line in lines for side in (line.left, line.right) if side]
         named = dict.fromkeys(d for proof in proofs for d in display.definitions(proof))
@@ -199,6 +221,7 @@ class Formulas:
         printer = self.page.printer([*sides, *needed], model)
         assumed = dict.fromkeys(h for proof in proofs for h in display.hypotheses(proof))
         rows = display.aligned(lines, printer, self.page.room)
+        rows = _run_on(rows, self.page.room) if run_on else rows
         # `check` finds for itself where a probability must be positive.
         stated = [h for h in assumed if not h.has(Prob, Moment)]
         # Probabilities integrated without limits speak of any model, not of this one.
@@ -238,6 +261,20 @@ class Formulas:
         block = f"{context}{comments}{shown}\n{comment('model none')}"
         self.page.generated[block] = "" if values else context
         return Raw(block)
+
+
+def _run_on(rows: list[str], room: float) -> list[str]:
+    """A value stays on the row of its formula, where it fits."""
+    room -= max(width(row.partition("&")[0]) for row in rows) + 1
+    joined: list[str] = []
+    for row in rows:
+        if row.startswith(("&=", r"&\approx")) and r"\tag" not in joined[-1] + row:
+            longer = f"{joined[-1]} {row[1:]}"
+            if width(longer.partition("&")[2]) <= room:
+                joined[-1] = longer
+                continue
+        joined.append(row)
+    return joined
 
 
 def _packed(boxes: Sequence[Box], room: float) -> list[str]:

@@ -20,7 +20,7 @@ class Raw(str):
 class Column:
     """`share` is its part of the page's width, where its cells must wrap."""
 
-    numbers: bool
+    right: bool  # flush right, as numbers are
     share: float | None
 
 
@@ -28,6 +28,13 @@ def extent(markup: str) -> float:
     """The width in ems of words with inline maths among them."""
     parts = re.split(r"(?<!\\)\$", markup)
     return sum(0.48 * len(words) for words in parts[::2]) + sum(map(width, parts[1::2]))
+
+
+def _flush_right(cells: Sequence[str]) -> bool:
+    """Numbers are; but decimals with one digit before the point line up on the left."""
+    numbers = all(re.match(r"\$-?\d|-?[\d.,/]*$", cell) for cell in cells)
+    aligned = all(re.match(r"\$?\d([.,{]|\$?$)|$", cell) for cell in cells)
+    return numbers and not (aligned and any(re.match(r"\$?\d[.,{]", cell) for cell in cells))
 
 
 def columns(rows: Sequence[Sequence[str]], room: float) -> list[Column]:
@@ -40,7 +47,7 @@ def columns(rows: Sequence[Sequence[str]], room: float) -> list[Column]:
         left -= widths[place]
     return [
         Column(
-            all(re.match(r"\$-?\d|-?[\d.,/]*$", cell) for cell in column[1:]),
+            _flush_right(column[1:]),
             widths[place] / room if widths != dict(enumerate(wanted)) else None,
         )
         for place, column in enumerate(cells)
@@ -121,8 +128,8 @@ class Latex(Markup):
     @staticmethod
     def _column(column: Column) -> str:
         if column.share is None:
-            return "r" if column.numbers else "l"
-        side = "left" if column.numbers else "right"
+            return "r" if column.right else "l"
+        side = "left" if column.right else "right"
         return rf">{{\ragged{side}\arraybackslash}}p{{{column.share:.3f}\linewidth}}"
 
     def figure(self, path: str, height: float, caption: str) -> str:
@@ -154,7 +161,7 @@ class Markdown(Markup):
     def table(self, rows: Sequence[Sequence[str]], caption: str, room: float) -> str:
         # Pandoc takes the widths of the columns from the lengths of these rules.
         rules = [
-            "-" * max(3, round(80 * (column.share or 0))) + ":" * column.numbers
+            "-" * max(3, round(80 * (column.share or 0))) + ":" * column.right
             for column in columns(rows, room)
         ]
         lines = [

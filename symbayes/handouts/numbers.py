@@ -9,9 +9,10 @@ import numpy as np
 
 from symbayes.errors import ModelError
 from symbayes.terms.evaluate import evaluate
-from symbayes.terms.tree import INF, Array, Bind, Law, Neg, Num, Term, Text
+from symbayes.terms.tree import Array, Bind, Law, Neg, Num, Term, Text
 
-SHORT = 10**9  # a fraction with a part as large as this says less than its decimal
+SHORT = 10**9  # a smaller whole number is never rounded
+PLAIN = 10**5  # a fraction with a part as large as this says less than its decimal
 
 
 def fraction(value: Any) -> Fraction:
@@ -54,6 +55,12 @@ def rounded(value: Any, digits: int) -> Term:
     return _signed(Fraction(near), f"{near.copy_abs():{'f' if plain else 'e'}}")
 
 
+def with_error(value: Any, error: Any) -> tuple[Term, Term]:
+    """An estimate and its error, both ending at the error's second digit."""
+    places = decimal(fraction(value), 20).adjusted() - decimal(fraction(error), 2).adjusted()
+    return rounded(value, max(places + 2, 1) if error else 6), rounded(error, 2)
+
+
 def as_fraction(value: Any) -> Term:
     if not isinstance(value, int | Fraction):
         raise ModelError("this value is not a fraction; leave out exact=true")
@@ -63,7 +70,7 @@ def as_fraction(value: Any) -> Term:
 def links(value: Any, digits: int, exact: bool) -> list[tuple[str, Term]]:
     """= 1/3 ≈ 0.3333. A long fraction is written only if it must be `exact`."""
     near = rounded(value, digits)
-    short = isinstance(value, Fraction) and max(abs(value.numerator), value.denominator) < SHORT
+    short = isinstance(value, Fraction) and max(abs(value.numerator), value.denominator) < PLAIN
     short = short and not (terminates(value, digits) and value.denominator > 100)
     first = [("=", as_fraction(value))] if exact or short and value.denominator > 1 else []
     return [*first, ("=" if terminates(value, digits) else "≈", near)]
@@ -81,15 +88,21 @@ def exactly(value: Any) -> Term:
     return rounded(number, 17) if terminates(number, 17) else _signed(number, None)
 
 
-def readable(argument: Term, digits: int) -> tuple[Term, bool]:
-    """A law's argument as a short number, and whether it had to be rounded."""
+def readable(argument: Term, digits: int, fractions: bool = True) -> tuple[Term, bool]:
+    """A law's arguments as short numbers, and whether they had to be rounded.
+
+    Beside a rounded number, a fraction is rounded too.
+    """
     if isinstance(argument, Array):
-        items = [readable(item, digits) for item in argument.items]
-        return Array(tuple(item for item, _ in items)), any(lost for _, lost in items)
-    if argument.free or isinstance(argument, Law | Bind | Text) or INF in argument.walk():
+        items = [readable(item, digits, fractions) for item in argument.items]
+        if (lost := any(lost for _, lost in items)) and fractions:
+            return readable(argument, digits, fractions=False)
+        return Array(tuple(item for item, _ in items)), lost
+    if argument.free or isinstance(argument, Law | Bind | Text) or argument.has("inf"):
         return argument, False
     value = evaluate(argument, {}, digits + 20)
-    if terminates(value, max(digits, 6)) or isinstance(value, Fraction) and value.denominator < 100:
+    simple = fractions and isinstance(value, Fraction) and value.denominator < 100
+    if simple or terminates(value, max(digits, 6)):
         return exactly(value), False
     return rounded(value, digits), True
 

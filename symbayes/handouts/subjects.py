@@ -56,7 +56,7 @@ def in_symbols(proof: Proof, brief: bool = False) -> list[list[Line]]:
 class Model(Public):
     offered = (
         *("name", "given", "named", "ask", "posterior", "prior", "rbur_identity", "exists"),
-        *("complete", "observed", "values", "parameters", "predictions", "scalar"),
+        *("complete", "observed", "values", "parameters", "predictions", "derived", "scalar"),
     )
 
     source: api.Model
@@ -151,6 +151,12 @@ class Model(Public):
     def predictions(self) -> list[str]:
         return [v.name for v in self.declaration.unknowns if v.name not in self.parameters]
 
+    @property
+    def derived(self) -> list[str]:
+        """The formulas in the unknowns that it names and does not observe."""
+        declaration = self.declaration
+        return [name for name in declaration.joint.derived if name not in declaration.observed]
+
     def scalar(self, name: str) -> bool:
         return not self.declaration.symbols[name].shape
 
@@ -166,9 +172,18 @@ class Result(Public, Generic[Source]):
     def proof(self) -> Proof:
         return self.source.proof
 
+    @property
+    def readable(self) -> bool:
+        """Whether it has a derivation, each line of which is short enough to read."""
+        try:
+            chains = in_symbols(self.proof)
+        except ModelError:
+            return False
+        return all(len(str(line.right)) < 2 * NEAT for chain in chains for line in chain)
+
 
 class Answer(Result[api.Answer]):
-    offered = ("value", "verdict", "neat")
+    offered = ("value", "verdict", "neat", "readable")
 
     @property
     def subject(self) -> Term:
@@ -178,7 +193,8 @@ class Answer(Result[api.Answer]):
     def has_value(self) -> bool:
         """Not so for a formula in an unknown, an identity, or while values are missing."""
         known = self.subject.free <= self.model.declaration.values.keys()
-        return known and self.model.complete and not isinstance(self.source.term, t.Law)
+        kernel = self.subject.has("conditional", "jeffreys")
+        return known and self.model.complete and not (kernel or isinstance(self.source.term, t.Law))
 
     @property
     def conclusion(self) -> Line:
@@ -214,7 +230,7 @@ class Answer(Result[api.Answer]):
 
 
 class Distribution(Result[api.Distribution]):
-    offered = ("name", "prior", "family", "discrete", "table", "likeliest", "neat")
+    offered = ("name", "prior", "family", "discrete", "table", "likeliest", "readable", "known")
 
     @property
     def prior(self) -> bool:
@@ -245,10 +261,13 @@ class Distribution(Result[api.Distribution]):
         shown = law.family(*arguments.children())
         return [Line(self.subject, "~", shown, Reason(_("rounded") * lost))]
 
-    @property
-    def neat(self) -> bool:
-        """Whether each line of its derivation is short enough to read."""
-        return all(len(str(step.claim.right)) < 2 * NEAT for step in self.proof.steps)
+    @cached_property
+    def known(self) -> bool:
+        """Whether its probabilities or its density can be computed, and not only simulated."""
+        try:
+            return bool(self.table if self.discrete else self.source.span())
+        except ModelError:
+            return False
 
     @property
     def family(self) -> str | None:

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from symbayes.terms import tree as t
 from symbayes.terms.claim import Claim
 from symbayes.terms.lines import Box, Piece, joined, width
-from symbayes.terms.notation import ACCENTS, GREEK, Notation, escape
+from symbayes.terms.notation import ACCENTS, GREEK, Notation, escape, spelled
 from symbayes.terms.shapes import shape
 from symbayes.terms.text import (
     AND,
@@ -41,6 +41,7 @@ FUNCTIONS = {
 SUBSCRIPTED = {"multigamma": (r"\Gamma", 1), "besseli": ("I", 0), "betainc": ("I", 2)}
 SUBSCRIPTED |= {"rbur": (r"\mathcal{R}", 0)}
 FENCES = {"abs": (r"\lvert ", r"\rvert "), "floor": (r"\lfloor ", r"\rfloor ")}
+TIMES = r"{} \times "  # opens a line that goes on with a product
 NARROW = 12  # ems: a fraction so short is never broken
 TALL = re.compile(r"\\(frac|binom|choose|sum|prod|int|begin|left)(?![a-z])")
 LETTER = rf"(?:[a-zA-Z]|\\(?:{'|'.join(sorted({*GREEK, *ACCENTS}))})(?![a-z]))"
@@ -81,7 +82,7 @@ def infix(boxes: Iterable[Box], glue: str, level: int, opener: str | None = None
 
 def listed(boxes: Iterable[Box]) -> Box:
     boxes = list(boxes)
-    return infix(boxes, "; " if any("{,}" in box.tex for box in boxes) else ", ", AND, "")
+    return infix(boxes, r";\, " if any("{,}" in box.tex for box in boxes) else ", ", AND, "")
 
 
 @dataclass(frozen=True)
@@ -140,6 +141,8 @@ class Printer:
                 return self.binder(term)
             case t.Derivative():
                 return self.derivative(term)
+            case t.Law(family, (t.Array(weights), t.Array(laws))) if family.name == "Mixture":
+                return self.box(t.Add(tuple(map(t.Mul, zip(weights, laws, strict=True)))))
             case t.Law():
                 return applied(self.family(term), self.parameters(term))
             case t.Density(law, point):
@@ -197,7 +200,7 @@ class Printer:
             if grouped or not leading and box.level < (OPEN if last else PRODUCT):
                 box = fenced(box)
             glue = _times(pieces[-1].box.tex, box.tex) if pieces else ""
-            pieces.append(Piece(box, glue, r"{} \times " if pieces else None))
+            pieces.append(Piece(box, glue, TIMES if pieces else None))
         return joined(pieces, min(PRODUCT, *(piece.box.level for piece in pieces)))
 
     def closed(self, signed: Term) -> bool:
@@ -226,8 +229,15 @@ class Printer:
         tex = rf"\frac{{{above}}}{{{below}}}"
         if width(tex) < NARROW:
             return Box(tex, PRODUCT)
-        sloping = infix((self.at(POWER, top), self.at(POWER, bottom)), r" \bigg/ ", OPEN)
-        return Box(tex, PRODUCT, fenced(sloping, "[", "]").pieces)
+        # Too long for a line, it is a product with the reciprocal, and that a power.
+        power = around("", fenced(self.box(bottom), "[", "]"), "^{-1}")
+        if top == t.ONE:
+            return Box(tex, PRODUCT, power.pieces)
+        parts = self.at(PRODUCT, top), Box(rf"\frac{{1}}{{{below}}}", PRODUCT, power.pieces)
+        first, second = parts[::-1] if width(below) < min(width(above), 2 * NARROW) else parts
+        return Box(
+            tex, PRODUCT, (Piece(first), Piece(second, _times(first.tex, second.tex), TIMES))
+        )
 
     def entry(self, base: Term, indices: str) -> Box:
         box = self.box(base)
@@ -241,10 +251,13 @@ class Printer:
     def function(self, name: str) -> str:
         if name in FUNCTIONS:  # a variable may be called gamma or E as well
             return self.notation.names.get(name + "()", FUNCTIONS[name])
-        return self.notation.name(name).replace(r"\mathrm", r"\operatorname", 1)
+        tex = self.notation.names.get(name) or spelled(self.notation.translate(name))
+        return tex.replace(r"\mathrm", r"\operatorname", 1)
 
     def family(self, law: t.Law) -> str:
-        return self.notation.names.get(law.family.name, rf"\operatorname{{{law.family.name}}}")
+        name = self.notation.translate(law.family.name)
+        command = r"\operatorname" if name.isascii() else r"\text"
+        return self.notation.names.get(law.family.name, f"{command}{{{name}}}")
 
     def call(self, call: t.Call) -> Box:
         match call.name, call.args:
@@ -324,7 +337,7 @@ class Printer:
             case "Density", (t.Bind(_, _, t.Range(low, high), body),):
                 return self.all((body, low, high))
         named = zip(law.family.keywords, map(self.box, law.args), strict=True)
-        return listed(around(rf"\text{{{key}}} = ", box) if key else box for key, box in named)
+        return listed(around(f"{self.word(key)} = ", box) if key else box for key, box in named)
 
     def runs(self, var: Term, domain: Term) -> str:
         """`i = 1, ..., n`, or `x in` some set."""
@@ -350,6 +363,7 @@ class Printer:
         if bind.kind != "integral":
             return around(f"{OPERATORS[bind.kind]}{limits} ", body, level=OPEN)
         limits = "" if isinstance(domain, t.Const) else limits
+        var = r"\," * var.startswith(r"\mathrm") + var  # or d would run into a word
         return around(rf"\int{limits} ", body, rf" \,\mathrm{{d}}{var}", OPEN)
 
     def derivative(self, term: t.Derivative) -> Box:

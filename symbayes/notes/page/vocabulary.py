@@ -116,35 +116,21 @@ SILENT = {" ", "~", "$", "\\ ", "\\\n", "\\\t", "\xa0", *commands(", ; : ! > /")
     "small footnotesize scriptsize tiny normalsize large Large LARGE huge Huge relax strut "
     "mathstrut xspace protect square blacksquare checkmark centering it sf cal bf rm"
 )
-# How many arguments say nothing. What follows them is read on.
-DROPPED = {
-    **dict.fromkeys(commands("label tag eqref ref color hspace vspace mspace noalign"), 1),
-    **dict.fromkeys(commands("phantom hphantom vphantom textcolor colorbox cancelto"), 1),
-    **dict.fromkeys(commands("class style cssId raisebox scalebox tikzmark"), 1),
-}
+# Their first argument says nothing. What follows it is read on.
+DROPPED = commands(
+    "label tag eqref ref color hspace vspace mspace noalign phantom hphantom vphantom textcolor "
+    "colorbox cancelto class style cssId raisebox scalebox tikzmark"
+)
 WRAPPERS = commands(
     "mathopen mathclose boxed fbox ensuremath mathrel mathop mathbin mathord smash cancel "
-    "bcancel xcancel alert "
-    "alt structure "
-    "uncover only onslide visible action lefteqn mathclap mathllap mathrlap shoveleft "
-    "shoveright textcolor colorbox cancelto Aboxed"
+    "bcancel xcancel alert alt structure uncover only onslide visible action lefteqn mathclap "
+    "mathllap mathrlap shoveleft shoveright textcolor colorbox cancelto Aboxed"
 )
 ROWS = frozenset(
-    [
-        "split",
-        "aligned",
-        "align",
-        "alignat",
-        "alignedat",
-        "gathered",
-        "gather",
-        "multlined",
-        "multline",
-        "equation",
-        "eqnarray",
-        "array",
-        "subequations",
-    ]
+    (
+        *("split", "aligned", "align", "alignat", "alignedat", "gathered", "gather"),
+        *("multlined", "multline", "equation", "eqnarray", "array", "subequations"),
+    )
 )
 
 FUNCTIONS = {
@@ -164,26 +150,35 @@ FAMILIES = {
         "Binomial": "binomial binom bin bi",
         "Poisson": "poisson poiss pois poi po",
         "Geometric": "geometric geom geo geometrica",
-        "NegativeBinomial": "negativebinomial negbinomial negbinom negbin nbinom nb binneg",
+        "NegativeBinomial": "negativebinomial negbinomial negbinom negbin nbinom nb binneg "
+        "binomialnegativa",
         "BetaBinomial": "betabinomial betabinom betabin betbin bb",
         "Beta": "beta bet be",
         "Uniform": "uniform unif uniforme u un",
-        "InverseWishart": "invwishart iw",
+        "InverseWishart": "invwishart iw wishartinv wishartinversa",
         "Gamma": "gamma gama gam ga g",
         "InverseGamma": "inversegamma invgamma invgam invga ig iga igamma gammainv gamainv gi "
         "gammainversa gamainversa",
         "Exponential": "exponential exponencial expon expo exp",
         "Normal": "normal norm n no gaussian",
         "LogNormal": "lognormal lnorm logn",
-        "ChiSquared": "chisquared chisq",
+        "ChiSquared": "chisquared chisq jicuadrado",
         "ScaledInverseChiSquared": "scaledinversechisquared invchi invchisquared "
-        "scaleinvchi invchisquared scaledinvchi",
+        "scaleinvchi scaledinvchi jicuadradoinversa",
         "Laplace": "laplace",
         "Pareto": "pareto pa par",
         "StudentT": "studentt student",
         "Dirichlet": "dirichlet dir",
         "Multinomial": "multinomial multinom multin mult",
-        "Categorical": "categorical cat",
+        "Categorical": "categorical cat categorica",
+        "DiscreteUniform": "uniformediscreta",
+        "Hypergeometric": "hipergeometrica",
+        "LogUniform": "loguniforme",
+        "HalfCauchy": "semicauchy",
+        "BetaPrime": "betaprima",
+        "GeneralisedGamma": "gammageneralizada",
+        "MultivariateNormal": "normalmultivariante",
+        "MultivariateStudentT": "studentmultivariante",
     }.items()
     for spelling in spellings.split()
 }

@@ -41,6 +41,7 @@ VECTORS: dict[str | None, str] = {
 }
 KEYWORDS = {"variance": "var", "sigma2": "var", "sigma": "sd", "prec": "precision", "taxa": "rate"}
 KEYWORDS |= {"tasa": "rate", "escala": "scale", "varianza": "var", "variancia": "var"}
+KEYWORDS |= {"desv": "sd"}
 
 
 def applied(

@@ -1,0 +1,56 @@
+"""The density that a page draws and checks: that of its derived formula, where it has one."""
+
+from contextlib import suppress
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+
+from symbayes import api
+from symbayes.errors import ModelError
+from symbayes.proofs.display import conclusion, hypotheses
+from symbayes.terms.evaluate import evaluate, fold, holds
+from symbayes.terms.tree import Moment, Prob, Random
+
+DIGITS = 8
+
+
+def density(distribution: api.Distribution, points: Any) -> Any:
+    """Quadrature over other unknowns costs a hundred times as much at each point."""
+    points = np.asarray(points, float)
+    found = np.full(points.shape, np.nan)
+    if not distribution.with_values and len(distribution.model.declaration.unknowns) > 1:
+        with suppress(ModelError):
+            found = _by_formula(distribution, points)
+    if (missing := np.isnan(found)).any():
+        found[missing] = distribution.density(points[missing])
+    return found
+
+
+def _by_formula(distribution: api.Distribution, points: Any) -> Any:
+    """NaN where its hypotheses fail."""
+    proof, quantity = distribution.proof, distribution.quantity
+    last, values = conclusion(proof), distribution.model.declaration.values
+    formula = proof.unfolded(last.right)
+    if not isinstance(quantity, Random) or formula.has("integral", Prob, Moment):
+        return np.full(points.shape, np.nan)
+    name, formula = quantity.name, fold(formula, values)
+    bounds = [
+        fold(condition, values)
+        for condition in map(proof.unfolded, hypotheses(proof))
+        if condition.free - values.keys() == {name} and not condition.has(Prob, Moment)
+    ]
+
+    def height(point: float) -> Any:
+        at = {name: Fraction(point)}
+        return evaluate(formula, at, DIGITS) if all(holds(c, at) for c in bounds) else np.nan
+
+    heights = list(map(height, points))
+    if last.relation == "=":
+        return np.array(heights, float)
+    # A kernel may be beyond the range of a float; its ratios are not.
+    positive = [(h, x) for h, x in zip(heights, points, strict=True) if h > 0]
+    if not positive:
+        return np.full(points.shape, np.nan)
+    top, peak = max(positive)
+    return np.array([float(h / top) for h in heights]) * distribution.density(peak)
