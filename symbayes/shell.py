@@ -56,9 +56,7 @@ def start(model: Model | None) -> None:
     try:
         from IPython.terminal.ipapp import TerminalIPythonApp
     except ImportError:
-        print(
-            f"{banner}\nFor completion and history, install IPython: pip install 'symbayes[shell]'"
-        )
+        print(f"{banner}\nFor completion and history, install IPython: pip install ipython")
         names["init_printing"]()
         Console(names).interact("", "")
         return

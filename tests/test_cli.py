@@ -90,3 +90,37 @@ def test_commands_load_only_what_they_need(tmp_path, arguments, absent):
     )
     loaded = set(done.stderr.split())
     assert "symbayes.cli" in loaded and not loaded & absent
+
+
+@pytest.mark.parametrize(
+    ("record", "source", "portable"),
+    [
+        (
+            {"url": "https://example.org/s.git", "vcs_info": {"vcs": "git", "commit_id": "0a1b"}},
+            "git+https://example.org/s.git@0a1b",
+            True,
+        ),
+        (
+            {"url": "https://example.org/s.whl", "archive_info": {}},
+            "https://example.org/s.whl",
+            True,
+        ),
+        (
+            {"url": "file:///home/ada/s", "dir_info": {"editable": True}},
+            "file:///home/ada/s",
+            False,
+        ),
+        (None, "git+https://ADDRESS.invalid/symbayes", False),
+    ],
+)
+def test_a_new_course_installs_symbayes_from_where_it_came(
+    record, source, portable, tmp_path, monkeypatch
+):
+    (installed := tmp_path / "site/symbayes-0.1.0.dist-info").mkdir(parents=True)
+    (installed / "METADATA").write_text("Name: symbayes\nVersion: 0.1.0\n")
+    if record:
+        (installed / "direct_url.json").write_text(json.dumps(record))
+    monkeypatch.syspath_prepend(installed.parent)
+    said = CliRunner().invoke(main, ["new", str(tmp_path / "course")]).stdout
+    assert (tmp_path / "course/requirements.txt").read_text() == f"symbayes[pdf] @ {source}\n"
+    assert ("note:" not in said) == portable

@@ -5,6 +5,7 @@ import signal
 import subprocess
 import sys
 import time
+import tomllib
 from dataclasses import replace
 from fractions import Fraction
 from pathlib import Path
@@ -372,3 +373,13 @@ def test_a_fault_of_a_model_is_not_blamed_on_the_layout(made):
     with pytest.raises(ModelError, match=r"m\.bayes") as raised:
         made("x ~ Density(1, 0, inf); y ~ Bernoulli(1/2); observe y = 1", "m.bayes")
     assert "layouts" not in str(raised.value)
+
+
+def test_a_missing_extra_is_named_by_its_packages(made, monkeypatch):
+    project = tomllib.loads((Path(__file__).parents[1] / "pyproject.toml").read_text("utf-8"))
+    packages = (
+        line.partition(">")[0] for line in project["project"]["optional-dependencies"]["pdf"]
+    )
+    monkeypatch.setitem(sys.modules, "pypandoc", None)
+    with pytest.raises(ModelError, match=f"pip install {' '.join(packages)}$"):
+        made("Words.", format="markdown")

@@ -192,7 +192,7 @@ def test_python_s_own_console_serves_without_ipython():
     done = subprocess.run(
         [sys.executable, "-c", start], input=typed, capture_output=True, text=True
     )
-    assert "1/2" in done.stdout and "symbayes[shell]" in done.stdout
+    assert "1/2" in done.stdout and "pip install ipython" in done.stdout
     assert "does not follow" in done.stderr and "Traceback" not in done.stderr
 
 

@@ -17,7 +17,9 @@ def extra(module: str, job: str) -> ModuleType:
     try:
         return import_module(module)
     except ImportError:
-        raise ModelError(f"{job} needs the extra 'pdf': pip install 'symbayes[pdf]'") from None
+        raise ModelError(
+            f"{job} needs the extra 'pdf': pip install pypandoc-binary typst"
+        ) from None
 
 
 def convert(
