@@ -29,7 +29,7 @@ def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.Col
     from symbayes.notes.settings import is_document, settings
 
     if parent.session.isinitpath(file_path):
-        wanted = not file_path.name.startswith("test_") or file_path.suffix != ".py"
+        wanted = not any(map(file_path.match, parent.config.getini("python_files")))
     else:
         wanted = is_document(file_path) and not settings(parent.config.rootpath).excludes(file_path)
     return Document.from_parent(parent, path=file_path) if wanted else None

@@ -230,3 +230,11 @@ def test_the_neighbours_of_many_chapters_are_not_read_for_each(project, monkeypa
     monkeypatch.setattr(documents, "read", lambda path: reads.append(path) or read(path))
     project({f"{number}.tex": RIGHT for number in range(30)})
     assert len(verdicts(".", "--jobs", "1")) == 30 and len(reads) <= 3 * 30
+
+
+def test_the_plugin_leaves_a_file_of_tests_to_pytest(project):
+    project({"sums_test.py": "def test_sum(): assert 1 + 1 == 2"})
+    command = [sys.executable, "-m", "pytest", "-q", "--symbayes", "sums_test.py"]
+    assert (
+        "1 passed" in subprocess.run(command, capture_output=True, text=True).stdout.split("\n")[-2]
+    )

@@ -1,6 +1,5 @@
 """symbayes check"""
 
-import gc
 import os
 from pathlib import Path
 
@@ -26,7 +25,6 @@ def check(
     from symbayes.notes.checking import check_files
     from symbayes.notes.reports import report
 
-    gc.set_threshold(20_000)  # most terms live on, so frequent collections free little
     chosen = settings(Path.cwd())
     if not paths and not chosen.paths:
         raise ModelError("name a file or a folder to check, or set paths in [tool.symbayes]")

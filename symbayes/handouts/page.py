@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from fractions import Fraction
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -105,6 +105,3 @@ class Page:
         if model.key not in self._simulations:
             self._simulations[model.key] = Simulation(model.declaration, self.options.seed, DRAWS)
         return self._simulations[model.key]
-
-    def change_notation(self, **changes: Any) -> None:
-        self.notation = replace(self.notation, **changes)

@@ -23,8 +23,8 @@ from symbayes.handouts.shipped import DERIVATIONS, LAYOUTS
 from symbayes.handouts.subjects import Answer, Distribution, Model
 from symbayes.handouts.tables import Tables
 from symbayes.handouts.translation import translator
-from symbayes.language.syntax import statements
-from symbayes.terms.tree import Term, Text
+from symbayes.notes.limits import data_files
+from symbayes.terms.tree import Term
 
 
 @dataclass
@@ -111,8 +111,9 @@ class Template:
             width: float | None = None,
         ) -> None:
             stated = {"density": density, "choose": choose, "decimal_comma": decimal_comma}
-            page.change_notation(**{key: v for key, v in stated.items() if v is not None})
-            page.change_notation(names={**page.notation.names, **(names or {})})
+            changes: dict[str, Any] = {key: v for key, v in stated.items() if v is not None}
+            table = {**page.notation.names, **(names or {})}
+            page.notation = replace(page.notation, names=table, **changes)
             page.room = width or page.room
 
         groups = (Formulas(page), Tables(page, written), Figures(page, written), page.draws)
@@ -140,7 +141,7 @@ class Template:
     def model(self, text: str, name: str = "") -> Model:
         if text not in self._models:
             try:
-                if _data_files(text):
+                if data_files(text):
                     raise ModelError("a model that reads data needs a file of its own, and load")
                 self._models[text] = Model(api.model(text), name)
             except ModelError as error:
@@ -152,12 +153,7 @@ class Template:
             self.read.add(file)
             with suppress(ModelError, UnicodeError):  # loading it will say what is wrong
                 self.read.update(
-                    file.parent / name for name in _data_files(file.read_text("utf-8-sig"))
+                    file.parent / name for name in data_files(file.read_text("utf-8-sig"))
                 )
             self._models[file] = Model(api.load(file), file.stem)
         return self._models[file]
-
-
-def _data_files(model: str) -> list[str]:
-    paths = (statement.terms[0] for statement in statements(model) if statement.kind == "file")
-    return [path.value for path in paths if isinstance(path, Text)]

@@ -51,8 +51,7 @@ class Why:
 
 def promising(chain: Chain) -> tuple[str, ...]:
     """The moves that are worth trying from the last line, the likeliest first."""
-    nodes = list(chain.current.walk())
-    integral = any(isinstance(node, t.Bind) and node.kind == "integral" for node in nodes)
+    nodes, integral = chain.current.walk(), chain.current.has("integral")
     if isinstance(chain.current, Law):
         return ()
     if integral or not chain.variables:

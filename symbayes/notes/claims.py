@@ -7,10 +7,10 @@ from dataclasses import replace
 from pathlib import Path
 
 from symbayes.language.model import Declaration
+from symbayes.logic.guards import conjuncts
 from symbayes.notes.findings import Finding, shown
 from symbayes.notes.limits import OutOfTime, declared, time_limit
 from symbayes.notes.reading.fitting import counts
-from symbayes.notes.reading.letters import conjuncts
 from symbayes.proofs.judge import judge
 from symbayes.proofs.proof import Judgement
 from symbayes.terms import tree as t

@@ -39,15 +39,19 @@ def time_limit(seconds: float) -> Iterator[None]:
         signal.signal(signal.SIGVTALRM, previous)
 
 
+def data_files(model: str) -> dict[str, int]:
+    """The files that a model's text reads, each with its line."""
+    reading = (statement for statement in syntax.statements(model) if statement.kind == "file")
+    return {name.value: one.line for one in reading if isinstance(name := one.terms[0], Text)}
+
+
 def declared(text: str, file: str, root: Path, seconds: float) -> Declaration:
     """The model that `text` states, if its data files lie under `root`."""
     try:
         with time_limit(seconds):
-            for statement in syntax.statements(text):
-                name = statement.terms[0] if statement.kind == "file" else None
-                path = Path(file).parent / name.value if isinstance(name, Text) else root
-                if not path.resolve().is_relative_to(root.resolve()):
-                    raise ModelError(f"{name} is outside the project", statement.line)
+            for name, line in data_files(text).items():
+                if not (Path(file).parent / name).resolve().is_relative_to(root.resolve()):
+                    raise ModelError(f'"{name}" is outside the project', line)
             return declare(text, file)
     except ModelError as error:
         raise ModelError(error.cause, error.line, error.file or file) from None

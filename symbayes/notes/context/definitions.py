@@ -9,13 +9,13 @@ from dataclasses import dataclass
 from functools import lru_cache
 from itertools import islice
 
+from symbayes.logic.guards import conjuncts
 from symbayes.notes.context.statements import Comments, Statement
 from symbayes.notes.page.tokens import Unreadable
 from symbayes.notes.reading.letters import (
     CACHED,
     bound,
     chances,
-    conjuncts,
     is_head,
     is_number,
     is_unknown,

@@ -85,23 +85,23 @@ class Model:
         return bool(said) and (name in self.laws or is_greek(name))
 
 
-def as_law(statement: Statement, place: int) -> tuple[t.Prob, list[Reading]] | None:
-    """The link at `place` if it gives a variable a law: x ~ F, p(x) = F, or p(x) = F(x)."""
-    relation = statement.chain.relations[place]
-    left, right = statement.term(place), statement.term(place + 1)
+def _as_law(statement: Statement) -> tuple[t.Prob, list[Reading]] | None:
+    """Its first link, if that gives a variable a law: x ~ F, p(x) = F, or p(x) = F(x)."""
+    relation = statement.chain.relations[0]
+    left, right = statement.term(0), statement.term(1)
     if not isinstance(left, t.Prob) or len(left.slots) != 1 or relation not in ("~", "="):
         return None
     point = next(reversed(list(left.slots[0].children())))
     if not (isinstance(right, Law) or isinstance(right, t.Density) and right.point == point):
         return (left, []) if relation == "~" else None
-    found = statement.readings(place + 1)
+    found = statement.readings(1)
     return left, [
         replace(r, term=r.term.law if isinstance(r.term, t.Density) else r.term) for r in found
     ]
 
 
 def stated_in(statement: Statement) -> Stated | None:
-    if not statement.chain.relations or not (found := as_law(statement, 0)):
+    if not statement.chain.relations or not (found := _as_law(statement)):
         return None
     subject, laws = found
     dotted = any(token.kind == "DOTS" for token in _before_bar(statement))

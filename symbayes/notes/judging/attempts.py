@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from symbayes.language.model import Declaration
+from symbayes.logic.guards import conjuncts
 from symbayes.notes.claims import values_of
 from symbayes.notes.context.definitions import independent_of_variable, is_defining
 from symbayes.notes.context.links import Link
@@ -14,7 +15,7 @@ from symbayes.notes.judging import conventions, drafts, probability
 from symbayes.notes.judging.drafts import Draft
 from symbayes.notes.page.tokens import Unreadable
 from symbayes.notes.reading.fitting import fitted
-from symbayes.notes.reading.letters import chances, conjuncts, letters, nodes, variables
+from symbayes.notes.reading.letters import chances, letters, nodes, variables
 from symbayes.notes.reading.resolve import Reading, Resolver
 from symbayes.proofs.judge import judge
 from symbayes.proofs.proof import Judgement

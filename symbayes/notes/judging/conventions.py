@@ -75,7 +75,7 @@ def _implied(node: Term) -> Iterator[Term]:
             yield node > 0
         case t.Bind("integral", _, _, body):
             yield from (atom > 0 for atom in _atoms(body) if _letter(atom) in SHAPES)
-        case t.Pow(base, exponent) if exponent.free or t.Div in map(type, exponent.walk()):
+        case t.Pow(base, exponent) if exponent.free or exponent.has(t.Div):
             yield from _positive_base(base)
         case t.Call("log" | "sqrt", (inner,)):
             yield from _positive_base(inner)
@@ -135,7 +135,7 @@ def with_limits(
         if not isinstance(node, t.Bind) or node.kind not in ("sum", "integral", "product"):
             return node
         kind, var, domain, body = node.fields
-        if laws and nodes(t.Prob, body):
+        if laws and body.has(t.Prob):
             return (
                 t.Bind(kind, var, t.ANYWHERE, body) if domain in (UNIT, HALF_LINE, t.LINE) else node
             )

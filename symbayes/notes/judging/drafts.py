@@ -106,13 +106,9 @@ def _as_densities(link: Link, draft: Draft) -> Draft:
     )
 
     def density(node: Term) -> Term | None:
-        return (
-            node
-            if isinstance(node, t.Density)
-            else t.Density(node, point)
-            if isinstance(node, Law)
-            else None
-        )
+        if isinstance(node, Law):
+            return t.Density(node, point)
+        return node if isinstance(node, t.Density) else None
 
     new = replace(draft, left=replaced(left, density), right=replaced(right, density))
     if new.sides == draft.sides or len(nodes(Law, left, right)) == 1:

@@ -9,7 +9,7 @@ from symbayes.notes.judging.attempts import Attempt
 from symbayes.notes.judging.conventions import all_positive
 from symbayes.notes.judging.doubts import Doubt, Level
 from symbayes.notes.judging.mends import mend
-from symbayes.notes.reading.letters import chances, is_head, letters, nodes
+from symbayes.notes.reading.letters import chances, is_head, letters
 from symbayes.numeric.counterexamples import Counterexample
 from symbayes.numeric.points import witness
 from symbayes.numeric.precise import decimal
@@ -66,7 +66,7 @@ def _meets(example: Counterexample, conditions: list[Term]) -> bool:
 def undefined(attempt: Attempt) -> Counterexample | None:
     """A point at which the left side has a value, if the right side has one nowhere."""
     left, right = attempt.claim.left, attempt.claim.right
-    if attempt.claim.relation != "=" or chances(left, right) or nodes(Bind, right):
+    if attempt.claim.relation != "=" or chances(left, right) or right.has(Bind):
         return None
     point, names = witness(attempt.hypotheses) or {}, letters(left, right)
     itself = replace(attempt, claim=Claim(right, "=", right))

@@ -226,10 +226,7 @@ class _Near:
     def within_budget(self, mends: Iterator[Mend], work: int) -> Iterator[Mend]:
         for one in mends:
             side = one.claim.right if one.claim.left is self.claim.left else one.claim.left
-            endless = any(
-                b.kind == "integral" or t.INF in b.domain.walk() for b in nodes(t.Bind, side)
-            )
-            work -= len(nodes(Term, side)) * (8 if endless else 1)
+            work -= len(nodes(Term, side)) * (8 if side.has("integral", "inf") else 1)
             if work < 0:
                 return
             yield one

@@ -48,7 +48,7 @@ def as_algebra(link: Link, attempt: Attempt) -> Iterator[Doubt]:
         yield Doubt(Level.SLIP, f"it may rest on what {listed(related)} stands for")
     if any(map(shape, nodes((t.Mul, t.Call), left, right))):
         yield unless_mended("it may rest on what its matrices stand for")
-    if any(call.name == "det" for call in nodes(t.Call, left, right)):
+    if left.has("det") or right.has("det"):
         yield innocent("the sizes of its matrices are not stated")
     if any(s.shape and s.name in claim.variables for s in nodes(Sym, link.head.term or t.ONE)):
         yield innocent("it is proportional in one entry of an array")
@@ -74,8 +74,7 @@ def _as_equation(link: Link, attempt: Attempt) -> Iterator[Doubt]:
         yield innocent(EQUATION)
     if not link.first or claim.relation == "∝" or chances(link.left.term or t.ONE):
         return
-    calls = {call.name for call in nodes(t.Call, claim.left)}
-    worked = nodes((t.Bind, t.Derivative, t.Density), claim.left) or calls & {*SPECIAL_FUNCTIONS}
+    worked = claim.left.has(t.Bind, t.Derivative, t.Density, *SPECIAL_FUNCTIONS)
     ours, theirs = map(_limits, attempt.draft.sides)
     single = len(chain.relations) == 1
     if solving or isinstance(link.left.term, Sym | t.Index) or single and ours and theirs - ours:
@@ -102,9 +101,7 @@ def _new_letters(link: Link, claim: Claim, gained: frozenset[str], lost: frozens
     """A new letter is an abbreviation, unless it looks like a slip for one that is there."""
     name, *others = gained
     reason = f"nothing says what {listed(gained)} {'are' if others else 'is'} here"
-    alone = (
-        link.first and len(link.statement.chain.relations) == 1 and not nodes(t.Bind, claim.left)
-    )
+    alone = link.first and len(link.statement.chain.relations) == 1 and not claim.left.has(t.Bind)
     unheard = link.notes.uses[name] <= 1 and "_" not in name
     slip = not others and not alone and (not lost or len(lost) == 1 and unheard)
     return Doubt(Level.LETTER if slip else Level.NONE, reason)

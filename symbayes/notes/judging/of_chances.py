@@ -69,7 +69,7 @@ def _of_probabilities(link: Link, left: Term, right: Term) -> Iterator[Doubt]:
     )
     new = after - before
     # The law of total probability brings in one event, with its complement.
-    split = len(new) == 1 and all(slot.right == t.ONE for slot in new) and nodes(t.Neg, right)
+    split = len(new) == 1 and all(slot.right == t.ONE for slot in new) and right.has(t.Neg)
     supposed = cues.SUPPOSING.search(link.statement.sentence) and is_head(right)
     others = letters(outside_chances(left)) != letters(outside_chances(right))
     if before - after or new and not split or supposed or others:

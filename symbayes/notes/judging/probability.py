@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import product
 
@@ -34,8 +34,8 @@ SETTINGS = frozenset(("n", "N", "m", "M", "I", "H", "a", "b", "alpha", "beta"))
 CONSTANTS = frozenset(("a", "b", "c", "k", "n"))
 
 
-def _both(draft: Draft, change: object) -> Draft:
-    return replace(draft, left=rewrite(draft.left, change), right=rewrite(draft.right, change))  # type: ignore[arg-type]
+def _both(draft: Draft, change: Callable[[Term], Term]) -> Draft:
+    return replace(draft, left=rewrite(draft.left, change), right=rewrite(draft.right, change))
 
 
 def _given(chance: t.Prob | t.Moment, given: Sequence[Term]) -> Term:
@@ -93,7 +93,7 @@ def as_functions(draft: Draft) -> Draft | None:
         moving = sorted(node.free & {*draft.variables, *bound(*draft.sides)})
         return t.Call(str(node), tuple(map(Sym, moving))) if moving else Sym(str(node))
 
-    if any(isinstance(node, t.Moment) or nodes(t.Index, node) for node in left):
+    if any(isinstance(node, t.Moment) or node.has(t.Index) for node in left):
         return None
     return replace(
         draft, left=replaced(draft.left, function), right=replaced(draft.right, function)

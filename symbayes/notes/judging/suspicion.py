@@ -26,7 +26,7 @@ def _doubts(link: Link, attempt: Attempt) -> Iterator[Doubt]:
     draft, left, right = attempt.draft, attempt.claim.left, attempt.claim.right
     # f'(x) = ... is no definition where f is defined.
     primed = isinstance(link.left.term, t.Call) and link.left.term.name.endswith("'")
-    if link.states or link.names and not (primed and nodes(t.Derivative, left)):
+    if link.states or link.names and not (primed and left.has(t.Derivative)):
         yield innocent(DEFINITION)
     elif draft.valued:
         yield from with_values(link, attempt)
@@ -67,7 +67,7 @@ def _resting_on(link: Link, definition: Definition, source: Statement) -> Iterat
             yield innocent(DEFINITION if again else reason)
     elif again and chances(definition.head):
         far = sum(formula.passage.kind == "display" for formula in formulas or ()) > RESTATED_WITHIN
-        if changed or far or nodes(t.Law, definition.body):
+        if changed or far or definition.body.has(t.Law):
             yield innocent(reason)
         elif not nodes(t.Law, link.right.term or t.ONE):  # naming a kernel's law is no new start
             yield from _restated(link, source, words, reason)

@@ -11,7 +11,7 @@ import lark
 from lark import Lark, Tree, UnexpectedToken
 from lark.lexer import Lexer
 
-from symbayes.notes.page.tidy import ENDS, MAX_NESTING
+from symbayes.notes.page.tidy import ENDS, MAX_NESTING, TOO_DEEP
 from symbayes.notes.page.tokens import Token, Unreadable
 
 MAX_TOKENS = 3000  # of one side
@@ -53,14 +53,13 @@ def parse(tokens: Sequence[Token]) -> Tree:
 
 
 def _shallow(tree: Tree) -> Tree:
-    """Scripts and factorials nest a tree without any bracket."""
+    """A bracket adds up to three levels: itself, a sum and a product."""
     level = [tree]
     for _ in range(3 * MAX_NESTING):
-        if not (
-            level := [part for node in level for part in node.children if isinstance(part, Tree)]
-        ):
+        level = [part for node in level for part in node.children if isinstance(part, Tree)]
+        if not level:
             return tree
-    raise Unreadable(f"it is nested more than {MAX_NESTING} deep")
+    raise Unreadable(TOO_DEEP)
 
 
 def _marks(tokens: Sequence[Token]) -> list[Token]:
@@ -103,8 +102,6 @@ def _marks(tokens: Sequence[Token]) -> list[Token]:
             result.append(token._replace(text=",", kind="COMMA"))  # y_1, ... y_n
         elif last == "DOTS" and token.kind == "COMMA" and result[-2:][0].kind == "END":
             result.insert(-1, token)
-        if len(listing) > MAX_NESTING:
-            raise Unreadable(f"it is nested more than {MAX_NESTING} deep")
         result.append(token)
     return result
 

@@ -9,6 +9,7 @@ from symbayes.notes.page import vocabulary as v
 from symbayes.notes.page.tokens import Stream, Token, Unreadable, spelled, tokenise
 
 MAX_NESTING = 40
+TOO_DEEP = f"it is nested more than {MAX_NESTING} deep"
 
 OPENERS = ("OPEN", "GROUP", "ABS_OPEN")
 CLOSERS = ("CLOSE", "END", "ABS_CLOSE")
@@ -76,7 +77,7 @@ def _grid(tokens: list[Token]) -> list[Token]:
 class _Tidier:
     def __init__(self, tokens: Sequence[Token], depth: int) -> None:
         if depth > MAX_NESTING:
-            raise Unreadable(f"it is nested more than {MAX_NESTING} deep")
+            raise Unreadable(TOO_DEEP)
         self.stream, self.depth = Stream(tokens), depth
         self.out: list[Token] = []
 

@@ -234,9 +234,7 @@ def moment(resolver: Resolver, kind: str, parts: list[list[Tree]]) -> Term:
     """Its arguments hold symbols: `randomised` turns those that vary into variables."""
     given = _all(resolver, [item for part in parts[1:] for item in part], events=False)
     args = tuple(map(resolver.value, parts[0]))
-    if any(
-        isinstance(node, t.Law) or isinstance(arg, t.Prob) for arg in args for node in arg.walk()
-    ):
+    if any(isinstance(arg, t.Prob) or arg.has(t.Law) for arg in args):
         raise Unreadable("the mean of a density, and not of a variable")
     if list(given.values()) != [1] or len(args) != 1 + (kind == "Cov"):
         raise Unreadable(f"{kind} is written in an unknown way")

@@ -1,6 +1,6 @@
 """What a term is made of, for telling an identity from a definition or a special case."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from fractions import Fraction
 from functools import lru_cache
 
@@ -22,7 +22,7 @@ def nodes(kind: type | tuple[type, ...], *terms: Term) -> list:
 
 
 def chances(*terms: Term) -> list[t.Prob | t.Moment]:
-    return nodes((t.Prob, t.Moment), *terms)
+    return nodes((t.Prob, t.Moment), *(term for term in terms if term.has(t.Prob, t.Moment)))
 
 
 def is_unknown(term: Term) -> bool:
@@ -73,14 +73,6 @@ def outside_chances(term: Term) -> Term:
 
 def bound(*terms: Term) -> set[str]:
     return {binder.var.name for binder in nodes((t.Bind, t.Derivative), *terms)}
-
-
-def conjuncts(condition: Term) -> Iterator[Term]:
-    if isinstance(condition, t.Call) and condition.name == "and":
-        for part in condition.args:
-            yield from conjuncts(part)
-    else:
-        yield condition
 
 
 def variables(*terms: Term) -> list[str]:

@@ -145,11 +145,9 @@ def _repeated(resolver: Resolver, head: Tree, rest: list[Any]) -> list[Any]:
     reach = _reach(resolver, kind, var.name, factors, head)
     body = resolver.product(factors[:reach])
     indexes = any(var in node.indices for node in body.walk() if isinstance(node, t.Index))
-    if not indexes and var.name in body.free:
-        # Over the values of a variable, or over a partition.
-        chances = any(isinstance(node, t.Prob) for node in body.walk())
-        if domain == SAMPLE or chances and var.name in "ijk" and not _stands(var, body):
-            domain = t.ANYWHERE
+    partition = body.has(t.Prob) and var.name in "ijk" and not _stands(var, body)
+    if not indexes and var.name in body.free and (domain == SAMPLE or partition):
+        domain = t.ANYWHERE  # over the values of a variable
     return [t.Bind(kind, var, domain, body), *factors[reach:]]
 
 
