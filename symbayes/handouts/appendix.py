@@ -1,7 +1,7 @@
 """What was proved, under what, and a second opinion on every number."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from fractions import Fraction
 from itertools import count
@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from symbayes.errors import ModelError
+from symbayes.handouts.densities import density
 from symbayes.handouts.formulas import Formulas
 from symbayes.handouts.hypotheses import compact
 from symbayes.handouts.markup import Raw
@@ -94,7 +95,7 @@ def appendix(page: Page) -> Raw:
                 "limit": formulas.number(limit, 2),
             }
         )
-        if any(getattr(each.quantity, "name", "") == "rbur" for each in compared):
+        if any(each.quantity.has("rbur") for each in compared):
             parts[-1] += " " + _(
                 "%(ratio)s is the posterior over the prior at its first value, divided by the same"
                 " at the second."
@@ -119,13 +120,17 @@ def _verdicts(page: Page, shown: list[Shown], long: list[Term]) -> Iterator[list
             results = groups.setdefault(each.model.name if each.model else "", {})
             results.setdefault(each.subject, []).append(each)
 
-    def listed(conditions: Iterable[Term], model: Model | None) -> str:
-        printer = page.printer(conditions := list(conditions), model, small=True)
+    def listed(conditions: list[Term], model: Model | None) -> str:
+        # They would only spell out, at length, the integrals of the derivation.
+        convergence = [c for c in conditions if c.has("converges")]
+        conditions = [c for c in conditions if c not in convergence]
+        printer = page.printer(conditions, model, small=True)
         wide = [c for c in conditions if width(printer.box(c).tex) > page.room / 2]
         long.extend(c for c in wide if c not in long)
         narrow = compact([c for c in conditions if c not in wide], printer)
         numbers = (f"(H{long.index(c) + 1})" for c in wide)
-        return ", ".join([*map(page.inline, narrow), *numbers])
+        words = [page.translate("its integrals and series converge")] * bool(convergence)
+        return ", ".join([*map(page.inline, narrow), *numbers, *words])
 
     for name, results in groups.items():
         model = next(iter(results.values()))[0].model
@@ -136,15 +141,11 @@ def _verdicts(page: Page, shown: list[Shown], long: list[Term]) -> Iterator[list
         counted = Counter(h for own in needs for h in own)
         common = [h for h, times in counted.items() if 2 * times > sum(map(bool, needs))]
         yield from [[]] * (name != next(iter(groups)))
-        yield [
-            _name(page, name),
-            listed(common, model),
-            "",
-        ]
+        yield [_name(page, name), listed(common, model), ""]
         for (subject, alike), own in zip(results.items(), needs, strict=True):
             yield [
                 page.inline(page.printer([subject], model, small=True).box(subject).tex),
-                listed((h for h in own if h not in common), model),
+                listed([h for h in own if h not in common], model),
                 page.translate(weakest(each.proof.verdict for each in alike)),
             ]
 
@@ -154,11 +155,12 @@ def _estimates(page: Page, compared: list[Comparison]) -> Iterator[list[str]]:
     for each in compared:
         if (model := each.model) is not above:
             # The values that tell this use of a model from the others.
-            others = [c.model.values for c in compared if c.model.name == model.name]
+            others = [c.model.declaration.values for c in compared if c.model.name == model.name]
             names = [
                 name
-                for name, value in model.values.items()
-                if np.ndim(value) == 0 and any(other.get(name) != value for other in others)
+                for name, value in model.declaration.values.items()
+                if isinstance(value, Fraction | str)
+                and any(other.get(name) != value for other in others)
             ]
             label = [_name(page, model.name), page.text(model.remark)]
             label += [formulas.values(model, *names)] if names else []
@@ -177,13 +179,13 @@ def _name(page: Page, name: str) -> str:
 def _comparisons(page: Page, shown: list[Shown]) -> Iterator[Comparison | None]:
     groups: dict[Any, list[Answer | Distribution]] = {}
     for source in (each.source for each in shown):
-        if source and source._of.complete:
-            groups.setdefault(source._of._key, []).append(source)
+        if source and source.model.complete:
+            groups.setdefault(source.model.key, []).append(source)
     for sources in groups.values():
-        model = sources[0]._of
+        model = sources[0].model
         answers = (a for source in sources for a in _numbers(source))
-        for answer in {a._subject: a for a in answers}.values():
-            asked = query(answer._answer.query, model._declaration)
+        for answer in {a.subject: a for a in answers}.values():
+            asked = query(answer.source.query, model.declaration)
             yield _compared(page, model, asked, answer.value)
         derived = {s.name for s in sources if isinstance(s, Distribution) and not s.prior}
         for name in filter(derived.__contains__, model.parameters):
@@ -192,12 +194,12 @@ def _comparisons(page: Page, shown: list[Shown]) -> Iterator[Comparison | None]:
 
 def _numbers(source: Answer | Distribution) -> Iterator[Answer]:
     """An answer itself; for a posterior, one number that depends on it."""
-    model = source._of
+    model = source.model
     if isinstance(source, Answer):
-        if source._has_value and not isinstance(source.value, list):
+        if source.has_value and not isinstance(source.value, list):
             yield source
     elif not source.prior:
-        shape = model._declaration.symbols.get(source.name, t.Sym("")).shape
+        shape = model.declaration.symbols.get(source.name, t.Sym("")).shape
         entry = source.name + (f"[{', '.join('1' for _ in shape)}]" if shape else "")
         if source.discrete and not shape:
             yield model.ask(f"P({entry} == {exactly(source.likeliest[0])})")
@@ -208,7 +210,7 @@ def _numbers(source: Answer | Distribution) -> Iterator[Answer]:
 def _compared(page: Page, model: Model, asked: Term, exact: Any) -> Comparison | None:
     """None where draws give no estimate: of a mode, or in a tail that they do not reach."""
     if isinstance(asked, t.Call) and asked.name == "shrinkage":  # it is the mean, written out
-        asked = t.Moment("E", asked.args, model._declaration.data)
+        asked = t.Moment("E", asked.args, model.declaration.data)
     try:
         estimate = page.simulation(model).estimate(asked)
     except ModelError:
@@ -221,9 +223,9 @@ def _ratio(page: Page, model: Model, name: str) -> Iterator[Comparison | None]:
     """R from the derived posterior and the prior, against R from draws."""
     from symbayes.numeric.rbur import dependence
 
-    if not model.observed or not model.scalar(name) or dependence(model._declaration, name):
+    if not model.observed or not model.scalar(name) or dependence(model.declaration, name):
         return
-    posterior, prior = model.posterior(name), model._proper_prior(name)
+    posterior, prior = model.posterior(name), model.proper_prior(name)
     if prior is None:
         return
     if posterior.discrete:
@@ -237,8 +239,7 @@ def _ratio(page: Page, model: Model, name: str) -> Iterator[Comparison | None]:
         except ModelError:
             yield None
             return
-        x = np.array(points, float)
-        at, reference = posterior._distribution.density(x) / prior._distribution.density(x)
+        at, reference = density(posterior.source, points) / density(prior.source, points)
     asked = t.Call("rbur", (t.Random(name), *map(exactly, points)))
     yield _compared(page, model, asked, at / reference)
 

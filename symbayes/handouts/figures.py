@@ -10,6 +10,7 @@ import numpy as np
 from symbayes import api
 from symbayes.errors import ModelError
 from symbayes.handouts import drawing
+from symbayes.handouts.densities import density
 from symbayes.handouts.drawing import Panel, Series
 from symbayes.handouts.markup import Raw
 from symbayes.handouts.page import Page
@@ -17,6 +18,7 @@ from symbayes.handouts.subjects import Distribution, Model
 from symbayes.terms.notation import Notation
 
 POINTS = 240  # of a curve
+FEW = 12  # bars, which are all drawn
 CLOUD = 1500  # draws in a scatter plot
 
 
@@ -29,17 +31,15 @@ def plot(distribution: api.Distribution, ax: Any = None) -> Any:
     series = _series([distribution], [""])
     kind = "probability" if distribution.discrete else "density"
     name = f"${Notation().name(distribution.name)}$"
-    drawing.draw(Panel(tuple(series), name, kind, _range=_heights(series)), ax)
+    drawing.draw(Panel(tuple(series), name, kind, heights=_heights(series)), ax)
     return ax
 
 
 def _grid(low: float, high: float, log: bool) -> Any:
     """The ends are left out: a density may be infinite there."""
-    return (
-        (np.geomspace if log else np.linspace)(low, high, 4 * POINTS + 1)[1::4]
-        if log
-        else (low + (high - low) * np.linspace(1e-4, 1 - 1e-4, POINTS))
-    )
+    if log:
+        return np.geomspace(low, high, 4 * POINTS + 1)[1::4]
+    return low + (high - low) * np.linspace(1e-4, 1 - 1e-4, POINTS)
 
 
 def _series(
@@ -51,7 +51,7 @@ def _series(
     if all(each.discrete for each in distributions):
         tables = [each.table() for each in distributions]
         values = list(dict.fromkeys(value for table in tables for value in table))
-        values = [v for v in values if not over or over[0] <= v <= over[1]]
+        values = [v for v in values if over[0] <= v <= over[1]] if over else _seen(values, tables)
         masses = [[float(table.get(value, 0)) for value in values] for table in tables]
         return [Series("bars", values, *pair) for pair in zip(masses, labels, strict=True)]
     if any(each.discrete for each in distributions):
@@ -66,7 +66,17 @@ def _series(
     )
     kind = "area" if len(distributions) == 1 else "line"
     pairs = zip(distributions, labels, strict=True)
-    return [Series(kind, x, each.density(x), label) for each, label in pairs]
+    return [Series(kind, x, density(each, x), label) for each, label in pairs]
+
+
+def _seen(values: list[Any], tables: Sequence[dict[Any, Any]]) -> list[Any]:
+    """Without the far ends of a long run of numbers, where no bar would show."""
+    if len(values) <= FEW or any(isinstance(value, str) for value in values):
+        return values
+    least = max(float(mass) for table in tables for mass in table.values()) / 1000
+    seen = [value for table in tables for value, mass in table.items() if float(mass) >= least]
+    low, high = min(seen), max(seen)
+    return [value for value in values if low <= value <= high]
 
 
 def _heights(series: Sequence[Series]) -> tuple[float, float | None]:
@@ -111,30 +121,30 @@ class Figures:
                 self.page.rely(each)
         stages = [self._word("prior" if each.prior else "posterior") for each in distributions]
         named = self._labels(labels or [s * (len(stages) > 1) for s in stages], len(stages))
-        series = _series([each._distribution for each in distributions], named, over, "x" in log)
+        series = _series([each.source for each in distributions], named, over, "x" in log)
         first = distributions[0]
         kind = self._word("probability" if first.discrete else "density")
         top = max(np.nanmax(each.y) for each in series)
         heights = (top * 1e-5, top * 2) if "y" in log else _heights(series)
         name = self._name(first.name)
-        return Panel(tuple(series), name, kind, self._label(title), log, _range=heights)
+        return Panel(tuple(series), name, kind, self._label(title), log, heights=heights)
 
     def updating(
         self, model: Model, name: str, title: str = "", over: Sequence[float] = ()
     ) -> Panel:
         """The prior, the likelihood scaled to an area of 1, and the posterior."""
         posterior = model.posterior(name)
-        if not (prior := model._proper_prior(name)):
+        if not (prior := model.proper_prior(name)):
             return self.plot(posterior, title=title, over=over)
         if not over and not posterior.discrete:
             # Of a vague prior, only the part near the posterior.
-            (low, high), (start, end) = posterior._distribution.span(), prior._distribution.span()
+            (low, high), (start, end) = posterior.source.span(), prior.source.span()
             reach = 4 * (high - low)
             over = (min(low, max(start, low - reach)), max(high, min(end, high + reach)))
         panel = self.plot(prior, posterior, title=title, over=over)
         if posterior.discrete:
             return panel
-        before, after = panel._series
+        before, after = panel.series
         with np.errstate(all="ignore"):
             ratio = np.nan_to_num(after.y / before.y, posinf=0)
         scaled = ratio / np.sum(ratio * np.gradient(after.x))
@@ -143,7 +153,7 @@ class Figures:
             Series("area", after.x, after.y, after.label),
             Series("line", after.x, scaled, self._word("likelihood (scaled)")),
         )
-        return Panel(series, panel._x, panel._y, panel._title, _range=_heights(series))
+        return Panel(series, panel.x, panel.y, panel.title, heights=_heights(series))
 
     def histogram(self, model: Model, name: str, title: str = "") -> Panel:
         """Of a model's data; or, for an unknown, of Monte Carlo draws."""
@@ -151,11 +161,15 @@ class Figures:
         values = np.ravel(
             self._draws(model, name) if drawn else np.array(model.values[name], float)
         )
+        shown = values
+        if drawn:  # a heavy tail would leave one bar
+            low, high = np.quantile(values, [0.005, 0.995], method="nearest")
+            shown = values[(low <= values) & (values <= high)]
         if all(values % 1 == 0):
-            places, counts = np.unique(values, return_counts=True)
+            places, counts = np.unique(shown, return_counts=True)
             series = Series("bars", places, counts / len(values))
         else:
-            counts, edges = np.histogram(values, min(60, 2 * int(len(values) ** 0.5) + 1))
+            counts, edges = np.histogram(shown, min(60, 2 * int(len(values) ** 0.5) + 1))
             series = Series("steps", edges, counts / len(values))
         return Panel((series,), self._name(name), self._word("frequency"), self._label(title))
 
@@ -182,7 +196,7 @@ class Figures:
 
         models = [models] if isinstance(models, Model) else list(models)
         named = self._labels(labels or [""] * len(models), len(models))
-        curves = [Curve(model._declaration, name, float(reference)) for model in models]
+        curves = [Curve(model.declaration, name, float(reference)) for model in models]
         low, high = map(float, over or curves[0].span(min(LEVELS) - 1))
         x = _grid(low, high, "x" in log)[::3]
         if draws:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from fractions import Fraction
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -68,6 +68,11 @@ class Page:
         self._simulations: dict[Any, Simulation] = {}
         self.room = FRAGMENT_ROOM if self.options.fragment else ROOM
 
+    @property
+    def is_whole(self) -> bool:
+        """Whether the template is a document with a preamble of its own."""
+        return r"\documentclass" in self.body
+
     def text(self, value: Any) -> Raw:
         """A number or a string as the page writes it."""
         if isinstance(value, float | Fraction):
@@ -77,7 +82,7 @@ class Page:
 
     def printer(self, terms: Iterable[Term], model: Model | None, small: bool = False) -> Printer:
         """A model's names look the same in all of its formulas."""
-        symbols = model._declaration.symbols.values() if model else ()
+        symbols = model.declaration.symbols.values() if model else ()
         return Printer(self.notation.among((*terms, *symbols)), small)
 
     def inline(self, tex: str) -> Raw:
@@ -85,7 +90,7 @@ class Page:
         return Raw(f"${tex}$")
 
     def rely(self, source: Answer | Distribution) -> None:
-        self.record(Shown(source._subject, source._proof, source._of, source))
+        self.record(Shown(source.subject, source.proof, source.model, source))
 
     def record(self, shown: Shown) -> None:
         for step in shown.proof.every_step():
@@ -97,9 +102,6 @@ class Page:
     def simulation(self, model: Model) -> Simulation:
         from symbayes.numeric.simulate import Simulation
 
-        if model._key not in self._simulations:
-            self._simulations[model._key] = Simulation(model._declaration, self.options.seed, DRAWS)
-        return self._simulations[model._key]
-
-    def change_notation(self, **changes: Any) -> None:
-        self.notation = replace(self.notation, **changes)
+        if model.key not in self._simulations:
+            self._simulations[model.key] = Simulation(model.declaration, self.options.seed, DRAWS)
+        return self._simulations[model.key]
