@@ -10,10 +10,10 @@ from symbayes.terms import functions as f
 from symbayes.terms import tree as t
 from symbayes.terms.folding import TRUE, folded
 from symbayes.terms.functions import is_indicator
-from symbayes.terms.scope import Scope
 from symbayes.terms.shapes import shape
 from symbayes.terms.substitution import substitute
 from symbayes.terms.tree import Term
+from symbayes.terms.valuation import Valuation as Scope
 
 # The integers that each unknown may be. One with other values is not here.
 Box = dict[str, range]

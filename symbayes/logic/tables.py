@@ -19,8 +19,9 @@ from symbayes.terms import numbers
 from symbayes.terms import tree as t
 from symbayes.terms.evaluate import Values, evaluate, external, refined
 from symbayes.terms.numbers import TooLarge, Undefined, is_zero
-from symbayes.terms.scope import Missing, Scope, internal
 from symbayes.terms.tree import Term
+from symbayes.terms.valuation import Missing, internal
+from symbayes.terms.valuation import Valuation as Scope
 
 ENTRIES = 1_000_000  # the most that are computed from formulas
 STEPS_AN_ENTRY = 200

@@ -17,9 +17,9 @@ from symbayes.terms import tree as t
 from symbayes.terms.claim import Claim, Verdict
 from symbayes.terms.folding import literal
 from symbayes.terms.functions import indicator
-from symbayes.terms.scope import internal
 from symbayes.terms.substitution import substitute
 from symbayes.terms.tree import Term, equal
+from symbayes.terms.valuation import internal
 
 
 def finding(judgement: Judgement, file: str, line: int) -> Finding:

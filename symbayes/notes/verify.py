@@ -16,8 +16,8 @@ from symbayes.proofs.proof import Judgement
 from symbayes.terms import functions as f
 from symbayes.terms.claim import Claim
 from symbayes.terms.folding import literal
-from symbayes.terms.scope import internal
 from symbayes.terms.tree import Sym, Term
+from symbayes.terms.valuation import internal
 
 RELATIONS = ("=", "≈", "∝", "<", "<=", ">", ">=")
 

@@ -12,8 +12,8 @@ from symbayes.terms import numbers
 from symbayes.terms.evaluate import Values, allowance, bits, evaluate, external
 from symbayes.terms.matrices import entrywise
 from symbayes.terms.numbers import Imprecise, TooLarge, Undefined
-from symbayes.terms.scope import Scope, related
 from symbayes.terms.tree import Sym, Term, Termlike, term
+from symbayes.terms.valuation import Valuation, related
 
 __all__ = ["Diverges", "decimal", "root"]
 
@@ -27,7 +27,7 @@ def decimal(term: Term, values: Values, digits: int) -> Any:
     What still cancels when computed with three times the digits, and 40 more, is taken as 0.
     """
     if any(needs_calculus(t) for t in (term, *values.values()) if isinstance(t, Term)):
-        found = _confirmed(lambda scope, _: scope(term), values, digits)
+        found = _confirmed(lambda valuation, _: valuation(term), values, digits)
     else:
         found = evaluate(term, values, digits)
 
@@ -46,8 +46,8 @@ def root(
 ) -> Any:
     """Where a monotone `function` of `var` passes through 0, between ends that may be infinite."""
 
-    def find(scope: Scope, bits: int) -> Any:
-        f, points = along(function, var, scope), [scope(term(low)), scope(term(high))]
+    def find(valuation: Valuation, bits: int) -> Any:
+        f, points = along(function, var, valuation), [valuation(term(low)), valuation(term(high))]
         for end in points:
             try:
                 if not endless(end) and f(end) == 0:
@@ -67,7 +67,7 @@ def root(
     return decimal(term(found), {}, digits) if isinstance(found, Fraction) else found
 
 
-def _confirmed(compute: Callable[[Scope, int], Any], values: Values, digits: int) -> Any:
+def _confirmed(compute: Callable[[Valuation, int], Any], values: Values, digits: int) -> Any:
     if digits > CALCULUS_DIGITS:
         raise TooLarge(f"integrals, series and roots are found to {CALCULUS_DIGITS} digits at most")
     budget, zero = allowance(values), arb(0)
@@ -76,7 +76,7 @@ def _confirmed(compute: Callable[[Scope, int], Any], values: Values, digits: int
         calculus, found = Calculus(bits(aim)), None
         with ctx.workprec(calculus.precision):
             try:
-                found = compute(Scope(values, budget, calculus), calculus.bits)
+                found = compute(Valuation(values, budget, calculus), calculus.bits)
                 return external(found, digits, zero if aim > 2 * digits + 15 else 0)
             except Imprecise:
                 # A true zero shows itself by an error that falls as the precision rises.

@@ -13,9 +13,10 @@ from symbayes.terms import tree as t
 from symbayes.terms.matrices import is_array
 from symbayes.terms.numbers import Number, Undefined
 from symbayes.terms.samples import Summary
-from symbayes.terms.scope import (
+from symbayes.terms.shapes import shape
+from symbayes.terms.tree import Bind, Term
+from symbayes.terms.valuation import (
     Missing,
-    Scope,
     decided,
     extreme,
     insufficient,
@@ -23,8 +24,7 @@ from symbayes.terms.scope import (
     related,
     stacked,
 )
-from symbayes.terms.shapes import shape
-from symbayes.terms.tree import Bind, Term
+from symbayes.terms.valuation import Valuation as Scope
 
 LONG = 64  # a shorter range is not worth looking into
 Column = tuple[Any, int]  # Python's integers in an array, over one denominator

@@ -16,8 +16,8 @@ from symbayes.terms.folding import FALSE, TRUE, folded, literal
 from symbayes.terms.matrices import entrywise, is_array
 from symbayes.terms.numbers import Imprecise, TooLarge, Undefined
 from symbayes.terms.samples import Summary
-from symbayes.terms.scope import Budget, Calculus, Insufficient, Scope
 from symbayes.terms.tree import Term
+from symbayes.terms.valuation import Budget, Calculus, Insufficient, Valuation
 
 __all__ = ["FALSE", "TRUE", "Imprecise", "Summary", "TooLarge", "Undefined"]
 __all__ += ["evaluate", "fold", "holds", "literal"]
@@ -40,15 +40,18 @@ def allowance(values: Values) -> Budget:
 
 
 def refined(
-    attempt: Callable[[Scope, bool], Result], values: Values, digits: int, calculus: Calculus | None
+    attempt: Callable[[Valuation, bool], Result],
+    values: Values,
+    digits: int,
+    calculus: Calculus | None,
 ) -> Result:
-    """`attempt(scope, last)` at higher and higher precision, while it is `Imprecise`."""
+    """`attempt(valuation, last)` at higher and higher precision, while it is `Imprecise`."""
     budget = allowance(values)
     for spare in SPARE_BITS[:-1]:
         with suppress(Imprecise), ctx.workprec(bits(digits) + spare):
-            return attempt(Scope(values, budget, calculus), False)
+            return attempt(Valuation(values, budget, calculus), False)
     with ctx.workprec(bits(digits) + SPARE_BITS[-1]):
-        return attempt(Scope(values, budget, calculus), True)
+        return attempt(Valuation(values, budget, calculus), True)
 
 
 def external(value: Any, digits: int, zero: Any = 0) -> Any:
@@ -76,8 +79,8 @@ def evaluate(term: Term, values: Values, digits: int = 30, calculus: Calculus | 
     An irrational difference that still cancels to below 10^-1000 is the mpf 0.
     """
 
-    def attempt(scope: Scope, last: bool) -> Any:
-        return external(scope(term), digits, arb(10) ** -1000 if last else 0)
+    def attempt(valuation: Valuation, last: bool) -> Any:
+        return external(valuation(term), digits, arb(10) ** -1000 if last else 0)
 
     return refined(attempt, values, digits, calculus)
 
@@ -87,22 +90,22 @@ def holds(condition: Term, values: Values, calculus: Calculus | None = None) -> 
 
     What is asked of every entry of a sample holds unless its summaries contradict it.
     """
-    return refined(lambda scope, _: _possible(condition, scope), values, 10, calculus)
+    return refined(lambda valuation, _: _possible(condition, valuation), values, 10, calculus)
 
 
-def _possible(condition: Term, scope: Scope) -> bool:
+def _possible(condition: Term, valuation: Valuation) -> bool:
     try:
-        return scope.truth(condition)
+        return valuation.truth(condition)
     except Insufficient:
         match condition:
             case t.Call("and", tests):
-                return all(_possible(test, scope) for test in tests)
+                return all(_possible(test, valuation) for test in tests)
             case t.Bind("all"):
-                return all(_possible(c, scope) for c in _on_summaries(condition, scope))
+                return all(_possible(c, valuation) for c in _on_summaries(condition, valuation))
         raise
 
 
-def _on_summaries(condition: t.Bind, scope: Scope) -> list[Term]:
+def _on_summaries(condition: t.Bind, valuation: Valuation) -> list[Term]:
     """What follows for the sums from a condition on each entry."""
 
     def total(body: Term) -> Term:
@@ -110,7 +113,7 @@ def _on_summaries(condition: t.Bind, scope: Scope) -> list[Term]:
 
     def known(term: Term) -> bool:
         with suppress(Insufficient):
-            return scope(term) is not None
+            return valuation(term) is not None
         return False
 
     match condition.body:
@@ -133,4 +136,4 @@ def fold(term: Term, values: Values) -> Term:
     sum over the data has too many different terms to write.
     """
     with ctx.workprec(128):
-        return folded(term, Scope(values, allowance(values)))
+        return folded(term, Valuation(values, allowance(values)))

@@ -10,9 +10,10 @@ from symbayes.terms.functions import indicator, is_indicator
 from symbayes.terms.matrices import is_array
 from symbayes.terms.numbers import TooLarge, Undefined
 from symbayes.terms.samples import Summary
-from symbayes.terms.scope import Missing, Scope, insufficient, internal
 from symbayes.terms.substitution import fresh, substitute
 from symbayes.terms.tree import Term
+from symbayes.terms.valuation import Missing, insufficient, internal
+from symbayes.terms.valuation import Valuation as Scope
 
 WRITTEN_OUT = 5000  # the most terms of a sum or product that are written
 TRUE, FALSE = t.Call("and", ()), t.Call("or", ())

@@ -9,8 +9,8 @@ from symbayes.numeric.calculus.series import series
 from symbayes.numeric.calculus.stretch import Diverges, along, tiny
 from symbayes.terms import tree as t
 from symbayes.terms.numbers import Number, TooLarge, Undefined
-from symbayes.terms.scope import Scope
 from symbayes.terms.shapes import shape
+from symbayes.terms.valuation import Valuation
 
 __all__ = ["Calculus", "Diverges", "needs_calculus"]
 
@@ -26,22 +26,22 @@ class Calculus:
         """To work at: differences and extrapolation use up more bits than they deliver."""
         return 3 * self.bits + 64
 
-    def __call__(self, term: t.Term, scope: Scope) -> Number:
+    def __call__(self, term: t.Term, valuation: Valuation) -> Number:
         match term:
             case t.Derivative(body, var, at) if not (var.shape or shape(body)):
-                return self._slope(term, scope, scope.number(at))
+                return self._slope(term, valuation, valuation.number(at))
             case t.Bind("integral" | "sum" as kind, var, t.Range() as ends, body) if not shape(
                 body
             ):
                 return (integral if kind == "integral" else series)(
-                    body, var, ends, scope, self.bits
+                    body, var, ends, valuation, self.bits
                 )
         raise TooLarge(
             "only scalar integrals, sums and derivatives over stated limits are computed"
         )
 
-    def _slope(self, term: t.Derivative, scope: Scope, x: Number) -> Number:
-        f = along(term.body, term.var, scope)
+    def _slope(self, term: t.Derivative, valuation: Valuation, x: Number) -> Number:
+        f = along(term.body, term.var, valuation)
         step = tiny(self.bits // 2 + 16) * (1 if arb(x).contains(0) else arb(x).abs_lower().min(1))
         here, rises = f(x), []
         for h in (step, step / 4):

@@ -16,20 +16,20 @@ from symbayes.numeric.calculus.stretch import (
     tiny,
 )
 from symbayes.terms.numbers import Imprecise, Number, TooLarge
-from symbayes.terms.scope import Scope, related
 from symbayes.terms.tree import Call, Range, Sym, Term
+from symbayes.terms.valuation import Valuation, related
 
 FARTHEST = 1e7  # in the logarithm of the distance from an end
 
 
-def integral(body: Term, var: Sym, ends: Range, scope: Scope, bits: int) -> Number:
-    low, high = scope(ends.low), scope(ends.high)
+def integral(body: Term, var: Sym, ends: Range, valuation: Valuation, bits: int) -> Number:
+    low, high = valuation(ends.low), valuation(ends.high)
     if related("==", low, high):
         return fmpq(0)
     if related(">", low, high):
-        return -integral(body, var, Range(ends.high, ends.low), scope, bits)
-    f = along(body, var, scope)
-    cuts = stretches(landmarks(body, var, low, high, scope, bits))
+        return -integral(body, var, Range(ends.high, ends.low), valuation, bits)
+    f = along(body, var, valuation)
+    cuts = stretches(landmarks(body, var, low, high, valuation, bits))
     pieces: list[_Piece] = []
     spare = 0 if waves(body, var) else 12
     while cuts:

@@ -14,25 +14,27 @@ from symbayes.terms import tree as t
 from symbayes.terms.family import written
 from symbayes.terms.numbers import Imprecise, Number, TooLarge, Undefined
 from symbayes.terms.samples import Polynomial, polynomial
-from symbayes.terms.scope import Scope, related
 from symbayes.terms.shapes import shape
 from symbayes.terms.tree import Sym, Term
+from symbayes.terms.valuation import Valuation, related
 
 LOOKED_INTO = 64  # the longest inner sum or product whose terms are examined one by one
 MOST = 200
 Inner = tuple[tuple[str, Any], ...]  # the values of the indices of inner binders
 
 
-def landmarks(body: Term, var: Sym, low: Any, high: Any, scope: Scope, bits: int) -> list[Any]:
+def landmarks(
+    body: Term, var: Sym, low: Any, high: Any, valuation: Valuation, bits: int
+) -> list[Any]:
     """`low`, the landmarks in order, and `high`."""
     points = [low, fmpq(0), high] if endless(low) and endless(high) else [low, high]
-    features = list(dict.fromkeys(_features(body, var.name, scope, ())))
+    features = list(dict.fromkeys(_features(body, var.name, valuation, ())))
     if len(parts := components(body, var)) > 1:
         features += [("peak", part, ()) for part in parts]
     # Seen from a new cut far away, a peak that was broad is narrow: so they are sought twice.
     features += [feature for feature in features if feature[0] == "peak"]
     for kind, term, inner in features:
-        within = _within(scope, inner)
+        within = _within(valuation, inner)
         with suppress(Undefined, Imprecise):
             for point in list(_located(kind, term, var, within, stretches(points), bits)):
                 _insert(points, point)
@@ -67,10 +69,10 @@ def _plain(parts: Polynomial, var: Sym) -> bool:
     return all(factor == var for key in parts for factor in key)
 
 
-def _within(scope: Scope, inner: Inner) -> Scope:
+def _within(valuation: Valuation, inner: Inner) -> Valuation:
     for name, value in inner:
-        scope = scope.bind(name, value)
-    return scope
+        valuation = valuation.bind(name, value)
+    return valuation
 
 
 def _insert(points: list[Any], point: Number) -> None:
@@ -81,7 +83,9 @@ def _insert(points: list[Any], point: Number) -> None:
     return None
 
 
-def _features(term: Term, x: str, scope: Scope, inner: Inner) -> Iterator[tuple[str, Term, Inner]]:
+def _features(
+    term: Term, x: str, valuation: Valuation, inner: Inner
+) -> Iterator[tuple[str, Term, Inner]]:
     """Terms whose sign is a "switch", whose zero is a "pole", that may be a "peak", or that
     turn "off"; the innermost first.
     """
@@ -89,32 +93,32 @@ def _features(term: Term, x: str, scope: Scope, inner: Inner) -> Iterator[tuple[
         return
     match term:
         case t.Density():
-            yield from _features(written(term), x, scope, inner)
+            yield from _features(written(term), x, valuation, inner)
             return
         case t.Derivative(body, var, t.Sym(name)) if name == x == var.name:
-            yield from _features(body, x, scope, inner)
+            yield from _features(body, x, valuation, inner)
             return
         case t.Bind(_, var, domain, body):
-            values = _index_values(term, x, _within(scope, inner))
+            values = _index_values(term, x, _within(valuation, inner))
             for value in values or ():
-                yield from _features(body, x, scope, (*inner, (var.name, value)))
+                yield from _features(body, x, valuation, (*inner, (var.name, value)))
             if values is None and term.kind in ("product", "all"):
                 yield "off", term, inner
-            yield from _features(domain, x, scope, inner)
+            yield from _features(domain, x, valuation, inner)
             return
     for child in term.children():
-        yield from _features(child, x, scope, inner)
+        yield from _features(child, x, valuation, inner)
     for kind, part in own_features(term):
         if x in part.free and not shape(part):
             yield kind, part, inner
 
 
-def _index_values(term: t.Bind, x: str, scope: Scope) -> list[Any] | None:
+def _index_values(term: t.Bind, x: str, valuation: Valuation) -> list[Any] | None:
     if term.kind == "integral" or x in term.domain.free or term.var.name == x:
         return None
     if isinstance(term.domain, t.Array):
-        return list(scope(term.domain))
-    places = binders.span(term.domain, scope) if isinstance(term.domain, t.Range) else None
+        return list(valuation(term.domain))
+    places = binders.span(term.domain, valuation) if isinstance(term.domain, t.Range) else None
     if places is None or places.stop - places.start > LOOKED_INTO:
         return None
     return list(map(fmpq, places))
@@ -150,10 +154,10 @@ def _bases(term: Term) -> Iterator[Term]:
 
 
 def _located(
-    kind: str, term: Term, var: Sym, scope: Scope, pieces: list[Stretch], bits: int
+    kind: str, term: Term, var: Sym, valuation: Valuation, pieces: list[Stretch], bits: int
 ) -> Iterator[Number]:
     def f(x: Number) -> Number:
-        value = scope.bind(var.name, x)(term)
+        value = valuation.bind(var.name, x)(term)
         return fmpq(-1 if value == 0 else 1) if kind == "off" else numbers.real(value)
 
     parts = polynomial(term, var.name)
@@ -161,7 +165,7 @@ def _located(
     if plain and kind == "peak":
         return
     if plain and max(map(len, parts)) <= 2:
-        yield from _roots(*(scope.number(parts.get((var,) * k, t.ZERO)) for k in range(3)))
+        yield from _roots(*(valuation.number(parts.get((var,) * k, t.ZERO)) for k in range(3)))
     elif kind != "pole":
         for piece in pieces:
             with suppress(Undefined, Imprecise):

@@ -11,30 +11,30 @@ from symbayes.numeric.calculus.landmarks import components, landmarks
 from symbayes.numeric.calculus.stretch import Diverges, Function, along, endless, tiny
 from symbayes.terms import numbers
 from symbayes.terms.numbers import Imprecise, Number, TooLarge, Undefined
-from symbayes.terms.scope import Scope
 from symbayes.terms.substitution import substitute
 from symbayes.terms.tree import INF, ONE, ZERO, Range, Sym, Term
+from symbayes.terms.valuation import Valuation
 
 # Distances at which the tail is looked at: closely at first, then ever more sparsely.
 PROBES = (*(3 << k for k in range(2, 24)), *(1 << k for k in (28, 32, 40, 64, 96, 128, 192)))
 TERMS = 200_000
 
 
-def series(body: Term, var: Sym, ends: Range, scope: Scope, bits: int) -> Number:
+def series(body: Term, var: Sym, ends: Range, valuation: Valuation, bits: int) -> Number:
     """A mixture is summed component by component, so that none hides in the tail of another."""
     if len(parts := components(body, var)) > 1:
         with suppress(Undefined, TooLarge):  # the parts may diverge where the whole does not
-            return sum((_series(part, var, ends, scope, bits) for part in parts), arb(0))
-    return _series(body, var, ends, scope, bits)
+            return sum((_series(part, var, ends, valuation, bits) for part in parts), arb(0))
+    return _series(body, var, ends, valuation, bits)
 
 
-def _series(body: Term, var: Sym, ends: Range, scope: Scope, bits: int) -> Number:
-    if endless(scope(ends.low)):
-        top = endless(scope(ends.high))
+def _series(body: Term, var: Sym, ends: Range, valuation: Valuation, bits: int) -> Number:
+    if endless(valuation(ends.low)):
+        top = endless(valuation(ends.high))
         mirrored = substitute(body, {var.name: -var})
-        below = series(mirrored, var, Range(ONE if top else -ends.high, INF), scope, bits)
-        return below + (series(body, var, Range(ZERO, INF), scope, bits) if top else 0)
-    start, f = -numbers.floor(-scope.number(ends.low)), along(body, var, scope)
+        below = series(mirrored, var, Range(ONE if top else -ends.high, INF), valuation, bits)
+        return below + (series(body, var, Range(ZERO, INF), valuation, bits) if top else 0)
+    start, f = -numbers.floor(-valuation.number(ends.low)), along(body, var, valuation)
 
     def term(k: int) -> arb:
         # Far out, an exact index would only make long fractions.
@@ -42,7 +42,7 @@ def _series(body: Term, var: Sym, ends: Range, scope: Scope, bits: int) -> Numbe
 
     probes = _probes(term)
     _check_convergence(term, probes, waves(body, var))
-    marks = landmarks(body, var, start - 1, math.inf, scope, 24)[1:-1]
+    marks = landmarks(body, var, start - 1, math.inf, valuation, 24)[1:-1]
     # After a rise, the top may be anywhere up to the next probe.
     rises = [2 * k for j, k in pairwise(probes) if abs(probes[k]) > abs(probes[j])]
     settled = max([12, *rises, *(int(numbers.floor(arb(m - start).upper())) + 2 for m in marks)])

@@ -10,8 +10,8 @@ from flint import arb, ctx, fmpq
 
 from symbayes.terms import numbers
 from symbayes.terms.numbers import Imprecise, Number, Undefined
-from symbayes.terms.scope import Scope
 from symbayes.terms.tree import Sym, Term
+from symbayes.terms.valuation import Valuation
 
 Function = Callable[[Number], Number]
 # Distances from the middle. The middle itself is avoided: formulas often have a hole there.
@@ -27,8 +27,8 @@ def tiny(bits: int) -> arb:
     return arb((1, -bits))
 
 
-def along(body: Term, var: Sym, scope: Scope) -> Function:
-    return lambda x: scope.bind(var.name, x).number(body)
+def along(body: Term, var: Sym, valuation: Valuation) -> Function:
+    return lambda x: valuation.bind(var.name, x).number(body)
 
 
 def endless(end: Any) -> bool:

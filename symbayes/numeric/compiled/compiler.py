@@ -25,9 +25,9 @@ from symbayes.numeric.compiled.totals import endless, log_total, signed_total
 from symbayes.terms import tree as t
 from symbayes.terms.evaluate import Summary, evaluate
 from symbayes.terms.functions import ARITY
-from symbayes.terms.scope import insufficient
 from symbayes.terms.shapes import shape, sides
 from symbayes.terms.tree import ONE, Bind, Call, Term
+from symbayes.terms.valuation import insufficient
 
 CONSTANTS = {"PI": np.pi, "E": np.e, "inf": np.inf}
 

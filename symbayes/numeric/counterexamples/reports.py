@@ -13,8 +13,8 @@ from symbayes.terms import numbers
 from symbayes.terms.evaluate import allowance
 from symbayes.terms.matrices import entrywise, is_array
 from symbayes.terms.numbers import TooLarge, Undefined
-from symbayes.terms.scope import Scope
 from symbayes.terms.tree import Sym
+from symbayes.terms.valuation import Valuation
 
 
 @dataclass(frozen=True)
@@ -51,8 +51,8 @@ def reported(found: Trial, names: list[str]) -> Counterexample:
     pairs = list(zip(found.points, found.sides, strict=True))
     example = None
     for point, (left, right) in reversed([p for p in pairs if _at_odds(*p[1])][:1] or pairs):
-        scope, digits = Scope(point, allowance({}), Calculus(COARSE)), _digits(left, right)
-        values = {n: point[n] if n.endswith("()") else _plain(scope(Sym(n)), 10) for n in names}
+        valuation, digits = Valuation(point, allowance({}), Calculus(COARSE)), _digits(left, right)
+        values = {n: point[n] if n.endswith("()") else _plain(valuation(Sym(n)), 10) for n in names}
         example = Counterexample(values, _plain(left, digits), _plain(right, digits), example)
     assert example
     return example

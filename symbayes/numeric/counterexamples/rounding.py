@@ -13,9 +13,9 @@ from symbayes.numeric.counterexamples.trials import COARSE
 from symbayes.terms import tree as t
 from symbayes.terms.claim import Claim, Verdict
 from symbayes.terms.numbers import TooLarge, Undefined
-from symbayes.terms.scope import Budget, Scope, internal
 from symbayes.terms.substitution import rewrite
 from symbayes.terms.tree import Term
+from symbayes.terms.valuation import Budget, Valuation, internal
 
 
 def is_literal(term: Term) -> bool:
@@ -96,9 +96,9 @@ class Rounding:
         overlaps, telling = [], generously or alone
         for point in self.points if balls else ():
             with suppress(Undefined, TooLarge):
-                scope = Scope(point | balls, self.budget, Calculus(COARSE))
-                ball = arb(scope.number(rounded))
-                overlaps.append((ball - scope.number(exact)).contains(0))
+                valuation = Valuation(point | balls, self.budget, Calculus(COARSE))
+                ball = arb(valuation.number(rounded))
+                overlaps.append((ball - valuation.number(exact)).contains(0))
                 # A formula can magnify its rounding until anything agrees with it.
                 telling |= 8 * ball.rad() < abs(ball.mid())
         return all(overlaps) and telling and 4 * len(overlaps) > len(self.points)

@@ -21,9 +21,9 @@ from symbayes.terms import numbers
 from symbayes.terms import tree as t
 from symbayes.terms.claim import Claim, Verdict
 from symbayes.terms.numbers import TooLarge
-from symbayes.terms.scope import Budget
 from symbayes.terms.substitution import substitute
 from symbayes.terms.tree import Term
+from symbayes.terms.valuation import Budget
 
 STEPS = 500_000
 ENOUGH, ENOUGH_INTEGRALS = 12, 5

@@ -13,7 +13,7 @@ from symbayes.terms import numbers
 from symbayes.terms.claim import Claim
 from symbayes.terms.matrices import pairs
 from symbayes.terms.numbers import Imprecise, TooLarge, Undefined
-from symbayes.terms.scope import Budget, Scope, related
+from symbayes.terms.valuation import Budget, Valuation, related
 
 FINE, COARSE = 176, 36  # bits: integrals are done finely at one point only
 
@@ -42,7 +42,7 @@ def trial(claim: Claim, points: tuple[Point, ...], bits: int, budget: Budget) ->
     calculus = Calculus(bits)
     with ctx.workprec(calculus.precision):
         try:
-            sides = tuple(_sides(claim, Scope(point, budget, calculus)) for point in points)
+            sides = tuple(_sides(claim, Valuation(point, budget, calculus)) for point in points)
             if any(value is None for pair in sides for value in pair):
                 return Trial(Outcome.DIVERGES, points, sides, "one side diverges")
             cause = _fault(claim.relation, sides, bits * 7 // 8)
@@ -56,11 +56,11 @@ def trial(claim: Claim, points: tuple[Point, ...], bits: int, budget: Budget) ->
     return Trial(Outcome.VANISHES if vanishes else Outcome.AGREES, points, sides)
 
 
-def _sides(claim: Claim, scope: Scope) -> tuple[Any, Any]:
+def _sides(claim: Claim, valuation: Valuation) -> tuple[Any, Any]:
     values = []
     for side in (claim.left, claim.right):
         try:
-            values.append(scope(side))
+            values.append(valuation(side))
         except Diverges:
             values.append(None)
     if all(value is None or isinstance(value, float) for value in values):

@@ -32,9 +32,9 @@ from symbayes.terms import tree as t
 from symbayes.terms.folding import literal
 from symbayes.terms.matrices import entrywise, is_array
 from symbayes.terms.numbers import TooLarge, Undefined
-from symbayes.terms.scope import Budget, Scope
 from symbayes.terms.substitution import substitute
 from symbayes.terms.tree import Bind, Term
+from symbayes.terms.valuation import Budget, Valuation
 
 Point = dict[str, Any]
 CELLS = 2000  # the most entries in an array
@@ -151,8 +151,8 @@ class Points:
             if line := linear(gap, name):
                 self.unknowns[name].clues.append(Clue(kind, line, atom, needs))
 
-    def scope(self, point: Point) -> Scope:
-        return Scope(point, self.budget, ROUGH)
+    def valuation(self, point: Point) -> Valuation:
+        return Valuation(point, self.budget, ROUGH)
 
     def draw(
         self,
@@ -219,14 +219,14 @@ class Points:
         if (key := (id(atom), *map(id, values))) not in self._tested:
             truth = False
             with suppress(Undefined, TooLarge):
-                truth = self.scope(point).truth(atom.closed)
+                truth = self.valuation(point).truth(atom.closed)
             self.budget.spend(0)  # raises, if it was the budget that ran out
             self._tested[key] = truth, values  # kept alive, so that their ids stay theirs
             self._failed.update([] if truth else [atom])
         return self._tested[key][0]
 
     def _sizes(self, unknown: Unknown, point: Point) -> tuple[int, ...]:
-        sizes = [self.scope(point)(size) for size in unknown.sizes]
+        sizes = [self.valuation(point)(size) for size in unknown.sizes]
         if not all(numbers.whole(n) and 0 <= n <= CELLS for n in sizes) or prod(sizes) > CELLS:
             raise Undefined("no array of that size is drawn")
         return tuple(map(int, sizes))
@@ -276,29 +276,33 @@ class Points:
     def _stays(self, atom: Atom, point: Point) -> bool:
         """Whether a later equality has not undone this one."""
         try:
-            return self.scope(point).truth(atom.closed)
+            return self.valuation(point).truth(atom.closed)
         except numbers.Imprecise:
             return True
 
-    def _instances(self, above: tuple[Bind, ...], scope: Scope) -> Iterator[tuple[Scope, Point]]:
-        """The scope for each value of the binders' indices, and those values."""
+    def _instances(
+        self, above: tuple[Bind, ...], valuation: Valuation
+    ) -> Iterator[tuple[Valuation, Point]]:
+        """The valuation for each value of the binders' indices, and those values."""
         if not above:
-            yield scope, {}
+            yield valuation, {}
             return
         domain, name = above[0].domain, above[0].var.name
-        places = binders.span(domain, scope) if isinstance(domain, t.Range) else scope(domain)
+        places = (
+            binders.span(domain, valuation) if isinstance(domain, t.Range) else valuation(domain)
+        )
         for place in () if places is None else places[:CELLS]:
             value = fmpq(place) if isinstance(place, int) else place
-            for inner, indices in self._instances(above[1:], scope.bind(name, value)):
+            for inner, indices in self._instances(above[1:], valuation.bind(name, value)):
                 yield inner, {name: value} | indices
 
     def _narrow(self, rooms: dict[Any, Room], unknown: Unknown, point: Point) -> set[Atom]:
-        solved, scope, drawn = set(), self.scope(point), {*point, unknown.name}
+        solved, valuation, drawn = set(), self.valuation(point), {*point, unknown.name}
         for clue in unknown.clues:
             if not clue.needs <= drawn:
                 continue
             with suppress(Undefined, numbers.Imprecise):
-                instances = self._instances(clue.atom.binders, scope)
+                instances = self._instances(clue.atom.binders, valuation)
                 told = [_tell(rooms, clue, *instance) for instance in instances]
                 if all(told) and clue.kind == "==":
                     solved.add(clue.atom)
@@ -315,15 +319,17 @@ class Points:
                 case Bind("sum", k, _, t.Index(t.Sym(base), (*rows, last))) if (
                     base == name and last == k and name not in target.free
                 ):
-                    for scope, _ in self._instances(atom.binders, self.scope(point)):
-                        row = _place(rows, scope)
+                    for valuation, _ in self._instances(atom.binders, self.valuation(point)):
+                        row = _place(rows, valuation)
                         if (*row, 0) in rooms:
-                            _share(array[row], scope.number(target), rooms[(*row, 0)].whole, rng)
+                            _share(
+                                array[row], valuation.number(target), rooms[(*row, 0)].whole, rng
+                            )
                     return
         place, gaps = rng.choice(list(rooms)), []
         for trial in (1, 2):
             array[place] = fmpq(trial)
-            gaps.append(self.scope(point | {name: array}).number(t.Add((left, -right))))
+            gaps.append(self.valuation(point | {name: array}).number(t.Add((left, -right))))
         if all(map(numbers.exact, gaps)):
             array[place] = 1 - numbers.divide(gaps[0], gaps[1] - gaps[0])
 
@@ -333,21 +339,21 @@ def _settled(value: Any) -> bool:
     return not any(isinstance(x, Term) for x in (value.flat if is_array(value) else [value]))
 
 
-def _place(indices: Iterable[Term], scope: Scope) -> tuple[int, ...]:
-    return tuple(int(numbers.floor(scope.number(index))) - 1 for index in indices)
+def _place(indices: Iterable[Term], valuation: Valuation) -> tuple[int, ...]:
+    return tuple(int(numbers.floor(valuation.number(index))) - 1 for index in indices)
 
 
-def _tell(rooms: dict[Any, Room], clue: Clue, scope: Scope, indices: Point) -> bool:
+def _tell(rooms: dict[Any, Room], clue: Clue, valuation: Valuation, indices: Point) -> bool:
     """Notes one instance of a clue in its cell's room. True if it pins the cell."""
-    line, room = clue.line, rooms.get(_place(clue.line.indices, scope))
+    line, room = clue.line, rooms.get(_place(clue.line.indices, valuation))
     if room is None:
         return False
     if clue.kind == "integer":
         room.whole = True
         return False
-    if (side := numbers.sign(slope := scope.number(line.slope))) == 0:
+    if (side := numbers.sign(slope := valuation.number(line.slope))) == 0:
         return False
-    value = -scope.number(line.rest) / slope
+    value = -valuation.number(line.rest) / slope
     if clue.kind == "hint":
         room.hints.append(moods.rational(value))
     elif "<" in clue.kind or ">" in clue.kind:

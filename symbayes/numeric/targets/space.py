@@ -19,9 +19,9 @@ from symbayes.numeric.targets.target import Target
 from symbayes.terms.evaluate import Summary
 from symbayes.terms.family import Variable
 from symbayes.terms.functions import absolute, minimum
-from symbayes.terms.scope import Insufficient
 from symbayes.terms.substitution import substitute
 from symbayes.terms.tree import Add, Bind, Call, Term, add
+from symbayes.terms.valuation import Insufficient
 
 POINTS = 4096  # evaluated at once
 LOST = 1e-3  # rounding at which a log-density no longer means anything

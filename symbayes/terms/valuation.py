@@ -22,7 +22,7 @@ from symbayes.terms.shapes import shape
 from symbayes.terms.tree import Term
 
 # Gives the value of an integral, an infinite sum or a derivative.
-Calculus = Callable[[Term, "Scope"], Any]
+Calculus = Callable[[Term, "Valuation"], Any]
 SIGNS = {"==": (0,), "!=": (-1, 1), "<": (-1,), "<=": (-1, 0), ">": (1,), ">=": (0, 1)}
 
 
@@ -67,10 +67,10 @@ def internal(value: Any) -> Any:
     return arb(value) if hasattr(value, "_mpf_") else value
 
 
-class Scope:
+class Valuation:
     """The values of symbols: those given, or one that a binder holds and those of its parent.
 
-    A term's value is kept in the outermost scope that fixes it, so that whatever does not vary
+    A term's value is kept in the outermost valuation that fixes it, so that whatever does not vary
     with an index is computed once. The arbitrary function f is the callable `values["f()"]`.
     """
 
@@ -81,13 +81,13 @@ class Scope:
         values: Mapping[str, Any],
         budget: Budget,
         calculus: Calculus | None = None,
-        parent: Scope | None = None,
+        parent: Valuation | None = None,
     ) -> None:
         self.values, self.budget, self.calculus, self.parent = values, budget, calculus, parent
         self.known: dict[Any, Any] = {}
 
-    def bind(self, name: str, value: Any) -> Scope:
-        return Scope({name: value}, self.budget, self.calculus, self)
+    def bind(self, name: str, value: Any) -> Valuation:
+        return Valuation({name: value}, self.budget, self.calculus, self)
 
     def __call__(self, term: Term) -> Any:
         free = term.free
@@ -99,7 +99,7 @@ class Scope:
             self.budget.spend(_cost(value))
         return value
 
-    def owner(self, name: str) -> Scope:
+    def owner(self, name: str) -> Valuation:
         while self.parent and name not in self.values:
             self = self.parent
         return self
@@ -130,41 +130,41 @@ def _cost(value: Any) -> int:
     return 1
 
 
-def _no_value(scope: Scope, *fields: Any) -> Any:
+def _no_value(valuation: Valuation, *fields: Any) -> Any:
     raise Missing("a law, a random variable or a probability has no value without its model")
 
 
-def _constant(scope: Scope, name: str) -> Any:
+def _constant(valuation: Valuation, name: str) -> Any:
     if name not in ("PI", "E", "inf"):
         raise Missing(f"the domain {name} is not a value")
     return math.inf if name == "inf" else arb.pi() if name == "PI" else arb.const_e()
 
 
-def _symbol(scope: Scope, name: str, sizes: Any) -> Any:
-    value = scope.given(name)
+def _symbol(valuation: Valuation, name: str, sizes: Any) -> Any:
+    value = valuation.given(name)
     if value is None:
         raise Missing(f"{name} has no value")
     if isinstance(value, Summary):
         raise insufficient(name)
-    return _entered(scope.owner(name), value)
+    return _entered(valuation.owner(name), value)
 
 
-def _entered(scope: Scope, value: Any) -> Any:
+def _entered(valuation: Valuation, value: Any) -> Any:
     if is_array(value) and value.dtype != object:
         return internal(value)
     if is_array(value := internal(value)):
-        return entrywise(lambda entry: _entered(scope, entry), value)
-    return scope(value) if isinstance(value, Term) else value
+        return entrywise(lambda entry: _entered(valuation, entry), value)
+    return valuation(value) if isinstance(value, Term) else value
 
 
-def _index(scope: Scope, base: Term, indices: tuple[Term, ...]) -> Any:
+def _index(valuation: Valuation, base: Term, indices: tuple[Term, ...]) -> Any:
     name = base.name if isinstance(base, t.Sym) else ""
-    value = data if is_array(data := scope.given(name)) else scope(base)
-    for index in map(scope.number, indices):
+    value = data if is_array(data := valuation.given(name)) else valuation(base)
+    for index in map(valuation.number, indices):
         if not (is_array(value) and numbers.is_integer(index) and 1 <= index <= len(value)):
             raise Undefined("an index is out of range")
         value = value[int(numbers.floor(index)) - 1]
-    return _entered(scope.owner(name), value)
+    return _entered(valuation.owner(name), value)
 
 
 def stacked(items: list[Any]) -> Any:
@@ -173,36 +173,36 @@ def stacked(items: list[Any]) -> Any:
     return np.array(items, object)
 
 
-def _negative(scope: Scope, inner: Term) -> Any:
-    if is_array(value := scope(inner)):
+def _negative(valuation: Valuation, inner: Term) -> Any:
+    if is_array(value := valuation(inner)):
         return entrywise(lambda x: -real(x), value)
     return -value if isinstance(value, float) else -real(value)
 
 
-def _product(scope: Scope, factors: tuple[Term, ...]) -> Any:
+def _product(valuation: Valuation, factors: tuple[Term, ...]) -> Any:
     guards = [factor for factor in factors if is_indicator(factor)]
-    if guards and not decided(guards, lambda factor: scope(factor) == 1, False):
+    if guards and not decided(guards, lambda factor: valuation(factor) == 1, False):
         return fmpq(0)
-    values = list(map(scope, factors))
+    values = list(map(valuation, factors))
     result = reduce(matrices.times, values or [fmpq(1)])
     if any(map(is_array, values)):
         return matrices.fitted(result, len(shape(t.Mul(factors))))
     return result
 
 
-def _quotient(scope: Scope, top: Term, bottom: Term) -> Any:
-    above, below = scope(top), scope.number(bottom)
+def _quotient(valuation: Valuation, top: Term, bottom: Term) -> Any:
+    above, below = valuation(top), valuation.number(bottom)
     if is_array(above):
         return entrywise(lambda x: numbers.divide(real(x), below), above)
     return numbers.divide(real(above), below)
 
 
-def _power(scope: Scope, base: Term, exponent: Term) -> Any:
+def _power(valuation: Valuation, base: Term, exponent: Term) -> Any:
     if base == t.E:
-        return numbers.bounded(numbers.exp(scope.number(exponent)))
-    if is_array(value := scope(base)):
-        return matrices.power(value, scope.number(exponent))
-    return numbers.power(real(value), scope.number(exponent))
+        return numbers.bounded(numbers.exp(valuation.number(exponent)))
+    if is_array(value := valuation(base)):
+        return matrices.power(value, valuation.number(exponent))
+    return numbers.power(real(value), valuation.number(exponent))
 
 
 def decided(cases: Iterable[Any], truth: Callable[[Any], bool], by: bool) -> bool:
@@ -250,23 +250,23 @@ def extreme(kind: str, values: Iterable[Any]) -> Any:
     return reduce(numbers.greatest if kind == "max" else numbers.least, finite or [-winner])
 
 
-def _words(scope: Scope, *args: Term) -> list[str]:
-    words = list(map(scope, args))
+def _words(valuation: Valuation, *args: Term) -> list[str]:
+    words = list(map(valuation, args))
     if not all(isinstance(word, str) and len(word) == len(words[0]) for word in words):
         raise Undefined("words of one length are needed here")
     return words
 
 
-def _identity(scope: Scope, size: Term) -> Any:
-    if not numbers.whole(value := scope(size)) or value < 0:
+def _identity(valuation: Valuation, size: Term) -> Any:
+    if not numbers.whole(value := valuation(size)) or value < 0:
         raise Undefined("a dimension must be a whole number")
-    scope.budget.spend(int(value) ** 2)
+    valuation.budget.spend(int(value) ** 2)
     return matrices.identity(int(value))
 
 
-def _converges(scope: Scope, term: Term) -> bool:
+def _converges(valuation: Valuation, term: Term) -> bool:
     try:
-        scope(term)
+        valuation(term)
     except (Missing, Insufficient):
         raise
     except Undefined:
@@ -274,30 +274,36 @@ def _converges(scope: Scope, term: Term) -> bool:
     return True
 
 
-def _transpose(scope: Scope, inner: Term) -> Any:
+def _transpose(valuation: Valuation, inner: Term) -> Any:
     rank = len(shape(t.Call("transpose", (inner,))))
-    return matrices.fitted(matrices.table(scope(inner)).T, rank)
+    return matrices.fitted(matrices.table(valuation(inner)).T, rank)
 
 
 FORMS: dict[str, Callable[..., Any]] = {
-    "if": lambda scope, test, then, otherwise: scope(then if scope.truth(test) else otherwise),
-    "indicator": lambda scope, test: fmpq(int(scope.truth(test))),
-    "and": lambda scope, *tests: decided(tests, scope.truth, False),
-    "or": lambda scope, *tests: decided(tests, scope.truth, True),
-    "not": lambda scope, test: not scope.truth(test),
-    "integer": lambda scope, x: (
-        not isinstance(scope(x), str) and numbers.is_integer(scope.number(x))
+    "if": lambda valuation, test, then, otherwise: valuation(
+        then if valuation.truth(test) else otherwise
+    ),
+    "indicator": lambda valuation, test: fmpq(int(valuation.truth(test))),
+    "and": lambda valuation, *tests: decided(tests, valuation.truth, False),
+    "or": lambda valuation, *tests: decided(tests, valuation.truth, True),
+    "not": lambda valuation, test: not valuation.truth(test),
+    "integer": lambda valuation, x: (
+        not isinstance(valuation(x), str) and numbers.is_integer(valuation.number(x))
     ),
     "converges": _converges,
-    "posdef": lambda scope, x: matrices.posdef(scope(x)),
-    "max": lambda scope, *args: extreme("max", (v for a in args for v in np.ravel(_box(scope(a))))),
-    "min": lambda scope, *args: extreme("min", (v for a in args for v in np.ravel(_box(scope(a))))),
-    "det": lambda scope, x: matrices.det(scope(x)),
-    "trace": lambda scope, x: matrices.trace(scope(x)),
+    "posdef": lambda valuation, x: matrices.posdef(valuation(x)),
+    "max": lambda valuation, *args: extreme(
+        "max", (v for a in args for v in np.ravel(_box(valuation(a))))
+    ),
+    "min": lambda valuation, *args: extreme(
+        "min", (v for a in args for v in np.ravel(_box(valuation(a))))
+    ),
+    "det": lambda valuation, x: matrices.det(valuation(x)),
+    "trace": lambda valuation, x: matrices.trace(valuation(x)),
     "transpose": _transpose,
     "identity": _identity,
-    "length": lambda scope, word: fmpq(len(_words(scope, word)[0])),
-    "mismatches": lambda scope, *words: fmpq(sum(map(str.__ne__, *_words(scope, *words)))),
+    "length": lambda valuation, word: fmpq(len(_words(valuation, word)[0])),
+    "mismatches": lambda valuation, *words: fmpq(sum(map(str.__ne__, *_words(valuation, *words)))),
 }
 
 
@@ -305,15 +311,15 @@ def _box(value: Any) -> Any:
     return np.asarray(value, object)
 
 
-def _call(scope: Scope, name: str, args: tuple[Term, ...]) -> Any:
+def _call(valuation: Valuation, name: str, args: tuple[Term, ...]) -> Any:
     if name in FORMS:
-        return FORMS[name](scope, *args)
+        return FORMS[name](valuation, *args)
     if name in numbers.FUNCTIONS:
-        scope.budget.spend(numbers.COSTS.get(name, 1))
-        return numbers.bounded(numbers.FUNCTIONS[name](*map(scope.number, args)))
-    if (function := scope.given(f"{name}()")) is None:
+        valuation.budget.spend(numbers.COSTS.get(name, 1))
+        return numbers.bounded(numbers.FUNCTIONS[name](*map(valuation.number, args)))
+    if (function := valuation.given(f"{name}()")) is None:
         raise Missing(f"the function {name} is not known")
-    return function(*map(scope, args))
+    return function(*map(valuation, args))
 
 
 @lru_cache(maxsize=1024)
@@ -321,39 +327,39 @@ def _unfolded(density: t.Density) -> tuple[tuple[Term, ...], Term]:
     return density.law.family.conditions(density.law.args), written(density)
 
 
-def _density(scope: Scope, law: t.Law, point: Term) -> Any:
+def _density(valuation: Valuation, law: t.Law, point: Term) -> Any:
     conditions, formula = _unfolded(t.Density(law, point))
     for condition in conditions:
         try:
-            if not scope.truth(condition):
+            if not valuation.truth(condition):
                 raise Undefined(f"{law.family.name} needs {condition}")
         except Imprecise:  # irrational weights cannot be seen to add up to exactly 1
             continue
-    return scope(formula)
+    return valuation(formula)
 
 
-def _binder(scope: Scope, *fields: Any) -> Any:
+def _binder(valuation: Valuation, *fields: Any) -> Any:
     from symbayes.terms.binders import bound
 
-    return bound(t.Bind(*fields), scope)
+    return bound(t.Bind(*fields), valuation)
 
 
 NODES: dict[type, Callable[..., Any]] = {
-    t.Num: lambda scope, value, digits: fmpq(value.numerator, value.denominator),
-    t.Text: lambda scope, value: value,
+    t.Num: lambda valuation, value, digits: fmpq(value.numerator, value.denominator),
+    t.Text: lambda valuation, value: value,
     t.Const: _constant,
     t.Sym: _symbol,
     t.Index: _index,
-    t.Array: lambda scope, items: stacked(list(map(scope, items))),
-    t.Add: lambda scope, terms: reduce(matrices.plus, map(scope, terms or [t.ZERO])),
+    t.Array: lambda valuation, items: stacked(list(map(valuation, items))),
+    t.Add: lambda valuation, terms: reduce(matrices.plus, map(valuation, terms or [t.ZERO])),
     t.Neg: _negative,
     t.Mul: _product,
     t.Div: _quotient,
     t.Pow: _power,
-    t.Bracket: Scope.__call__,
+    t.Bracket: Valuation.__call__,
     t.Call: _call,
-    t.Rel: lambda scope, op, left, right: related(op, scope(left), scope(right)),
+    t.Rel: lambda valuation, op, left, right: related(op, valuation(left), valuation(right)),
     t.Density: _density,
     t.Bind: _binder,
-    t.Derivative: lambda scope, *fields: scope.advanced(t.Derivative(*fields)),
+    t.Derivative: lambda valuation, *fields: valuation.advanced(t.Derivative(*fields)),
 }
