@@ -181,12 +181,12 @@ def normal_inverse_gamma(dice):
 
 def dirichlet(dice):
     seen = dice.counts(0, 5, 3)
-    data = dice.pick(
-        f"y ~ Multinomial({sum(seen)}, p); observe y = {seen}",
-        sample(dice, "y", {"Categorical(p)": counts(1, 3)}),
+    data, mean = dice.pick(
+        (f"y ~ Multinomial({sum(seen)}, p); observe y = {seen}", "E[p]"),
+        (sample(dice, "y", {"Categorical(p)": counts(1, 3)}), "E[p[1]]"),
     )
     lines = ["p ~ Dirichlet([A, B, C])", data, "new ~ Categorical(p)"]
-    return lines, ["E[p]", "Cov[p[1], p[3]]", "P(p[2] < W)", "P(new == 2)", "evidence"]
+    return lines, [mean, "Cov[p[1], p[3]]", "P(p[2] < W)", "P(new == 2)", "evidence"]
 
 
 def regression(dice):
