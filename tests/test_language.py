@@ -7,6 +7,7 @@ import pytest
 import sympy
 
 import symbayes as sb
+from symbayes.errors import ModelError
 from symbayes.language.parse import declare
 from symbayes.language.queries import expression
 from symbayes.terms.evaluate import evaluate
@@ -198,3 +199,13 @@ def test_a_file_with_a_byte_order_mark_and_windows_line_ends(tmp_path):
     text = 'r ~ Gamma(1, rate=1)\r\ny[i] ~ Poisson(r) for i in 1..n\r\nobserve y from "counts.csv"'
     (tmp_path / "m.bayes").write_bytes(text.encode("utf-8-sig"))
     assert sb.load(tmp_path / "m.bayes").ask("E[r]").rational == Fraction(4, 3)
+
+
+@pytest.mark.parametrize(
+    ("summaries", "cause"),
+    [("n=10, sum=12", r"y\[i\] <= 1"), ("n=10, sum=2, var=3", r"y\[i\] to be a whole number")],
+)
+def test_impossible_summaries_are_named(summaries, cause):
+    text = f"p ~ Beta(1, 1); y[i] ~ Bernoulli(p) for i in 1..n; observe y with {summaries}"
+    with pytest.raises(ModelError, match=f"needs {cause}, but no such sample has {summaries}$"):
+        declare(text)

@@ -200,6 +200,8 @@ def test_shapes_of_a_marginal(text, asked, exact):
         ("s ~ Normal(1, sd=1); k ~ Poisson(s); observe k = 2", "E[s]", "out of range"),
         ("s ~ Normal(1, sd=1); y ~ Normal(log(s), sd=1); observe y = 2", "E[s]", "out of range"),
         ("u ~ DiscreteUniform(0, 2); y ~ Binomial(u, 0.5); observe y = 3", "E[u]", "impossible"),
+        ("p ~ Beta(1, 10^10^10); y ~ Bernoulli(p); observe y = 1", "E[p]", "range of the floats"),
+        ("p ~ Beta(a, 1); a = 10^400", "E[p]", "range of the floats"),
         ("p ~ Beta(a, 1)", "E[p]", "values for a"),
         ('w ~ Choice({"a": 1, "b": 1})', "E[w]", "word"),
         (
@@ -233,6 +235,60 @@ def test_quadrature_refuses(text, asked, cause):
     model = declare(text)
     with pytest.raises(ModelError, match=cause):
         answer(model, query(asked, model))
+
+
+@pytest.mark.parametrize("centre", [0, 10**6])
+def test_a_kink_far_from_the_origin_keeps_both_its_sides(centre):
+    model = declare(
+        f"m ~ Laplace({centre}, 1); y ~ Normal(m, sd=1); observe y = {centre}\n"
+        "new ~ Normal(m, sd=1)"
+    )
+    half = stats.truncnorm(1, np.inf, loc=-1)  # each side is exp(-m - m^2/2)
+    for asked, exact in {"Var[m]": half.moment(2), "Var[new]": half.moment(2) + 1}.items():
+        value, error = answer(model, query(asked, model))
+        assert abs(value - exact) <= error + 1e-13 < 1e-6
+
+
+@pytest.mark.parametrize("asked", ["E[m]", "quantile(m, 0.5)", "mode(m)", "Cov[v, new]"])
+def test_what_symmetry_makes_zero_is_zero(asked):
+    model = declare(
+        "m ~ StudentT(3, 0, 1); y ~ Normal(m, sd=1); observe y = 0\n"
+        "v ~ InverseGamma(8, scale=1); new ~ Normal(0.9, var=v)"
+    )
+    value, error = answer(model, query(asked, model))
+    assert value == 0 and error < 1e-10
+
+
+@pytest.mark.parametrize(
+    "asked, exact",
+    [
+        ("E[p]", stats.dirichlet.mean([1, 3, 6])),
+        ("prior(2*E[p])", 2 * stats.dirichlet.mean([1, 2, 3])),
+        ("Var[p]", stats.dirichlet.cov([1, 3, 6])),
+        ("Cov[p, 2*p]", 2 * stats.dirichlet.cov([1, 3, 6])),
+        ("interval(p[1], 0.8)", stats.beta.interval(0.8, 1, 9)),
+    ],
+)
+def test_an_answer_may_be_an_array(asked, exact):
+    model = declare("p ~ Dirichlet([1, 2, 3]); y ~ Multinomial(4, p); observe y = [0, 1, 3]")
+    found = np.array(answer(model, query(asked, model), 9), float)
+    np.testing.assert_allclose(found[..., 0], exact, rtol=1e-8)
+    estimate = simulate(model, query(asked, model))
+    assert (abs(estimate.value - exact) < 5 * estimate.error).all()
+    assert str(estimate).count("±") == np.size(exact)
+
+
+def test_a_quantile_beside_an_atom_that_no_draw_meets():
+    model = declare("k ~ Bernoulli(0.00001); b ~ Normal(0, sd=1); t = (1 - k)*b + k*1.25")
+    value, error = answer(model, query("quantile(t, 0.9)", model))
+    assert abs(value - stats.norm.isf(0.1 / 0.99999)) <= error + 1e-14 < 1e-10
+
+
+def test_the_interval_of_highest_density_of_a_difference():
+    model = declare("x ~ Normal(1, sd=3); y ~ Normal(0, sd=4)")
+    ends = answer(model, query("hdi(x - y, 0.9)", model))
+    for (value, error), exact in zip(ends, stats.norm.interval(0.9, 1, 5), strict=True):
+        assert abs(value - exact) <= error + 1e-14 < 1e-9
 
 
 def test_digits_reached():

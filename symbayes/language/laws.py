@@ -6,6 +6,7 @@ from symbayes import families
 from symbayes.errors import ModelError, suggestion
 from symbayes.families import built
 from symbayes.families.declaration import Declared
+from symbayes.terms.evaluate import evaluate
 from symbayes.terms.substitution import fresh, rewrite
 from symbayes.terms.tree import Array, Bind, Call, Law, Num, Range, Sym, Term, Text
 
@@ -41,7 +42,7 @@ def law(call: Call, read: Callable[[Term], Term], variable: Term | None = None) 
     if call.name in BUILT:
         return _built(call.name, placed, named, variable)
     choices = families.named(call.name)
-    if any(isinstance(node, Law) for a in (*placed, *named.values()) for node in a.walk()):
+    if any(argument.has(Law) for argument in (*placed, *named.values())):
         raise ModelError(f"an argument of {call.name} is a distribution; give it a name with '~'")
     for family in choices:
         rest = [parameter.name for parameter in family.parameters[len(placed) :]]
@@ -68,8 +69,8 @@ def _built(name: str, placed: list[Term], named: dict[str, Term], variable: Term
         case "Mistyped", [_, _], ["alphabet"]:
             return built.MISTYPED_IN_ALPHABET(*placed, named["alphabet"])
         case "Mixture", [Array(weights), Array(laws)], [] if 0 < len(weights) == len(laws):
-            kinds = {isinstance(one, Law) and str(one.family.discrete(one.args)) for one in laws}
-            if kinds not in ({"True"}, {"False"}):
+            kinds = {x.family.discrete(x.args) if isinstance(x, Law) else None for x in laws}
+            if kinds not in ({True}, {False}):
                 raise ModelError("the laws of a Mixture must be all discrete or all continuous")
             return built.MIXTURE(*placed)
         case "Truncated", [Law(family, args), _, _], [] if isinstance(family.domain(args), Range):
@@ -84,8 +85,6 @@ def _built(name: str, placed: list[Term], named: dict[str, Term], variable: Term
 
 
 def _distinct(values: tuple[Term, ...]) -> Array:
-    from symbayes.terms.evaluate import evaluate
-
     if len({isinstance(value, Text) for value in values}) > 1:
         raise ModelError("the values of a Choice must be all numbers or all strings")
     seen = set()

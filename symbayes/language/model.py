@@ -19,7 +19,7 @@ class Stated:
     line: int | None
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Declaration:
     """What a model says. Laws, derived quantities and conditions have all names written out.
 

@@ -20,7 +20,7 @@ from symbayes.terms import tree as t
 from symbayes.terms.family import Joint, Variable
 from symbayes.terms.shapes import shape
 from symbayes.terms.substitution import fresh, substitute
-from symbayes.terms.tree import ONE, Bind, Call, Rel, Sym, Term
+from symbayes.terms.tree import ONE, Call, Rel, Sym, Term
 
 MAX_STATEMENTS = 2000
 MAX_NODES, MAX_DEPTH = 20_000, 100  # of one statement, once the names that it uses are written out
@@ -135,7 +135,7 @@ class _Model:
     def _order(self) -> list[str]:
         """Parents first, and otherwise as written."""
         needs = {
-            name: [n for n in self.named if n in _closed(statement, "function").free]
+            name: [n for n in self.named if n in statement.closed("function").free]
             for name, statement in self.named.items()
         }
         try:
@@ -155,7 +155,7 @@ class _Model:
         for name in self._order():
             statement = named[name] = self._written_out(self.named[name], written)
             if statement.kind == "definition":
-                written[name] = _closed(statement, "function")
+                written[name] = statement.closed("function")
         conditions = [self._written_out(s, written) for s in self.conditions]
         conditions = [self._for_each(statement) for statement in conditions]
         sizes = self._sizes([*named.values(), *conditions])
@@ -174,7 +174,7 @@ class _Model:
         assumptions = [Stated(sizes.attach(equality), None) for equality in sizes.equalities]
         censored = []
         for statement in conditions:
-            condition = sizes.attach(_closed(statement, "all"))
+            condition = sizes.attach(statement.closed("all"))
             hidden = condition.free & (variables.keys() - self.observed.keys())
             if statement.kind == "assumption" and hidden:
                 cause = f"{min(hidden)} is random: restrict it with Truncated, or 'observe' this"
@@ -193,7 +193,7 @@ class _Model:
             {name: Sym(name, found) for name, found in (sizes.shapes | dimensions).items()},
             tuple(self.observed),
             tuple(censored),
-            {name: sizes.attach(_closed(self.named[name], "function")) for name in written},
+            {name: sizes.attach(self.named[name].closed("function")) for name in written},
             tuple(assumptions),
             lines=self.lines,
             file=self.file,
@@ -231,7 +231,7 @@ class _Model:
         return replace(statement, terms=(substitute(term, {samples[0]: entry}),), loops=loops)
 
     def _sizes(self, found: list[Statement]) -> Sizes:
-        taken = {name for statement in found for name in _closed(statement, "all").free}
+        taken = {name for statement in found for name in statement.closed("all").free}
         sizes = Sizes({}, {*taken, *self.named, *self.values})
         for sizes.guess in (False, False, True):
             for statement in found:
@@ -262,14 +262,6 @@ class _Model:
         symbol = Sym(name, sizes.shapes[name])
         plates = tuple(zip((index for index, _ in statement.loops), shape(symbol), strict=False))
         return Variable(symbol, law, plates, statement.line)
-
-
-def _closed(statement: Statement, kind: str) -> Term:
-    """A statement's term under its loops."""
-    term = statement.terms[0]
-    for index, ends in reversed(statement.loops):
-        term = Bind(kind, index, ends, term)
-    return term
 
 
 def _random(sizes: Sizes, name: str) -> Term:

@@ -83,7 +83,7 @@ def _query(raw: Term, model: Declaration) -> Term:
     term = _known(_resolved(raw, model, Reader.any), model)
     slips.check_query(model, term)
     hidden = term.free & {v.name for v in model.unknowns}
-    if hidden and not any(isinstance(node, t.Moment | t.Prob) for node in term.walk()):
+    if hidden and not term.has(t.Moment, t.Prob):
         name = min(hidden)
         raise ModelError(f"{name} is random; ask for E[{name}], Var[{name}] or P({name} > ...)")
     return term

@@ -13,6 +13,7 @@ from typing import Any
 from lark import Lark, Token, Transformer, UnexpectedCharacters, UnexpectedToken
 
 from symbayes.errors import ModelError, suggestion
+from symbayes.language.loops import closed
 from symbayes.terms import tree as t
 from symbayes.terms.functions import both
 from symbayes.terms.tree import Call, Sym, Term
@@ -35,6 +36,10 @@ class Statement:
     indices: tuple[str, ...] = ()
     loops: tuple[Loop, ...] = ()
     observed: bool = False
+
+    def closed(self, kind: str) -> Term:
+        """Its term under its loops."""
+        return closed(kind, self.loops, self.terms[0])
 
     def with_ends(self, change: Callable[[Term], Term]) -> Statement:
         loops = ((i, t.Range(change(ends.low), change(ends.high))) for i, ends in self.loops)
@@ -105,9 +110,7 @@ class _Build(Transformer[Token, Any]):
 
     def binder(self, parts: list[Any]) -> Term:
         kind, body, *loops = parts
-        for var, domain in reversed(loops):
-            body = t.Bind(str(kind), var, domain, body)
-        return body
+        return closed(str(kind), tuple(loops), body)
 
     def binder_over(self, parts: list[Any]) -> Term:
         kind, body, var, domain = parts

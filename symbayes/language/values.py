@@ -172,6 +172,9 @@ def broken(condition: Term, model: Declaration) -> str | None:
     except (Undefined, TooLarge) as error:
         return f"{condition}, but {error}"
     condition = _instance(condition, model.values)
+    for name in sorted(condition.free):
+        if isinstance(sample := model.values[name], Summary) and isinstance(condition, t.Bind):
+            return f"{_in_words(condition.body)}, but no such sample has {sample}"
     parts = {node for node in condition.walk() if isinstance(node, Sym | t.Index) and node.free}
     shown = sorted(
         f"{part} is {fold(part, model.values)}"

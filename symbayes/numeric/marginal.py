@@ -2,6 +2,7 @@
 
 from bisect import bisect_left
 from functools import cache, cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.polynomial import Chebyshev, chebyshev
@@ -9,18 +10,30 @@ from numpy.polynomial import Chebyshev, chebyshev
 from symbayes.errors import ModelError
 from symbayes.language.model import Declaration
 from symbayes.language.queries import without_data
+from symbayes.numeric.arrays import EPSILON, Array
 from symbayes.numeric.arrays.roots import Measured, crossing, summit
-from symbayes.numeric.arrays.special import EPSILON, Array
 from symbayes.numeric.arrays.weights import quantiles
-from symbayes.numeric.integration.posterior import Posterior
+from symbayes.numeric.integration.posterior import conditioned
 from symbayes.numeric.measured import Log
 from symbayes.numeric.questions import bearing, exactly, scalars
-from symbayes.numeric.simulate import Simulation
+from symbayes.numeric.sampling.runs import rough_draws
 from symbayes.numeric.targets.target import Unsolved, is_continuous
 from symbayes.terms.functions import both
 from symbayes.terms.tree import Term
 
 NODES = 33
+
+
+class _Patch(NamedTuple):
+    """A short stretch on which a polynomial is the density, so that roots cost no integrals."""
+
+    low: float
+    high: float
+    upper: bool  # which tail it gives
+    density: Any
+    density_error: float
+    tail: Any
+    tail_error: float
 
 
 class Marginal:
@@ -29,17 +42,19 @@ class Marginal:
     ) -> None:
         scalars(term)
         declaration = without_data(declaration) if prior else declaration
-        self.term, self.posterior = (
-            term,
-            Posterior(declaration, bearing(declaration, declaration.data, term), digits),
+        self.term, self.digits = term, digits
+        self.posterior = conditioned(
+            declaration, bearing(declaration, declaration.data, term), digits
         )
+        self._patches: list[_Patch] = []
+        self._integrated = cache(self._integrate_tail)
         self.continuous = is_continuous(declaration, term)
 
     @cached_property
     def _draws(self) -> tuple[Array, Array]:
         """Rough values with weights, which say where to look."""
         self.posterior.mass  # noqa: B018 (it refuses an improper posterior)
-        return Simulation(self.posterior.declaration).rough(self.term)
+        return rough_draws(self.posterior.declaration, self.term)
 
     def _guess(self, *levels: float) -> Array:
         return quantiles(*self._draws, levels)
@@ -97,14 +112,47 @@ class Marginal:
     def _between(self, low: float, high: float) -> Log:
         return self.posterior.chance(both(self.term > exactly(low), self.term <= exactly(high)))
 
+    def _integrate_tail(self, x: float, upper: bool) -> Log:
+        return self.posterior.chance(self.term > exactly(x) if upper else self.term <= exactly(x))
+
+    def _tail(self, x: float, upper: bool) -> Log:
+        for patch in self._patches:
+            if patch.low <= x <= patch.high and patch.upper == upper:
+                return Log(np.log(patch.tail(x)), patch.tail_error / patch.tail(x))
+        return self._integrated(x, upper)
+
+    def _height(self, x: float) -> Log:
+        for patch in self._patches:
+            if patch.low <= x <= patch.high:
+                return Log(np.log(patch.density(x)), patch.density_error / patch.density(x))
+        return Log(*np.ravel(self.log_density(np.array([x]))))
+
+    def _patch(self, low: float, high: float, upper: bool) -> None:
+        """Keeps one, if it accounts for the tails at both ends nearly as well as they are known."""
+        x = (low + high) / 2 + (high - low) / 2 * chebyshev.chebpts1(min(self.digits, 13) + 4)
+        try:
+            logs, errors = self.posterior.densities(self.term, x)
+        except Unsolved:
+            return
+        if not (np.isfinite(logs).all() and (np.diff(x) > 0).all()):
+            return
+        density: Any = Chebyshev.fit(x, np.exp(logs), len(x) - 1, domain=[low, high])
+        doubt = 2 * np.abs(density.coef[-2:]).max() + np.mean(np.exp(logs) * errors)
+        outer, inner = (high, low) if upper else (low, high)
+        (least, error), (most, other) = (
+            map(float, self._integrated(end, upper).exp()) for end in (outer, inner)
+        )
+        tail = least + density.integ(lbnd=outer) * (-1 if upper else 1)
+        added = doubt * (high - low) + abs(tail(inner) - most)
+        if least > 0 and added < 2 * (error + other) + self.posterior.tolerance * least:
+            self._patches.append(_Patch(low, high, upper, density, doubt, tail, error + added))
+
     def quantile(self, level: float) -> Measured:
         """The least value whose distribution function reaches the level."""
         upper = level > 0.5  # the smaller tail has more digits
 
         def excess(x: float) -> Measured:
-            tail = self.posterior.chance(
-                self.term > exactly(x) if upper else self.term <= exactly(x)
-            )
+            tail = self._tail(x, upper)
             gap = tail.value - np.log(1 - level if upper else level)
             return -gap if upper else gap, tail.error + EPSILON
 
@@ -121,7 +169,7 @@ class Marginal:
                     return atom, 0.0
         if not self.continuous:
             raise ModelError(f"the {level:g} quantile of {self.term} is too far out to be found")
-        margin = min(level, 1 - level) / 5
+        margin = min(0.4 * level, 0.4 * (1 - level), 0.04)
         low, high = self._guess(level - margin, level + margin)
         step = (high - low) or np.ptp(self._guess(0.1, 0.9)) or 1.0
         at_low, at_high = excess(low)[0], excess(high)[0]
@@ -136,6 +184,7 @@ class Marginal:
             else:
                 (low, at_low), high = (high, at_high), high + step
                 at_high = excess(high)[0]
+        self._patch(low, high, upper)
         return crossing(excess, low, high, at_low, at_high)
 
     def _atoms(self) -> Array:
@@ -222,7 +271,7 @@ class Marginal:
 
         def end(level: float, side: int) -> Measured:
             def above(point: float) -> Measured:
-                (value,), (error,) = self.log_density(np.array([point]))
+                value, error = self._height(point)
                 return value - level, error
 
             outward = np.flatnonzero((x - peak) * side > 0)[::side]
@@ -244,20 +293,21 @@ class Marginal:
 
         def surplus(level: float) -> Measured:
             ends[:] = end(level, -1), end(level, 1)
-            inside = self._between(ends[0][0], ends[1][0])
-            doubt = np.exp(level) * (ends[0][1] + ends[1][1])
-            return np.exp(inside.value) - mass, inside.error + doubt
+            tails = self._tail(ends[0][0], False).exp(), self._tail(ends[1][0], True).exp()
+            outside, error = np.array(tails, float).sum(axis=0)
+            return 1 - outside - mass, error + np.exp(level) * (ends[0][1] + ends[1][1]) + EPSILON
 
+        for side in (-1, 1):
+            flank = np.flatnonzero(((x - peak) * side > 0) & (logs > -np.inf))[::-side]
+            if len(flank) and logs[flank[0]] < guess - 0.5:
+                near = np.interp([guess - 0.5, guess + 0.5], logs[flank], x[flank])
+                self._patch(near.min(), near.max(), side > 0)
         finite = logs[np.isfinite(logs)]
-        high, low = (
-            finite.max(),
-            np.interp(self._guess((1 - mass) / 4, 1 - (1 - mass) / 4), x, logs).min(),
-        )
-        low = max(low, finite.min()) - 0.5
+        low, high = np.clip(guess, finite.min(), finite.max()) + np.array([-0.2, 0.2])
         while (at_low := surplus(low)[0]) <= 0:
-            low -= 3
+            low -= high - low
         while (at_high := surplus(high)[0]) >= 0:
-            high += 0.01 + (high - low) / 4
+            high += high - low
         level, doubt = crossing(surplus, low, high, at_low, at_high)
         found = [end(level, side) for side in (-1, 1)]
         outside = logs[(x < found[0][0]) | (x > found[1][0])]

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import mpmath
 import numpy as np
 
-from symbayes.numeric.arrays.special import EPSILON
+from symbayes.numeric.arrays import EPSILON
 
 MP = mpmath.MPContext()  # of its own, with the precision of a float and no limit on the exponent
 
@@ -35,7 +35,11 @@ class Quadrature(NamedTuple):
 
     @staticmethod
     def of(value: Any, error: Any) -> "Quadrature":
-        return Quadrature(MP.mpf(value), MP.mpf(error))
+        """What cannot be told from 0 is 0."""
+        value, error = MP.mpf(value), MP.mpf(error)
+        if abs(value) <= error:
+            return Quadrature(MP.zero, error + abs(value))
+        return Quadrature(value, error)
 
     @property
     def digits(self) -> int:

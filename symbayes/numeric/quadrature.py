@@ -1,6 +1,5 @@
 """Answers by quadrature, each with a bound on its error."""
 
-from functools import cache
 from typing import Any
 
 import numpy as np
@@ -8,11 +7,12 @@ import numpy as np
 from symbayes.errors import ModelError
 from symbayes.language.model import Declaration
 from symbayes.language.queries import QUERIES, without_data
-from symbayes.numeric.integration.posterior import Posterior
+from symbayes.numeric.integration.posterior import Posterior, conditioned
 from symbayes.numeric.marginal import Marginal
 from symbayes.numeric.measured import Log, Quadrature
 from symbayes.numeric.questions import (
     bearing,
+    by_entry,
     combined,
     exactly,
     independent,
@@ -29,10 +29,12 @@ __all__ = ["Quadrature", "answer"]
 
 @np.errstate(all="ignore")
 def answer(declaration: Declaration, query: Term, digits: int = 13) -> Any:
-    """A `Quadrature`, or two for an interval. It aims at `digits`, of which floats hold some 14."""
-    match query:
+    """A `Quadrature`; a tuple for an interval or a vector. Floats hold some 14 of the `digits`."""
+    match query := by_entry(declaration, query):
         case Call("prior", (inner,)):
             return answer(without_data(declaration), inner, digits)
+        case Array(entries):
+            return tuple(answer(declaration, entry, digits) for entry in entries)
         case Call("density", (x, at)):
             return answer(declaration, Prob((equal(x, at),), declaration.data), digits)
         case Call("quantile", (x, level)):
@@ -40,12 +42,6 @@ def answer(declaration: Declaration, query: Term, digits: int = 13) -> Any:
             return Quadrature.of(*marginal.quantile(probability(declaration, level)))
         case Call("mode", (x,)):
             return Quadrature.of(*Marginal(declaration, x, digits=digits).mode())
-        case Call("interval", (x, mass)):
-            marginal, tail = (
-                Marginal(declaration, x, digits=digits),
-                (1 - probability(declaration, mass)) / 2,
-            )
-            return tuple(Quadrature.of(*marginal.quantile(level)) for level in (tail, 1 - tail))
         case Call("hdi", (x, mass)):
             ends = Marginal(declaration, x, digits=digits).hdi(probability(declaration, mass))
             return tuple(Quadrature.of(*end) for end in ends)
@@ -61,7 +57,8 @@ def answer(declaration: Declaration, query: Term, digits: int = 13) -> Any:
         case Call(name) if name in QUERIES:
             raise ModelError(f"{name} is a formula, which quadrature cannot give")
 
-    posterior = cache(lambda given: Posterior(declaration, given, digits))
+    def posterior(given: tuple[Term, ...]) -> Posterior:
+        return conditioned(declaration, given, digits)
 
     def part(node: Term) -> tuple[Any, Any]:
         if isinstance(node, Moment):

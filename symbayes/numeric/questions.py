@@ -9,15 +9,14 @@ import numpy as np
 from symbayes.errors import ModelError
 from symbayes.families.built import KERNEL
 from symbayes.language.model import Declaration
-from symbayes.numeric.arrays.special import EPSILON
+from symbayes.numeric.arrays import EPSILON, Array
 from symbayes.numeric.compiled.closures import rank
 from symbayes.numeric.compiled.compiler import Compiler
-from symbayes.numeric.integration.nested import UNSURE, Integral
-from symbayes.numeric.measured import MP, Log
-from symbayes.numeric.targets.target import Target
+from symbayes.numeric.measured import MP
 from symbayes.terms import tree as t
-from symbayes.terms.evaluate import evaluate
-from symbayes.terms.substitution import randoms
+from symbayes.terms.evaluate import evaluate, fold
+from symbayes.terms.shapes import shape
+from symbayes.terms.substitution import randoms, rewrite
 from symbayes.terms.tree import Term
 
 
@@ -46,19 +45,41 @@ def scalars(*terms: Term) -> None:
             raise ModelError(f"{term} is not a single number: ask about one entry, as in {term}[1]")
 
 
-def kernel_mass(declaration: Declaration, events: Iterable[Term], given: Iterable[Term]) -> Log:
-    """The mass of the bare prior kernels that the events bring in, and the conditions do not."""
-    joint, total = declaration.joint, np.zeros(2)
-    inside, outside = (
-        joint.ancestors(n for e in part for n in randoms(e)) for part in (events, given)
+def by_entry(declaration: Declaration, query: Term) -> Term:
+    """An array of queries about numbers, for one about a vector, a matrix or an interval."""
+
+    def entries(x: Term) -> list[Term]:
+        return [x.at(k + 1) for k in range(int(number(declaration, shape(x)[0])))]
+
+    def spread(node: Term) -> Term:
+        match node:
+            case t.Moment("Var", (x,), given) if rank(x) == 1:
+                return spread(t.Moment("Cov", (x, x), given))
+            case t.Moment(kind, (x, *others), given) if rank(x):
+                rows = (t.Moment(kind, (entry, *others), given) for entry in entries(x))
+            case t.Moment("Cov", (x, y), given) if rank(y):
+                # Either order of a pair is one question.
+                pairs = (tuple(sorted((x, entry), key=str)) for entry in entries(y))
+                rows = (t.Moment("Cov", pair, given) for pair in pairs)
+            case _:
+                return node
+        return t.Array(tuple(map(spread, rows)))
+
+    match query:
+        case t.Call("interval", (x, mass)):
+            probability(declaration, mass)
+            levels = (fold(level, declaration.values) for level in ((1 - mass) / 2, (1 + mass) / 2))
+            return t.Array(tuple(t.Call("quantile", (x, level)) for level in levels))
+    query = rewrite(query, spread)
+    return (
+        t.Array(tuple(entries(query))) if shape(query) and not isinstance(query, t.Array) else query
     )
-    for variable in (v for v in inside if v.law.family is KERNEL and v not in outside):
-        integral = Integral(Target(declaration, (), [variable.name]))
-        total += np.ravel(integral.logs(1e-14))
-        if not (np.isfinite(total[0]) and total[1] < UNSURE):
-            cause = f"the prior of {variable.name} is improper: this is defined only up to a factor"
-            raise declaration.error(cause, variable.line)
-    return Log(*total)
+
+
+def not_words(term: Term, values: Array) -> Array:
+    if values.dtype.kind == "U":
+        raise ModelError(f"{term} is a word, not a number: ask for the chance of one")
+    return values
 
 
 def independent(declaration: Declaration, events: Iterable[Term]) -> list[tuple[Term, ...]]:

@@ -11,15 +11,15 @@ import numpy as np
 
 from symbayes.errors import ModelError, suggestion
 from symbayes.language.model import Declaration
+from symbayes.numeric.arrays import EPSILON, Array
 from symbayes.numeric.arrays.roots import Measured, crossing
-from symbayes.numeric.arrays.special import EPSILON, Array
 from symbayes.numeric.arrays.weights import quantiles
 from symbayes.numeric.integration.nested import UNSURE
 from symbayes.numeric.integration.posterior import Along, tolerance
 from symbayes.numeric.marginal import Marginal
 from symbayes.numeric.measured import Quadrature
 from symbayes.numeric.questions import bearing, scalars
-from symbayes.numeric.simulate import Simulation
+from symbayes.numeric.sampling.runs import rough_draws
 from symbayes.numeric.targets.space import Space
 from symbayes.numeric.targets.target import Target, is_continuous
 from symbayes.numeric.targets.validity import meaningful
@@ -165,7 +165,7 @@ class Curve:
         ]
         if self._costly:
             with suppress(ModelError):
-                values, weights = Simulation(self.declaration).rough(self.x)
+                values, weights = rough_draws(self.declaration, self.x)
                 x = quantiles(values, weights, np.linspace(0.02, 0.98, 9))
                 x = np.r_[centre, x, x[4] + np.ptp(x) * np.outer([-1, 1], [1, 3, 30, 1e4]).ravel()]
         for _ in range(12):

@@ -1,22 +1,23 @@
 """Monte Carlo answers, from the model's declaration alone."""
 
-import zlib
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
 from symbayes.errors import ModelError
 from symbayes.language.model import Declaration
 from symbayes.language.queries import QUERIES, without_data
-from symbayes.numeric.arrays.special import Array
+from symbayes.numeric.arrays import Array
 from symbayes.numeric.compiled.compiler import Compiler
+from symbayes.numeric.integration.posterior import kernel_mass
 from symbayes.numeric.measured import Log
-from symbayes.numeric.questions import combined, kernel_mass, number, probability, scalars
+from symbayes.numeric.questions import by_entry, combined, number, probability
 from symbayes.numeric.sampling import estimates, smoothing
-from symbayes.numeric.sampling.run import DRAWS, Impossible, Lacking, Run
+from symbayes.numeric.sampling.run import Impossible, Run
+from symbayes.numeric.sampling.runs import Runs
 from symbayes.numeric.targets.target import Target, Unsolved, is_continuous
 from symbayes.terms import tree as t
 from symbayes.terms.functions import both, indicator
@@ -24,14 +25,14 @@ from symbayes.terms.tree import Call, Moment, Prob, Random, Term
 
 CHAINS = 4
 USELESS = 0.4  # a standard error of ln R above which there are too few draws
-Result = TypeVar("Result")
 
 
 @dataclass(frozen=True)
 class Estimate:
     """`error` is the standard error, and `effective` the effective number of draws behind it.
 
-    A value beyond the range of a float, as the evidence of a large sample is, is an mpf.
+    A value beyond the range of a float, as the evidence of a large sample is, is an mpf. Of a
+    vector, a matrix or an interval, `value` and `error` are arrays.
     """
 
     value: Any
@@ -39,11 +40,13 @@ class Estimate:
     effective: float
 
     def __str__(self) -> str:
-        return (
-            f"{self.value:.6g} ± {self.error:.2g}"
-            if isinstance(self.value, float)
-            else f"{self.value} ± {self.error}"
-        )
+        return _shown(self.value, self.error)
+
+
+def _shown(value: Any, error: Any) -> str:
+    if np.ndim(value):
+        return f"[{', '.join(map(_shown, value, error))}]"
+    return f"{value:.6g} ± {error:.2g}" if isinstance(value, float) else f"{value} ± {error}"
 
 
 class Simulation:
@@ -55,8 +58,7 @@ class Simulation:
         if draws is not None and not (isinstance(draws, int | np.integer) and 0 < draws <= 10**7):
             raise ModelError(f"the number of draws must be from 1 to 10,000,000, not {draws}")
         self.declaration, self.seed, self.draws = declaration, int(seed), draws
-        self._runs: dict[tuple[Any, ...], Run] = {}
-        self._used: list[Run] = []
+        self.runs = Runs(declaration, self.seed, draws)
 
     @cached_property
     def prior(self) -> "Simulation":
@@ -64,16 +66,21 @@ class Simulation:
 
     @np.errstate(all="ignore")
     def estimate(self, query: Term) -> Estimate:
-        self._used = []
-        match query:
+        self.runs.used = []
+        match query := by_entry(self.declaration, query):
             case Call("prior", (inner,)):
                 return self.prior.estimate(inner)
+            case t.Array(entries):
+                values, errors, counts = zip(
+                    *(astuple(self.estimate(x)) for x in entries), strict=True
+                )
+                return Estimate(np.array(values), np.array(errors), min(counts))
             case Call("density", (x, at)):
                 return self.estimate(Prob((t.equal(x, at),), self.declaration.data))
             case Call("quantile", (x, q)):
                 level = probability(self.declaration, q)
-                value, error = self._from(
-                    lambda r: estimates.quantile(_numbers(r, x), r.weights, level)
+                value, error = self.runs.use(
+                    lambda r: estimates.quantile(r.numbers(x), r.weights, level)
                 )
             case Call("rbur", (x, at, reference)):
                 point, base = (number(self.declaration, term) for term in (at, reference))
@@ -88,7 +95,9 @@ class Simulation:
                 value, error = combined(self.declaration, query, self._answer)
         if not value or 1e-290 < abs(value) < 1e290:
             value, error = float(value), float(error)
-        return Estimate(value, error, min((run.effective for run in self._used), default=np.inf))
+        return Estimate(
+            value, error, min((run.effective for run in self.runs.used), default=np.inf)
+        )
 
     @np.errstate(all="ignore")
     def arrays(self) -> dict[str, Array]:
@@ -107,7 +116,7 @@ class Simulation:
             randoms = (Random(name, declaration.symbols[name].shape) for name in names)
             return {x.name: run.values(x)[places] for x in randoms}
 
-        return self._from(resampled)
+        return self.runs.use(resampled)
 
     @np.errstate(all="ignore")
     def log_rbur(self, x: Term | str, points: Array, reference: float) -> tuple[Array, Array]:
@@ -122,11 +131,6 @@ class Simulation:
             raise ModelError(f"there are too few draws near {x} = {reference:g} to estimate R")
         useless = ~(errors[1:] <= USELESS)
         return np.where(useless, np.nan, logs[1:]), np.where(useless, np.nan, errors[1:])
-
-    @np.errstate(all="ignore")
-    def rough(self, term: Term) -> tuple[Array, Array]:
-        """A few weighted values that are not checked, for quadrature to start from."""
-        return self._from(lambda run: (_numbers(run, term), run.weights), rough=True)
 
     def _prior_density(self, x: Term) -> Callable[[Array], Array] | None:
         """The log-density of a variable that has no random parent."""
@@ -147,7 +151,7 @@ class Simulation:
         continuous = is_continuous(self.declaration, x)
 
         def ratios(run: Run) -> tuple[Array, Array]:
-            values, weights, possible = _numbers(run, x), run.weights, np.ones(len(at), bool)
+            values, weights, possible = run.numbers(x), run.weights, np.ones(len(at), bool)
             ends = smoothing.bulk(values, weights)
             if prior:
                 logs = np.log(weights) - prior(values)
@@ -177,14 +181,10 @@ class Simulation:
         def enough(run: Run) -> tuple[Array, Array]:
             logs, errors = ratios(run)
             if self.draws is None and not np.nanmedian(np.nan_to_num(errors[1:], nan=1)) < 0.04:
-                key = (*run.seed, "enlarged")
-                if key not in self._runs:
-                    self._runs[key] = run.enlarged(8 * DRAWS)
-                self._used[-1] = self._runs[key]
-                logs, errors = ratios(self._runs[key])
+                logs, errors = ratios(self.runs.enlarged(run))
             return logs, errors
 
-        return self._from(enough)
+        return self.runs.use(enough)
 
     def _answer(self, query: Term) -> tuple[Any, Any]:
         if isinstance(query, Prob):
@@ -194,12 +194,12 @@ class Simulation:
         what = str(Moment(query.kind, query.args))
 
         def moment(run: Run) -> tuple[float, float]:
-            values = [_numbers(run, arg) for arg in args]
+            values = [run.numbers(arg) for arg in args]
             if query.kind in ("E", "P"):
                 return estimates.mean(values[0], run.weights, what)
             return estimates.covariance(values[0], values[-1], run.weights, what)
 
-        return self._from(moment, query.given)
+        return self.runs.use(moment, query.given)
 
     def _density(self, query: Prob) -> tuple[Any, Any]:
         """A ratio of evidences; or from the draws, where the point cannot be imposed."""
@@ -214,16 +214,16 @@ class Simulation:
         except Unsolved:
             if len(query.slots) > 1:
                 raise
-            return self._from(
+            return self.runs.use(
                 lambda run: self._smoothed(run, *query.slots[0].children()), query.given
             )
-        if not (query.given or self._used[-1].space.complete):
+        if not (query.given or self.runs.used[-1].space.complete):
             raise ModelError("the summaries are not sufficient for the evidence; give the data")
         error = np.hypot(above.error, below.error)
         return Log(above.value - below.value - mass.value, error + mass.error).exp()
 
     def _smoothed(self, run: Run, x: Term, at: Term) -> tuple[Any, Any]:
-        values = _numbers(run, x)
+        values = run.numbers(x)
         point, ends = number(self.declaration, at), smoothing.bulk(values, run.weights)
         if (found := smoothing.local(values, run.weights, point, ends)) is None:
             raise ModelError(f"there are too few draws near {x} = {at} to estimate the density")
@@ -240,39 +240,7 @@ class Simulation:
                 cloud.log_mass + space.constant, estimates.standard_error(influences) + rounding
             )
 
-        return self._from(evidence, given)
-
-    def _from(
-        self,
-        use: Callable[[Run], Result],
-        given: tuple[Term, ...] | None = None,
-        rough: bool = False,
-    ) -> Result:
-        """`use` of a run under the conditions, with as few unknowns as will do."""
-        given = self.declaration.data if given is None else given
-        wanted: tuple[str, ...] = ()
-        while True:
-            if (key := (given, wanted, rough)) not in self._runs:
-                # Runs are independent, and each is the same whatever was asked before.
-                stream = zlib.crc32(repr((list(map(str, given)), wanted)).encode())
-                target = Target(self.declaration, given, wanted)
-                self._runs[key] = Run(target, (self.seed, stream), self.draws, rough)
-            self._used.append(self._runs[key])
-            try:
-                return use(self._used[-1])
-            except Lacking as lacking:
-                self._used.pop()
-                if set(lacking.args) <= set(wanted):
-                    raise ModelError(f"{lacking} cannot be drawn under these conditions") from None
-                wanted = (*wanted, *lacking.args)
-
-
-def _numbers(run: Run, term: Term) -> Array:
-    scalars(term)
-    values = run.values(term)
-    if values.dtype.kind == "U":
-        raise ModelError(f"{term} is a word, not a number: ask for the chance of one")
-    return values.astype(float)
+        return self.runs.use(evidence, given)
 
 
 def simulate(

@@ -27,6 +27,12 @@ class Summary:
     sum: Fraction
     squares: Fraction | None = None
 
+    def __str__(self) -> str:
+        if self.squares is None or self.n == 1:
+            return f"n={self.n}, sum={self.sum}"
+        variance = (self.squares - self.sum**2 / self.n) / (self.n - 1)
+        return f"n={self.n}, sum={self.sum}, var={variance}"
+
 
 def polynomial(term: Term, index: str) -> Polynomial:
     """`term` in powers of its parts that vary with the index and cannot be taken apart."""

@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from symbayes.numeric.arrays import Array
 from symbayes.numeric.arrays.panels import Budget, Integrand, Mass, hidden_peaks, integrate, merged
 from symbayes.numeric.arrays.ranges import DEPTH
-from symbayes.numeric.arrays.special import Array
 
 CORE = 2.5  # the first panels: this far around the centre, in asinh of its scale, and two tails
 GLANCE = np.array([-np.inf, -7, -4.5, -3.2, -2.4, -1.7, -1, 0, 1, 1.7, 2.4, 3.2, 4.5, 7, np.inf])

@@ -6,8 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from symbayes.numeric.arrays import special
-from symbayes.numeric.arrays.special import EPSILON, Array
+from symbayes.numeric.arrays import EPSILON, Array, special
 
 ROUNDING = 8 * EPSILON  # computed numbers that are this close count as equal
 RELATIONS: dict[str, Callable[..., Array]] = {

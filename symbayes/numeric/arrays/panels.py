@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.polynomial import legendre
 
-from symbayes.numeric.arrays.special import EPSILON, Array
+from symbayes.numeric.arrays import EPSILON, Array
 
 NODES = 24  # Gauss-Legendre, and one beside each edge that only watches for what they miss
 ROUNDS = 70
@@ -119,6 +119,7 @@ def _measure(
             EPSILON * (heights[:, 0] * np.abs(low) + heights[:, -1] * np.abs(high)) / width[:, 0]
         )
     scale = np.where(size > 0, size, 1)
+    peak = np.maximum(hidden_peaks(logs).max(axis=1), _at_edges(logs, nodes[0] / nodes[1]))
     return Panels(
         owner,
         low,
@@ -129,7 +130,7 @@ def _measure(
         (masses * endless).sum(axis=1) / scale,
         rough / scale,
         last / scale,
-        np.where(exact, -np.inf, hidden_peaks(logs).max(axis=1) + np.log(width[:, 0])),
+        np.where(exact, -np.inf, peak + np.log(width[:, 0])),
         _cut(at, logs, top, low, high, whole),
     )
 
@@ -140,6 +141,13 @@ def hidden_peaks(logs: Array) -> Array:
     left, right = middle - logs[:, :-2], middle - logs[:, 2:]
     drop = np.maximum(np.where(left < np.inf, left, 0), np.where(right < np.inf, right, 0))
     return np.where((left >= 0) & (right >= 0) & (drop > 3), middle + 2 * drop, -np.inf)
+
+
+def _at_edges(logs: Array, beyond: float) -> Array:
+    """The same outside the outermost nodes, as where a panel ends at the top of a narrow peak."""
+    outer = logs[:, [0, -1]]
+    rise = 2 * beyond * (outer - logs[:, [1, -2]])
+    return np.where((rise > 1) & (rise < np.inf), outer + rise, -np.inf).max(axis=1)
 
 
 def _cut(at: Array, logs: Array, top: Array, low: Array, high: Array, whole: bool) -> Array:

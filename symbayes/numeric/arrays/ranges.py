@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from symbayes.numeric.arrays.special import Array
+from symbayes.numeric.arrays import Array
 
 # How near an end, or how far out, a point may lie: e^-300 and e^300 can still be squared.
 DEPTH = 300.0

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.polynomial import Chebyshev, chebyshev
 
-from symbayes.numeric.arrays.special import EPSILON, Array
+from symbayes.numeric.arrays import EPSILON, Array
 
 Measured = tuple[float, float]  # a value and its error
 

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-Array = Any
-EPSILON = 2.0**-52
+from symbayes.numeric.arrays import EPSILON, Array
+
 TERMS = 5000  # of a series or continued fraction; what needs more comes out as NaN
 # The Bernoulli numbers B_2, B_4, ..., which give full precision from 10 on.
 BERNOULLI = np.array([1 / 6, -1 / 30, 1 / 42, -1 / 30, 5 / 66, -691 / 2730, 7 / 6, -3617 / 510])

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from symbayes.numeric.arrays.special import Array
+from symbayes.numeric.arrays import Array
 
 
 def quantiles(x: Array, weights: Array, levels: Any) -> Array:

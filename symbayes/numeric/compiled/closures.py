@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection
 from typing import Any
 
-from symbayes.numeric.arrays.special import Array
+from symbayes.numeric.arrays import Array
 from symbayes.terms import tree as t
 from symbayes.terms.shapes import shape
 from symbayes.terms.tree import Bind, Term

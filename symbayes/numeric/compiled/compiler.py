@@ -15,16 +15,16 @@ from typing import Any
 import numpy as np
 
 from symbayes.errors import ModelError
+from symbayes.numeric.arrays import Array
 from symbayes.numeric.arrays import operations as op
 from symbayes.numeric.arrays.panels import Budget
-from symbayes.numeric.arrays.special import Array
 from symbayes.numeric.compiled.closures import Closure, Env, rank
 from symbayes.numeric.compiled.logs import complement, logarithm
 from symbayes.numeric.compiled.reductions import reduction
 from symbayes.numeric.compiled.totals import endless, log_total, signed_total
 from symbayes.terms import tree as t
 from symbayes.terms.evaluate import Summary, evaluate
-from symbayes.terms.functions import ARITY
+from symbayes.terms.functions import ARITY, is_indicator
 from symbayes.terms.shapes import shape, sides
 from symbayes.terms.tree import ONE, Bind, Call, Term
 from symbayes.terms.valuation import insufficient
@@ -32,10 +32,17 @@ from symbayes.terms.valuation import insufficient
 CONSTANTS = {"PI": np.pi, "E": np.e, "inf": np.inf}
 
 
+def beyond_floats(what: object) -> str:
+    return f"{what} is beyond the range of the floats in which quadrature and simulation work"
+
+
 def floats(value: Any, values: Mapping[str, Any]) -> Array:
     array = np.asarray(evaluate(value, values) if isinstance(value, Term) else value)
     words = array.dtype.kind == "U" or array.size and isinstance(array.flat[0], str)
-    return array.astype(str if words else float, copy=False)
+    try:
+        return array.astype(str if words else float, copy=False)
+    except OverflowError:
+        raise ModelError(beyond_floats("a number")) from None
 
 
 @dataclass(frozen=True)
@@ -200,8 +207,8 @@ class Compiler:
         return gap
 
     def _product(self, factors: tuple[Term, ...]) -> Closure:
-        guards = [f.args[0] for f in factors if isinstance(f, Call) and f.name == "indicator"]
-        rest = tuple(f for f in factors if not (isinstance(f, Call) and f.name == "indicator"))
+        guards = [test for f in factors if is_indicator(f) for test in f.children()]
+        rest = tuple(f for f in factors if not is_indicator(f))
         whole = t.Mul(factors)
         if guards:
             return self._apply(
@@ -262,7 +269,7 @@ class Compiler:
             case "log total", (Bind() as total,):
                 if endless(self, total):
                     return log_total(self, total)
-                if any(isinstance(node, t.Density) for node in total.walk()):
+                if total.has(t.Density):
                     logs = t.add(*logarithm(total.body))
                     return reduction(self, "log sum", total.var, total.domain, logs)
                 return self(Call("logabs", args))

@@ -7,7 +7,7 @@ The functions that only this module writes are in `operations`.
 from collections.abc import Collection
 
 from symbayes.terms import tree as t
-from symbayes.terms.functions import Phi, both, choose, function, log, maximum
+from symbayes.terms.functions import Phi, both, choose, function, is_indicator, log, maximum
 from symbayes.terms.shapes import shape
 from symbayes.terms.tree import HALF, INF, ONE, Bind, Call, Term
 
@@ -25,8 +25,8 @@ def logarithm(term: Term) -> list[Term]:
         case t.Bracket(inner) | t.Neg(inner) | Call("abs", (inner,)):
             return logarithm(inner)
         case t.Mul(factors) if not any(map(shape, factors)):
-            parts = [part for f in factors if not _is_guard(f) for part in logarithm(f)]
-            guards = [test for f in factors if _is_guard(f) for test in f.children()]
+            parts = [part for f in factors if not is_indicator(f) for part in logarithm(f)]
+            guards = [test for f in factors if is_indicator(f) for test in f.children()]
             return [choose(both(*guards), t.add(*parts), -INF)] if guards else parts
         case t.Div(top, bottom):
             return [*logarithm(top), *(-part for part in logarithm(bottom))]
@@ -63,19 +63,11 @@ def logarithm(term: Term) -> list[Term]:
         case t.Add((first, t.Neg(chance))) if first == ONE:
             other = complement(chance)
             return [function("log 1-")(chance, term)] if other == term else logarithm(other)
-        case t.Add(terms) if any(map(_may_vanish, terms)):
+        case t.Add(terms) if term.has(t.Density, Bind, "exp"):  # which may overflow or underflow
             return [Call("log sum", terms)]
         case t.Add((first, other)) if first == ONE:
             return [function("log 1+")(other)]
     return [logabs(term)]
-
-
-def _may_vanish(term: Term) -> bool:
-    """Whether a term can be too small or too large for a float when its parts are not."""
-    return any(
-        isinstance(node, t.Density | Bind) or isinstance(node, Call) and node.name == "exp"
-        for node in term.walk()
-    )
 
 
 def complement(chance: Term) -> Term:
@@ -93,10 +85,8 @@ def complement(chance: Term) -> Term:
             return Phi(-z)
         case Call("exp", (z,)):
             return -Call("expm1", (z,))
-        case Call("gammainc", args):
-            return Call("1 - gammainc", args)
-        case Call("betainc", (a, b, x)):
-            return Call("1 - betainc", (a, b, x))
+        case Call("gammainc" | "betainc" as name, args):
+            return Call(f"1 - {name}", args)
         case Call("if", (condition, then, otherwise)):
             return choose(condition, complement(then), complement(otherwise))
         case t.Pow(t.Sym() | t.Index() as base, t.Num(power)) if power == 2:
@@ -128,15 +118,11 @@ def _factors(term: Term) -> list[Term]:
             return _factors(inner)
         case t.Neg(inner):
             return [t.term(-1), *_factors(inner)]
-        case t.Mul(factors) if not any(shape(f) or _is_guard(f) for f in factors):
+        case t.Mul(factors) if not any(shape(f) or is_indicator(f) for f in factors):
             return [part for factor in factors for part in _factors(factor)]
         case t.Div(top, bottom):
             return [*_factors(top), *(1 / part for part in _factors(bottom))]
     return [term]
-
-
-def _is_guard(term: Term) -> bool:
-    return isinstance(term, Call) and term.name == "indicator"
 
 
 def pushed(term: Term, unknowns: Collection[str]) -> list[Term]:
@@ -158,9 +144,7 @@ def _apart(term: Term) -> list[Term]:
             return [piece for part in parts for piece in _apart(part)]
         case t.Neg(inner):
             return [-piece for piece in _apart(inner)]
-        case Call("times", (t.Add() | t.Neg() as total, factor)) if any(
-            isinstance(n, t.Pow) for n in total.walk()
-        ):
+        case Call("times", (t.Add() | t.Neg() as total, factor)) if total.has(t.Pow):
             return [times(piece, factor) for piece in _apart(total)]
     return [term]
 

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from symbayes.errors import ModelError
+from symbayes.numeric.arrays import Array
 from symbayes.numeric.arrays import operations as op
-from symbayes.numeric.arrays.special import Array
 from symbayes.numeric.compiled.closures import LOAD, Closure, Env, rank, rows
 from symbayes.numeric.compiled.logs import logarithm
 from symbayes.terms import tree as t

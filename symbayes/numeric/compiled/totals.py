@@ -10,10 +10,9 @@ import numpy as np
 from numpy.polynomial import chebyshev
 
 from symbayes.errors import ModelError
-from symbayes.numeric.arrays import ranges
+from symbayes.numeric.arrays import EPSILON, Array, ranges
 from symbayes.numeric.arrays.integrals import Line, over_integers, over_line
 from symbayes.numeric.arrays.panels import Budget, Mass, integrate
-from symbayes.numeric.arrays.special import EPSILON, Array
 from symbayes.numeric.compiled.closures import Closure, Env
 from symbayes.numeric.compiled.logs import complement
 from symbayes.numeric.compiled.reductions import LONGEST
@@ -36,7 +35,7 @@ def endless(compiler: Compiler, total: t.Bind) -> bool:
         return True
     length = total.domain.high - total.domain.low
     short = compiler.fixed(length) and compiler.constant(length).max() < LONGEST
-    return t.INF in length.walk() and not short
+    return length.has("inf") and not short
 
 
 def signed_total(compiler: Compiler, total: t.Bind) -> Closure:

@@ -7,16 +7,17 @@ from typing import NamedTuple
 import numpy as np
 
 from symbayes.errors import ModelError
+from symbayes.language.loops import Loops, closed
+from symbayes.numeric.arrays import EPSILON, Array
 from symbayes.numeric.arrays.integrals import Line, over_integers, over_line
 from symbayes.numeric.arrays.panels import Mass
 from symbayes.numeric.arrays.roots import sign_changes
-from symbayes.numeric.arrays.special import EPSILON, Array
 from symbayes.numeric.arrays.weights import quantiles
 from symbayes.numeric.compiled.closures import Closure
+from symbayes.numeric.questions import not_words
 from symbayes.numeric.sampling.forward import check_laws
 from symbayes.numeric.sampling.importance import Cloud, Sampler
 from symbayes.numeric.targets.blocks import Whole
-from symbayes.numeric.targets.factors import Loops, closed
 from symbayes.numeric.targets.space import Space, in_chunks
 from symbayes.numeric.targets.target import Target
 from symbayes.numeric.targets.validity import Needs
@@ -160,8 +161,7 @@ class _Pass:
         self.term, self.statistic = statistic, integral.space.compiler(statistic)
         self.size = integral.space.compiler.log(statistic)
         middle = self.space.place(np.zeros((1, self.space.size)), smooth=False)[0]
-        if self.statistic(middle).dtype.kind == "U":
-            raise ModelError(f"{statistic} is a word, not a number: ask for the chance of one")
+        not_words(statistic, self.statistic(middle))
         self.budget = self.space.compiler.budget
         self.allowance = min(WORK, self.space.cost * integral.points)
         self.best = (-np.inf, np.zeros((0, self.space.size)))
@@ -193,7 +193,7 @@ class _Pass:
                 last is not None
                 and known
                 and not space.blocks[last].whole
-                and t.INF not in switch.walk()
+                and not switch.has("inf")
             ):
                 found.setdefault(last, []).append(space.compiler(table))
         return found

@@ -2,23 +2,24 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 
 from symbayes.errors import ModelError
+from symbayes.families.built import KERNEL
 from symbayes.language.model import Declaration
+from symbayes.numeric.arrays import EPSILON, Array
 from symbayes.numeric.arrays.panels import Mass
-from symbayes.numeric.arrays.special import EPSILON, Array
 from symbayes.numeric.integration.nested import ENDLESS, UNSURE, Integral
 from symbayes.numeric.measured import Log
-from symbayes.numeric.questions import exactly, kernel_mass
-from symbayes.numeric.targets.solving import quadratic
+from symbayes.numeric.questions import exactly
+from symbayes.numeric.targets.solving import curvature
 from symbayes.numeric.targets.target import Target
 from symbayes.numeric.targets.validity import meaningful
 from symbayes.terms import tree as t
 from symbayes.terms.functions import both, choose
-from symbayes.terms.substitution import randoms, rewrite
+from symbayes.terms.substitution import randoms, rewrite, substitute
 from symbayes.terms.tree import Random, Sym, Term
 
 AT = Sym("the point")
@@ -28,11 +29,27 @@ def tolerance(digits: int) -> float:
     return 10.0 ** -min(digits + 1, 14)
 
 
+def kernel_mass(declaration: Declaration, events: Iterable[Term], given: Iterable[Term]) -> Log:
+    """The mass of the bare prior kernels that the events bring in, and the conditions do not."""
+    joint, total = declaration.joint, np.zeros(2)
+    inside, outside = (
+        joint.ancestors(n for e in part for n in randoms(e)) for part in (events, given)
+    )
+    for variable in (v for v in inside if v.law.family is KERNEL and v not in outside):
+        integral = Integral(Target(declaration, (), [variable.name]))
+        total += np.ravel(integral.logs(1e-14))
+        if not (np.isfinite(total[0]) and total[1] < UNSURE):
+            cause = f"the prior of {variable.name} is improper: this is defined only up to a factor"
+            raise declaration.error(cause, variable.line)
+    return Log(*total)
+
+
 class Posterior:
-    def __init__(self, declaration: Declaration, given: tuple[Term, ...], digits: int = 13) -> None:
+    def __init__(self, declaration: Declaration, given: tuple[Term, ...], digits: int) -> None:
         self.declaration, self.given = declaration, given
         self.tolerance = tolerance(digits)
         self._integrals: dict[frozenset[str], tuple[Integral, Mass]] = {}
+        self._means: dict[Term, tuple[float, float]] = {}
         self._along: dict[Term, Along] = {}
 
     def over(self, names: Iterable[str]) -> tuple[Integral, Mass]:
@@ -44,7 +61,7 @@ class Posterior:
             if total.endless[0] > ENDLESS or integral.space.constant == np.inf:
                 raise self.declaration.error(target.improper)
             if not total.log[0] + integral.space.constant > -np.inf:
-                raise self.declaration.error("the data are impossible under the model")
+                raise self.declaration.error(target.impossible)
             if total.error[0] > UNSURE:
                 raise self.declaration.error(
                     f"the quadrature does not converge: perhaps {target.improper}"
@@ -58,7 +75,11 @@ class Posterior:
         return Log(*np.ravel(integral.in_logs(total)))
 
     def mean(self, term: Term, query: Term) -> tuple[float, float]:
-        term = self._averaged(term)
+        if term not in self._means:
+            self._means[term] = self._mean(self._averaged(term), query)
+        return self._means[term]
+
+    def _mean(self, term: Term, query: Term) -> tuple[float, float]:
         integral, total = self.over(randoms(term))
         statistic = integral.target.written(term)
         integral.target.require(statistic)
@@ -97,13 +118,16 @@ class Posterior:
             others = joint.ancestors(plain.free & joint.variables.keys() - {x.name})
             if x.name in present or x.shape or variable in others or x.name not in plain.free:
                 continue
-            means, parts = law.family.expectations(law.args, x), quadratic(plain, x)
-            if parts is None or any(
-                c != t.ZERO and s not in means for c, s in zip(parts, (x**2, x), strict=False)
-            ):
+            means, bend = law.family.expectations(law.args, x), curvature(plain, x)
+            needed = (x,) if bend == t.ZERO else (x, x**2)
+            if bend is None or not all(statistic in means for statistic in needed):
                 continue
-            facts = [(c, means[s]) for c, s in zip(parts, (x**2, x), strict=False) if c != t.ZERO]
-            plain = t.add(*(c * choose(both(*f.where), f.value, t.INF) for c, f in facts), parts[2])
+            # The value at the mean, and a multiple of the variance: so nothing large cancels.
+            averaged = substitute(plain, {x.name: means[x].value})
+            if x**2 in needed:
+                averaged += bend * _less(means[x**2].value, means[x].value ** 2)
+            where = [test for statistic in needed for test in means[statistic].where]
+            plain = averaged + choose(both(*where), 0, t.INF) if where else averaged
             term = hidden(plain)
         return term
 
@@ -141,6 +165,15 @@ class Posterior:
         if not self.over(())[0].space.complete:
             raise ModelError("the summaries are not sufficient for the evidence; give the data")
         return self.mass.over(mass)
+
+
+# The questions about one model share their normalising integrals.
+conditioned = lru_cache(maxsize=8)(Posterior)
+
+
+def _less(total: Term, part: Term) -> Term:
+    parts = t.summands(total)
+    return t.add(*(p for p in parts if p != part)) if parts.count(part) == 1 else total - part
 
 
 class Along:

@@ -4,9 +4,11 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
+from symbayes.language.loops import closed
 from symbayes.terms import functions as f
 from symbayes.terms import tree as t
 from symbayes.terms.functions import ARITY
+from symbayes.terms.memory import recent
 from symbayes.terms.samples import polynomial
 from symbayes.terms.shapes import shape
 from symbayes.terms.substitution import substitute
@@ -16,12 +18,11 @@ UNSTATED = t.term(8)  # the length of a sample that is indexed but has no shape
 CELL = Sym("the cell")
 
 
+@recent
 def names(term: Term) -> frozenset[str]:
     """Its free symbols, and its arbitrary functions as "f()"."""
-    if "_names" not in term.__dict__:
-        calls = (node.name for node in term.walk() if isinstance(node, t.Call))
-        term.__dict__["_names"] = term.free | {f"{name}()" for name in calls if name not in ARITY}
-    return term.__dict__["_names"]
+    calls = (node.name for node in term.walk() if isinstance(node, t.Call))
+    return term.free | {f"{name}()" for name in calls if name not in ARITY}
 
 
 @dataclass(frozen=True)
@@ -33,10 +34,7 @@ class Atom:
 
     @cached_property
     def closed(self) -> Term:
-        test = self.test
-        for binder in reversed(self.binders):
-            test = Bind("all", binder.var, binder.domain, test)
-        return test
+        return closed("all", tuple((b.var, b.domain) for b in self.binders), self.test)
 
 
 def atoms(condition: Term, binders: tuple[Bind, ...] = ()) -> Iterator[Atom]:
@@ -140,7 +138,7 @@ class Usage:
 
 def _plain(end: Term) -> bool:
     """Whether it is meant to be whole: n - 1 is, but x/2 or log(x) is only a bound."""
-    return not any(isinstance(node, t.Div | t.Call | t.Const) for node in end.walk())
+    return not end.has(t.Div, t.Call, t.Const)
 
 
 def _holders(term: Term) -> set[str]:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from symbayes.errors import ModelError
-from symbayes.numeric.arrays.special import EPSILON, Array
+from symbayes.numeric.arrays import EPSILON, Array
 from symbayes.numeric.arrays.weights import quantiles
 
 FEW_VALUES = 30

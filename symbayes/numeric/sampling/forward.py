@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from symbayes.numeric.arrays import ranges
-from symbayes.numeric.arrays.special import Array
+from symbayes.errors import ModelError
+from symbayes.numeric.arrays import Array, ranges
 from symbayes.numeric.compiled.closures import Env, rank, rows
 from symbayes.numeric.compiled.compiler import Compiler
 from symbayes.numeric.targets.blocks import Block, Whole, each_point, sizes, tabulated
@@ -35,6 +35,8 @@ def draw(rng: Any, compiler: Compiler, variable: Variable, env: Env, count: int)
 
     try:
         found = np.asarray(law.family.draw(rng, law.args, value, size))
+    except ModelError:
+        raise
     except ValueError:
         if count == 1 or law.free.isdisjoint(env):
             return np.full(size + sizes(compiler, law.family.shape(law.args)), np.nan)

@@ -11,8 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from symbayes.numeric.arrays import ranges
-from symbayes.numeric.arrays.special import Array
+from symbayes.numeric.arrays import Array, ranges
 from symbayes.numeric.arrays.weights import effective, quantiles
 from symbayes.numeric.sampling.forward import Prior
 from symbayes.numeric.sampling.mixture import Mixture, fit

@@ -4,8 +4,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from symbayes.numeric.arrays import Array
 from symbayes.numeric.arrays.operations import log_sum
-from symbayes.numeric.arrays.special import Array, lgamma
+from symbayes.numeric.arrays.special import lgamma
 from symbayes.numeric.arrays.weights import effective, quantiles
 
 MOST = 16  # components

@@ -9,8 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from symbayes.numeric.arrays import ranges
-from symbayes.numeric.arrays.special import Array
+from symbayes.numeric.arrays import Array, ranges
 from symbayes.numeric.compiled.closures import Closure, Env
 from symbayes.numeric.compiled.logs import logarithm
 from symbayes.numeric.targets.blocks import Block, each_point, tabulated

@@ -10,16 +10,17 @@ from typing import Any
 import numpy as np
 
 from symbayes.errors import ModelError
+from symbayes.language.loops import closed
+from symbayes.numeric.arrays import Array
 from symbayes.numeric.arrays.operations import entry
 from symbayes.numeric.arrays.ranges import DEPTH, FAR
-from symbayes.numeric.arrays.special import Array
 from symbayes.numeric.arrays.weights import effective, quantiles
 from symbayes.numeric.compiled.closures import Env, rank, rows
 from symbayes.numeric.compiled.logs import logarithm
+from symbayes.numeric.questions import not_words, scalars
 from symbayes.numeric.sampling.forward import check_laws, draw
 from symbayes.numeric.sampling.importance import Cloud, Sampler
 from symbayes.numeric.targets.blocks import each_point, sizes, tabulated
-from symbayes.numeric.targets.factors import closed
 from symbayes.numeric.targets.space import Space, in_chunks
 from symbayes.numeric.targets.target import Target, Unknown
 from symbayes.numeric.targets.validity import Needs
@@ -50,7 +51,7 @@ class Run:
         self.target, self.seed, self.space = target, seed, Space(target)
         self.sampler = sampler = Sampler(self.space, np.random.default_rng(seed))
         if not self.space.constant > -np.inf:
-            raise Impossible("the data are impossible under the model")
+            raise Impossible(target.impossible)
         pilot = sampler.adapt()
         check_laws(self.space, pilot.u[np.argsort(pilot.weights)[-64:]])
         if not len(pilot.u):
@@ -228,3 +229,8 @@ class Run:
             return (np.broadcast_to(found, (len(range(count)[window]), *member)),)
 
         return in_chunks(chunk, count)[0]
+
+    def numbers(self, term: Term) -> Array:
+        """The same, of what must be a single number."""
+        scalars(term)
+        return not_words(term, self.values(term)).astype(float)

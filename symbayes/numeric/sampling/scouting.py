@@ -8,7 +8,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from symbayes.numeric.arrays.special import Array
+from symbayes.numeric.arrays import Array
 from symbayes.numeric.sampling.mixture import Mixture
 
 STEPS = np.sinh(np.linspace(-14, 14, 113))  # in units of the mixture's width

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.polynomial import legendre
 
-from symbayes.numeric.arrays.special import Array
+from symbayes.numeric.arrays import Array
 from symbayes.numeric.arrays.weights import effective, quantiles
 
 # A window shrinks until the last TESTED of these coefficients are insignificant. They stay in the

@@ -9,11 +9,10 @@ from math import prod
 import numpy as np
 
 from symbayes.errors import ModelError
-from symbayes.numeric.arrays import operations, ranges
-from symbayes.numeric.arrays.special import Array
+from symbayes.language.loops import closed, loops_of
+from symbayes.numeric.arrays import Array, operations, ranges
 from symbayes.numeric.compiled.closures import Closure, Env
 from symbayes.numeric.compiled.compiler import Compiler
-from symbayes.numeric.targets.factors import closed, loops_of
 from symbayes.numeric.targets.target import Unknown
 from symbayes.terms import tree as t
 from symbayes.terms.family import Variable

@@ -3,31 +3,14 @@
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
+from symbayes.language.loops import Loops, closed, loops_of, opened
 from symbayes.terms import tree as t
 from symbayes.terms.family import Variable
 from symbayes.terms.functions import indicator
 from symbayes.terms.substitution import substitute
-from symbayes.terms.tree import ONE, Bind, Call, Sym, Term
+from symbayes.terms.tree import Bind, Call, Term
 
-Loops = tuple[tuple[Sym, Term], ...]  # each index, with its range
 OPPOSITE = {"<": ">=", "<=": ">", ">": "<=", ">=": "<", "==": "!=", "!=": "=="}
-
-
-def loops_of(variable: Variable) -> Loops:
-    return tuple((index, t.Range(ONE, size)) for index, size in variable.plates)
-
-
-def closed(kind: str, loops: Loops, body: Term) -> Term:
-    for index, domain in reversed(loops):
-        body = Bind(kind, index, domain, body)
-    return body
-
-
-def opened(kind: str, term: Term) -> tuple[Loops, Term]:
-    if isinstance(term, Bind) and term.kind == kind:
-        loops, body = opened(kind, term.body)
-        return ((term.var, term.domain), *loops), body
-    return (), term
 
 
 class Factor(NamedTuple):

@@ -104,13 +104,16 @@ def _peeled(term: Term, x: Term, y: Term) -> Iterator[tuple[Term, ...]]:
             yield base, root, absolute(y) ** (1 / power - 1) / power, fits >= 0
 
 
-def quadratic(term: Term, x: Term) -> tuple[Term, Term, Term] | None:
-    """(a, b, c) with term = a x^2 + b x + c, for a line, or a product of two."""
+def curvature(term: Term, x: Term) -> Term | None:
+    """The a of term = a x^2 + b x + c, for sums of lines and of products of two."""
     match term:
-        case _ if found := linear(term, x):
-            return ZERO, *found
+        case _ if linear(term, x):
+            return ZERO
+        case t.Add(terms):
+            found = [a for part in terms if (a := curvature(part, x))]
+            return t.add(*found) if len(found) == len(terms) else None
         case t.Pow(base, t.Num(power)) if power == 2:
-            return quadratic(t.Mul((base, base)), x)
+            return curvature(t.Mul((base, base)), x)
         case t.Mul((one, other)) if (left := linear(one, x)) and (right := linear(other, x)):
-            return left[0] * right[0], left[0] * right[1] + left[1] * right[0], left[1] * right[1]
+            return left[0] * right[0]
     return None

@@ -7,13 +7,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from symbayes.numeric.arrays import ranges
-from symbayes.numeric.arrays.special import EPSILON, Array
+from symbayes.language.loops import closed
+from symbayes.numeric.arrays import EPSILON, Array, ranges
 from symbayes.numeric.compiled.closures import LOAD, Closure, Env
 from symbayes.numeric.compiled.compiler import Compiler
 from symbayes.numeric.compiled.logs import logarithm, pushed
 from symbayes.numeric.targets.blocks import Block, Whole, block, each_point
-from symbayes.numeric.targets.factors import Factor, closed, density
+from symbayes.numeric.targets.factors import Factor, density
 from symbayes.numeric.targets.solving import linear
 from symbayes.numeric.targets.target import Target
 from symbayes.terms.evaluate import Summary

@@ -5,17 +5,21 @@ latent variable that nobody asks about is integrated out on its own.
 """
 
 from collections.abc import Collection, Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
+from math import inf
 from typing import Any
 
 from symbayes.errors import ModelError
 from symbayes.families.built import CHOICE
+from symbayes.language.loops import closed, loops_of, opened
 from symbayes.language.model import Declaration
 from symbayes.numeric.compiled.closures import rank
-from symbayes.numeric.compiled.compiler import Compiler
-from symbayes.numeric.targets.factors import Factor, closed, conditions, density, loops_of, opened
+from symbayes.numeric.compiled.compiler import Compiler, beyond_floats
+from symbayes.numeric.targets.factors import Factor, conditions, density
 from symbayes.numeric.targets.solving import SIGN, inverse, linear
 from symbayes.terms import tree as t
+from symbayes.terms.evaluate import evaluate
 from symbayes.terms.family import Variable, finite
 from symbayes.terms.functions import (
     absolute,
@@ -94,6 +98,18 @@ class Target:
         which = "posterior" if self.factors else "prior"
         return f"the {which} is improper: its density does not normalise"
 
+    @property
+    def impossible(self) -> str:
+        """What to say if it has no mass, which may be the fault of floating point."""
+        ends = 0, inf, -inf
+        for part in t.Array(tuple(v.law for v in self.variables)).walk():
+            plain = isinstance(part, t.Sym | t.Num | t.Pow) and not rank(part)
+            if plain and part.free <= self.values.keys():
+                with suppress(ModelError):
+                    if self._constant(part) in ends and evaluate(part, self.values) not in ends:
+                        return beyond_floats(part)
+        return "the data are impossible under the model"
+
     def written(self, term: Term) -> Term:
         """A term about random variables, in the symbols of those that were not solved for."""
         derived = self.declaration.joint.derived
@@ -138,7 +154,7 @@ class Target:
         moving = {name for name in moving if not self.unknowns[name].variable.discrete}
         if moving and (not has_density or self._at_atom(equation.term)):
             # A quantity that is continuous throughout takes no one value with any probability.
-            flat = any(isinstance(n, Call) and n.name in PIECEWISE for n in equation.term.walk())
+            flat = equation.term.has(*PIECEWISE)
             possible = flat or (equation.term.free & self.unknowns.keys()) - moving
             self.factors.extend(conditions(equation.term if possible else either(), equation.loops))
             return

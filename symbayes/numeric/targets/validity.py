@@ -6,13 +6,22 @@ from functools import reduce
 import numpy as np
 
 from symbayes.errors import ModelError
-from symbayes.numeric.arrays.special import Array
+from symbayes.language.loops import Loops, closed, loops_of
+from symbayes.numeric.arrays import Array
 from symbayes.numeric.compiled.closures import Closure, Env, rank
-from symbayes.numeric.targets.factors import Loops, closed, conditions, loops_of
+from symbayes.numeric.targets.factors import conditions
 from symbayes.numeric.targets.space import Space
 from symbayes.terms import tree as t
 from symbayes.terms.family import Variable
-from symbayes.terms.functions import absolute, either, identity, integer, negation, posdef
+from symbayes.terms.functions import (
+    absolute,
+    either,
+    identity,
+    integer,
+    is_indicator,
+    negation,
+    posdef,
+)
 from symbayes.terms.shapes import shape
 from symbayes.terms.substitution import substitute
 from symbayes.terms.tree import Call, Rel, Term
@@ -26,7 +35,7 @@ def defined(term: Term) -> Iterator[Term]:
             return
         case t.Bind():
             return
-        case t.Mul(factors) if any(isinstance(f, Call) and f.name == "indicator" for f in factors):
+        case t.Mul(factors) if any(map(is_indicator, factors)):
             return
         case Call("log" | "sqrt", (inner,)):
             yield inner >= 0

@@ -31,24 +31,18 @@ class _Over(ExprWithLimits):
             result = type(self).join(*(result.subs(index, k) for k in range(low, high + 1)))
         return result.doit(**hints)
 
+    def _latex(self, printer: Any) -> str:
+        ends = (r"{1} \le {0} \le {2}".format(*map(printer._print, each)) for each in self.limits)
+        name, body = type(self).join.__name__.lower(), printer._print(self.function)
+        return rf"\{name}_{{{', '.join(ends)}}} \left({body}\right)"
+
 
 class Maximum(_Over):
     join = sympy.Max
 
-    def _latex(self, printer: Any) -> str:
-        return _latex_over(printer, r"\max", self)
-
 
 class Minimum(_Over):
     join = sympy.Min
-
-    def _latex(self, printer: Any) -> str:
-        return _latex_over(printer, r"\min", self)
-
-
-def _latex_over(printer: Any, name: str, over: _Over) -> str:
-    ends = (r"{1} \le {0} \le {2}".format(*map(printer._print, each)) for each in over.limits)
-    return rf"{name}_{{{', '.join(ends)}}} \left({printer._print(over.function)}\right)"
 
 
 def _indicator(condition: Any) -> Any:
@@ -69,23 +63,9 @@ def _beta(a: Any, b: Any) -> Any:
 
 
 SAME = {
-    **{
-        name: getattr(sympy, name)
-        for name in [
-            "exp",
-            "log",
-            "sin",
-            "cos",
-            "atan",
-            "atan2",
-            "floor",
-            "gamma",
-            "factorial",
-            "binomial",
-            "besseli",
-            "beta",
-        ]
-    },
+    **{name: getattr(sympy, name) for name in ("exp", "log", "sin", "cos", "atan", "atan2")},
+    **{name: getattr(sympy, name) for name in ("floor", "factorial", "binomial")},
+    **{name: getattr(sympy, name) for name in ("gamma", "beta", "besseli")},
     **{"abs": sympy.Abs, "max": sympy.Max, "min": sympy.Min},
     **{"and": sympy.And, "or": sympy.Or, "not": sympy.Not},
     **{"det": sympy.Determinant, "trace": sympy.Trace, "identity": sympy.Identity},
