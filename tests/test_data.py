@@ -8,6 +8,7 @@ import sympy
 from symbayes.errors import ModelError
 from symbayes.language.data import value
 from symbayes.language.files import column
+from symbayes.language.parse import declare
 from symbayes.terms.evaluate import evaluate
 from symbayes.terms.tree import Sym
 
@@ -126,3 +127,37 @@ def test_columns_matrices_words_and_long_decimals(tmp_path):
 def test_refused_files(tmp_path, text, cause):
     with pytest.raises(ModelError, match=cause):
         read(tmp_path, text, "y")
+
+
+def test_a_cell_of_several_lines_does_not_shift_the_line_of_an_error(tmp_path):
+    with pytest.raises(ModelError, match=":5: a value is missing"):
+        read(tmp_path, 'note,y\n"two\nlines",1\n# checked\nb,NA\n', "y")
+
+
+@pytest.mark.parametrize(
+    ("written", "want"),
+    [
+        ("[1, -2.5,\n 1e-3]  # a comment", [1, F(-5, 2), F(1, 1000)]),
+        ("[0.10000000000000000001, 1e-400]", [F(10**19 + 1, 10**20), F(1, 10**400)]),
+        ("[9007199254740993]", [2**53 + 1]),
+        ("[1, 2] * 3", [3, 6]),
+        ("[1/3, 2 - 1]", [F(1, 3), 1]),
+    ],
+)
+def test_a_list_in_a_model_means_what_is_written(written, want):
+    model = declare(
+        f"y[i] ~ Normal(t[i], sd=1) for i in 1..n; t = {written}\nobserve y = {written}"
+    )
+    assert meant(model.values["t"]) == meant(model.values["y"]) == want
+
+
+def test_a_matrix_in_a_model():
+    text = "y[i, j] ~ Normal(0, sd=1) for i in 1..n for j in 1..m\nobserve y = {}\n"
+    assert meant(declare(text.format("[[1, 2],\n [3, 0.1]]")).values["y"]) == [
+        [1, 2],
+        [3, F(1, 10)],
+    ]
+    with pytest.raises(ModelError, match="line 2: .* differ in length"):
+        declare(text.format("[[1, 2], [3]]"))
+    with pytest.raises(ModelError, match="line 4: syntax error"):
+        declare(text.format("[[1, 2],\n [3, 4]]") + "x ~")

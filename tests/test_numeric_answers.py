@@ -72,6 +72,11 @@ CASES = {
             )
         },
     ),
+    "many data that are alike": (
+        "r ~ Gamma(2, rate=1); y[i] ~ Bernoulli(1 - exp(-r*t[i])) for i in 1..n\n"
+        f"t = {[1, 2, 2, 1] * 10}; observe y = {[0, 1, 0, 0] * 10}",
+        {"E[r]": mean_under(lambda r: r * np.exp(-41 * r) * np.expm1(-2 * r) ** 10, 0, 0.3, 9)},
+    ),
     "support from the data": (
         "t ~ Pareto(shape=3, minimum=2); y[i] ~ Uniform(0, t) for i in 1..n; observe y = [1, 2.9]",
         {"E[t]": 5 * 2.9 / 4},

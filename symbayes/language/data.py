@@ -2,6 +2,7 @@
 
 import math
 import numbers
+import re
 from decimal import Decimal
 from fractions import Fraction
 from typing import Any
@@ -25,6 +26,28 @@ def value(given: Any) -> Any:
     array = _array(given)
     array.flags.writeable = False
     return array
+
+
+def numerals(cells: list[str]) -> Any:
+    """Written numbers: as floats only where each one's shortest decimal is what was written."""
+    floats = np.array(cells, float)
+    lengths = np.fromiter(map(len, cells), int, len(cells))
+    # A float keeps 15 digits, unless it is so small as to lose some.
+    doubtful = np.flatnonzero((lengths > 15) | (np.abs(floats) < 1e-300) & (lengths > 5)).tolist()
+    pairs = zip(map(cells.__getitem__, doubtful), map(repr, floats[doubtful].tolist()), strict=True)
+    if not np.isfinite(floats).all() or any(a != b and Decimal(a) != Decimal(b) for a, b in pairs):
+        return np.array([Fraction(cell) for cell in cells], object)
+    whole = (floats == np.floor(floats)).all() and np.abs(floats).max() < 2**53
+    return floats.astype(np.int64) if whole else floats
+
+
+def listed(text: str) -> Any:
+    """A list of plain numbers, or a list of such lists."""
+    rows = [row.split(",") for row in re.findall(r"\[([^][]*)\]", "".join(text.split()))]
+    if len(set(map(len, rows))) > 1:
+        raise ModelError("the rows of an array differ in length")
+    flat = numerals([cell for row in rows for cell in row])
+    return flat.reshape(len(rows), -1) if text.count("[") > 1 else flat
 
 
 def _is_list(given: Any) -> bool:

@@ -3,14 +3,16 @@
 import csv
 import io
 import re
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from fractions import Fraction
+from itertools import accumulate, compress
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from symbayes.errors import ModelError, suggestion
+from symbayes.language.data import numerals
 
 SIZE = 200_000_000  # bytes
 NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d{1,3})?", re.ASCII)
@@ -24,11 +26,42 @@ BROKEN = re.compile(r"na|n/a|nan|null|none|[-+]?inf(inity)?|#.+|[-.?]+", re.I)
 TRUTH = {"true": "1", "false": "0"}
 
 
-def column(path: str | Path, name: str, column: str | None = None) -> Any:
+class Sheet(NamedTuple):
+    """The rows of a file that are neither blank nor comments, and the line on which each ends."""
+
+    file: Path
+    delimiter: str
+    rows: list[tuple[str, ...]]  # a million lists would keep the collector busy
+    lines: list[int]
+
+
+def sheet(file: Path) -> Sheet:
+    text = _text(file)
+    delimiter = _delimiter(text)
+    reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
+    try:
+        rows = list(map(tuple, reader))
+    except csv.Error as error:
+        raise ModelError(f"the file is not a table: {error}", reader.line_num, str(file)) from None
+    lines: Iterable[int] = range(1, len(rows) + 1)
+    if reader.line_num > len(rows):  # some cell in quotes has several lines
+        lines = accumulate(1 + "".join(row).count("\n") for row in rows)
+    kept = list(map(str.strip, map("".join, rows)))
+    if "#" in text or "sep=" in text:
+        kept = [
+            "" if full and COMMENT.match(row[0]) else full
+            for row, full in zip(rows, kept, strict=True)
+        ]
+    return Sheet(file, delimiter, list(compress(rows, kept)), list(compress(lines, kept)))
+
+
+def column(
+    file: Path, name: str, column: str | None = None, read: Callable[[Path], Sheet] = sheet
+) -> Any:
     """The array that the model calls `name`: the column headed `column`, else the one headed
     `name`, else the only one, else all of them as a matrix.
     """
-    table = _table(Path(path), column or name)
+    table = _table(read(file), column or name)
     headings = [_plain(heading) for heading in table.header]
     exactly = [k for k, heading in enumerate(table.header) if heading == (column or name)]
     found = exactly or [k for k, each in enumerate(headings) if each == _plain(column or name)]
@@ -87,7 +120,7 @@ class _Table:
                 return np.array(words)
             if odd:
                 raise self.error(f'"{words[odd[0]]}" in {where} is not a plain number', odd[0])
-        return _numbers(self._with_points(cells, where))
+        return numerals(self._with_points(cells, where))
 
     def _with_points(self, cells: list[str], where: str) -> list[str]:
         text = "\n".join(cells)
@@ -106,20 +139,6 @@ class _Table:
 
 def _tidied(cell: str) -> str:
     return TRUTH.get(cell.lower(), cell.replace("\N{MINUS SIGN}", "-"))
-
-
-def _numbers(cells: list[str]) -> Any:
-    """Floats only where each one's shortest decimal is what was written."""
-    floats = np.array(cells, float)
-    doubtful = (
-        (cell, x)
-        for cell, x in zip(cells, floats.tolist(), strict=True)
-        if len(cell) > 15 and cell != repr(x) or "e" in cell or "E" in cell
-    )
-    if not np.isfinite(floats).all() or any(Fraction(c) != Fraction(repr(x)) for c, x in doubtful):
-        return np.array([Fraction(cell) for cell in cells], object)
-    whole = (floats == np.floor(floats)).all() and np.abs(floats).max() < 2**53
-    return floats.astype(np.int64) if whole else floats
 
 
 def _text(file: Path) -> str:
@@ -146,17 +165,8 @@ def _is_datum(cell: str) -> bool:
     return bool(NUMBER.fullmatch(_tidied(cell.strip())) or NUMBERLIKE.fullmatch(cell.strip()))
 
 
-def _table(file: Path, wanted: str) -> _Table:
-    text = _text(file)
-    delimiter, rows, lines = _delimiter(text), [], []
-    reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
-    try:
-        for row in reader:
-            if row and (row[0].strip() or "".join(row).strip()) and not COMMENT.match(row[0]):
-                rows.append(tuple(row))  # a million lists would keep the collector busy
-                lines.append(reader.line_num)
-    except csv.Error as error:
-        raise ModelError(f"the file is not a table: {error}", reader.line_num, str(file)) from None
+def _table(found: Sheet, wanted: str) -> _Table:
+    file, delimiter, rows, lines = found
     start = _first_row(rows, lines, wanted, file)
     header = [cell.strip() for cell in rows[start - 1]] if start else []
     table = _Table(file, delimiter, header, rows[start:], lines[start:])
@@ -166,7 +176,7 @@ def _table(file: Path, wanted: str) -> _Table:
         raise table.error("the last row looks like a total, not an observation: remove it", -1)
     _squared(table)
     steps = np.diff(lines[max(start - 1, 0) :])
-    if table.width == 1 and len(set(steps.tolist())) > 1:
+    if table.width == 1 and len(steps) and np.ptp(steps):
         line = lines[max(start - 1, 0) + int(np.argmax(steps > steps.min()))] + 1
         cause = "in a single column, a line without a value may be a missing value: remove it"
         raise ModelError(cause, line, str(file))
@@ -204,14 +214,15 @@ def _first_row(rows: list[tuple[str, ...]], lines: list[int], wanted: str, file:
 def _squared(table: _Table) -> None:
     """Mends or refuses rows that are wider than the header, and drops empty columns."""
     rows, width = table.rows, table.width
-    if table.delimiter == "," and len(table.header) <= 1 and any(len(row) == 2 for row in rows):
+    widths = set(map(len, rows))
+    if table.delimiter == "," and len(table.header) <= 1 and 2 in widths:
         joined = [",".join(row) for row in rows]
         if all(map(NUMBER.fullmatch, joined)):
             if not table.header:
                 cause = f'"{joined[0]}" may be two columns or a decimal comma: add a header'
                 raise table.error(cause, 0)
             table.rows = rows = [(cell,) for cell in joined]
-    for place, row in enumerate(rows):
+    for place, row in enumerate(rows if max(widths) > width else ()):
         if len(row) > width and "".join(row[width:]).strip():
             raise table.error(f"this row has {len(row)} values, where others have {width}", place)
     used = [

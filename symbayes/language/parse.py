@@ -3,14 +3,16 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import cache
 from graphlib import CycleError, TopologicalSorter
+from heapq import heappop, heappush
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
 from symbayes.errors import ModelError, suggestion
 from symbayes.families.built import FORMULA, KERNEL
-from symbayes.language import files, laws, queries, slips
+from symbayes.language import data, files, laws, queries, slips
 from symbayes.language.model import Declaration, Stated
 from symbayes.language.reading import Reader, is_condition
 from symbayes.language.sizes import Sizes
@@ -55,12 +57,13 @@ class _Model:
         self.observed: dict[str, int] = {}
         self.values: dict[str, Any] = {}
         self.lines: dict[str, int] = {}
+        self.sheet = cache(files.sheet)  # a file is read once for all its columns
         arrays = {statement.name for statement in found if statement.indices}
         self.reader = Reader(arrays=arrays)
         for statement in found:
             with _at(statement):
                 self._read(statement)
-        self.variables = [name for name, s in self.named.items() if s.kind == "random"]
+        self.variables = {name for name, s in self.named.items() if s.kind == "random"}
         if not self.variables and not self.claims:
             raise ModelError("the model has no random variable; declare one as 'x ~ Family(...)'")
 
@@ -85,10 +88,16 @@ class _Model:
                     self._name(statement, term)
                 else:
                     self._value(name, known, statement.line)
+            case "numbers", _ if statement.indices:
+                raise ModelError(f"a list is given to {name} as a whole: {name} = [...]")
+            case "numbers", (t.Text(written),):
+                self._value(name, data.listed(written), statement.line)
             case "file", (t.Text(path), *columns):
                 beside = Path(self.file).parent if self.file else Path()
                 column = next((c.value for c in columns if isinstance(c, t.Text)), None)
-                self._value(name, files.column(beside / path, name, column), statement.line)
+                self._value(
+                    name, files.column(beside / path, name, column, self.sheet), statement.line
+                )
             case "summaries", keywords:
                 self._value(name, summary(keywords, reader), statement.line)
             case "observation", raws:
@@ -134,20 +143,29 @@ class _Model:
 
     def _order(self) -> list[str]:
         """Parents first, and otherwise as written."""
-        needs = {
-            name: [n for n in self.named if n in statement.closed("function").free]
-            for name, statement in self.named.items()
-        }
+        place = {name: k for k, name in enumerate(self.named)}
+        sorter = TopologicalSorter(
+            {
+                name: sorted(
+                    statement.closed("function").free & place.keys(), key=place.__getitem__
+                )
+                for name, statement in self.named.items()
+            }
+        )
         try:
-            TopologicalSorter(needs).prepare()
+            sorter.prepare()
         except CycleError as error:
             cycle = error.args[1][::-1]
             cause = f"{cycle[0]} depends on itself: {' needs '.join(cycle)}"
             raise ModelError(cause, self.named[cycle[0]].line) from None
-        order: dict[str, None] = {}
-        while len(order) < len(needs):
-            order[next(n for n in needs if n not in order and order.keys() >= set(needs[n]))] = None
-        return list(order)
+        order: list[str] = []
+        ready: list[tuple[int, str]] = []
+        while sorter.is_active():
+            for name in sorter.get_ready():
+                heappush(ready, (place[name], name))
+            order.append(heappop(ready)[1])
+            sorter.done(order[-1])
+        return order
 
     def declaration(self) -> Declaration:
         written: dict[str, Term] = {}  # definitions, with the names in them written out
@@ -160,8 +178,7 @@ class _Model:
         conditions = [self._for_each(statement) for statement in conditions]
         sizes = self._sizes([*named.values(), *conditions])
 
-        variables = {name: self._variable(named[name], sizes) for name in named.keys() - written}
-        variables = {name: variables[name] for name in named if name in variables}
+        variables = {n: self._variable(s, sizes) for n, s in named.items() if n not in written}
         derived = {
             name: sizes.attach(term)
             for name, term in written.items()
@@ -222,7 +239,7 @@ class _Model:
     def _for_each(self, statement: Statement) -> Statement:
         """`observe y > c`, of a sample, is about each of its members."""
         term = statement.terms[0]
-        samples = [name for name in self.variables if self.named[name].loops and name in term.free]
+        samples = [name for name in term.free & self.variables if self.named[name].loops]
         sides = [side for node in term.walk() if isinstance(node, Rel) for side in node.children()]
         if statement.loops or len(samples) != 1 or Sym(samples[0]) not in sides:
             return statement

@@ -29,7 +29,7 @@ Loop = tuple[Sym, t.Range]
 
 @dataclass(frozen=True)
 class Statement:
-    kind: str  # random, definition, file, observation, summaries, assumption or claim
+    kind: str  # random, definition, numbers, file, observation, summaries, assumption or claim
     line: int
     terms: tuple[Term, ...]
     name: str = ""
@@ -182,6 +182,13 @@ class _Build(Transformer[Token, Any]):
 
     def definition(self, parts: list[Any]) -> Statement:
         return self._assignment("definition", parts)
+
+    def numbers(self, parts: list[Any]) -> Statement:
+        target, written = parts
+        return self._assignment("numbers", [target, t.Text(str(written)), ()])
+
+    def observed_numbers(self, parts: list[Any]) -> Statement:
+        return replace(self.numbers([(parts[1], None), parts[2]]), observed=True)
 
     def file(self, parts: list[Any]) -> Statement:
         return Statement("file", parts[0].line, parts[1], str(parts[0]))

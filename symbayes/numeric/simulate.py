@@ -11,6 +11,7 @@ from symbayes.errors import ModelError
 from symbayes.language.model import Declaration
 from symbayes.language.queries import QUERIES, without_data
 from symbayes.numeric.arrays import Array
+from symbayes.numeric.arrays.weights import resampled
 from symbayes.numeric.compiled.compiler import Compiler
 from symbayes.numeric.integration.posterior import kernel_mass
 from symbayes.numeric.measured import Log
@@ -106,17 +107,14 @@ class Simulation:
         names = [v.name for v in declaration.unknowns if v.domain != t.STRINGS]
         names += [name for name in declaration.joint.derived if name not in declaration.observed]
 
-        def resampled(run: Run) -> dict[str, Array]:
+        def chains(run: Run) -> dict[str, Array]:
             size = max(int(run.effective) // CHAINS, 1)
             offset = np.random.default_rng((self.seed, 0)).random()
-            places = np.searchsorted(
-                np.cumsum(run.weights), (np.arange(CHAINS * size) + offset) / (CHAINS * size)
-            )
-            places = np.minimum(places, len(run.weights) - 1).reshape(CHAINS, size)
+            places = resampled(run.weights, CHAINS * size, offset).reshape(CHAINS, size)
             randoms = (Random(name, declaration.symbols[name].shape) for name in names)
             return {x.name: run.values(x)[places] for x in randoms}
 
-        return self.runs.use(resampled)
+        return self.runs.use(chains)
 
     @np.errstate(all="ignore")
     def log_rbur(self, x: Term | str, points: Array, reference: float) -> tuple[Array, Array]:

@@ -3,6 +3,7 @@
 A ball carries its own error bound, so that a comparison is either right or `Imprecise`.
 """
 
+import math
 from collections.abc import Callable
 from fractions import Fraction
 from functools import cache
@@ -220,9 +221,14 @@ def betainc(a: Number, b: Number, x: Number) -> Number:
 
 
 def _lower_tail(a: Number, b: Number, x: Number) -> Number:
-    front = arb(x) ** arb(a) * arb(1 - x) ** arb(b) / (a * beta(a, b))
+    front = arb(x) ** arb(a) * arb(1 - x) ** arb(b) / (a * beta(arb(a), arb(b)))
+    # The series itself is far quicker for large counts, where its terms fall like a normal curve.
+    terms = ctx.prec + 3 * math.sqrt(ctx.prec * min(float(arb(a)), SERIES * 100))
     # As complex numbers, here and in `besseli`: with real ones FLINT may integrate for minutes.
-    return front * acb(x).hypgeom_2f1(acb(a + b), 1, acb(a + 1)).real
+    total = acb(x).hypgeom([a + b, 1], [a + 1], n=int(terms)).real
+    if total.rel_accuracy_bits() < ctx.prec - 48:
+        total = acb(x).hypgeom_2f1(acb(a + b), 1, acb(a + 1)).real
+    return front * total
 
 
 def gammainc(a: Number, x: Number) -> Number:
@@ -231,7 +237,7 @@ def gammainc(a: Number, x: Number) -> Number:
         raise Undefined("the incomplete Gamma function of a negative number")
     if x == 0:
         return x
-    front = arb(x) ** arb(a) * exp(-x) / gamma(a + 1)
+    front = arb(x) ** arb(a) * exp(-x) / arb(a + 1).gamma()
     if x > a + 1 and (rest := front * a / (x - a)) < arb(2) ** -ctx.prec:
         return arb(1, rest.upper())
     # The series itself: FLINT's own methods can take minutes at large arguments.

@@ -15,8 +15,12 @@ EVEN = 2.0 * np.arange(1, len(BERNOULLI) + 1)
 
 
 def _each(function: Callable[[float], float], x: Array) -> Array:
-    x = np.asarray(x, float)
-    return np.fromiter(map(function, x.ravel().tolist()), float, x.size).reshape(x.shape)
+    """Once for each run of equal values, such as an outer coordinate makes on a grid."""
+    flat = np.asarray(x, float).ravel()
+    new = np.ones(len(flat), bool)
+    new[1:] = flat[1:] != flat[:-1]
+    values = np.fromiter(map(function, flat[new].tolist()), float)
+    return values[np.cumsum(new) - 1].reshape(np.shape(x))
 
 
 def lgamma(x: Array) -> Array:

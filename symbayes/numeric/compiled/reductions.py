@@ -13,7 +13,9 @@ from symbayes.numeric.arrays import Array
 from symbayes.numeric.arrays import operations as op
 from symbayes.numeric.compiled.closures import LOAD, Closure, Env, rank, rows
 from symbayes.numeric.compiled.logs import logarithm
+from symbayes.terms import samples
 from symbayes.terms import tree as t
+from symbayes.terms.matrices import is_array
 from symbayes.terms.tree import Call, Term
 
 if TYPE_CHECKING:
@@ -42,6 +44,9 @@ def reduction(compiler: Compiler, kind: str, index: t.Sym, domain: Term, body: T
 
     points = span if ends else compiler(domain)
     table: Array = points({}) if known else None
+    repeats: Array = None
+    if kind == "sum" and known and ends and not (depth or width):
+        table, repeats = _needed(compiler, index, table, body)
     compiler.extents.append(len(table) if known else 10)
     within = replace(compiler, bound=(*compiler.bound, (index.name, table)))
     inner = within(body)
@@ -49,6 +54,8 @@ def reduction(compiler: Compiler, kind: str, index: t.Sym, domain: Term, body: T
 
     def values(env: Env) -> Array:
         found, here = np.asarray(inner(env)), env[index.name]
+        if repeats is not None:
+            found = found * repeats[env[index.name, "window"], None]
         if ends and not known:
             inside = (here >= ends[0](env)) & (here <= ends[1](env))
             found = np.where(op.widened(inside, width), found, empty)
@@ -56,7 +63,7 @@ def reduction(compiler: Compiler, kind: str, index: t.Sym, domain: Term, body: T
 
     quick = None
     match body:
-        case Call("log sum", terms) if kind == "sum" and known and not depth:
+        case Call("log sum", terms) if kind == "sum" and known and not depth and repeats is None:
             varies = index.name in body.free and not within.fixed(body)
             quick = _log_of_products(within, terms, values) if varies else None
 
@@ -74,6 +81,25 @@ def reduction(compiler: Compiler, kind: str, index: t.Sym, domain: Term, body: T
         return result
 
     return run
+
+
+def _needed(compiler: Compiler, index: t.Sym, table: Array, body: Term) -> tuple[Array, Array]:
+    """The indices of a sum's terms that are not 0 or alike; and their counts, if many are alike."""
+    within = replace(compiler, bound=((index.name, table),))
+    if within.fixed(body):
+        return table, None
+    match body:
+        case Call("times", (factor, _)) if within.fixed(factor):
+            table = table[np.broadcast_to(within.constant(factor), (len(table), 1))[:, 0] != 0]
+    names = samples.entries(body, index) or ()
+    if len(table) > 1 and names and all(is_array(compiler.values.get(name)) for name in names):
+        within = replace(compiler, bound=((index.name, table),))
+        entries = (t.Sym(name, (t.ONE,) * compiler.values[name].ndim) for name in sorted(names))
+        data = (within.constant(entry.at(index)).reshape(len(table), -1) for entry in entries)
+        places, counts = samples.distinct([column for each in data for column in each.T])
+        if 2 * len(places) <= len(table):
+            return table[places], np.array(counts, float)
+    return table, None
 
 
 def _log_of_products(compiler: Compiler, terms: tuple[Term, ...], logs: Closure) -> Closure:

@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from symbayes.numeric.arrays import Array, ranges
+from symbayes.numeric.arrays.weights import resampled
 from symbayes.numeric.compiled.closures import Closure, Env
 from symbayes.numeric.compiled.logs import logarithm
 from symbayes.numeric.targets.blocks import Block, each_point, tabulated
@@ -20,6 +21,7 @@ from symbayes.terms.tree import INF, ONE, ZERO, Term
 
 # The precisions that are tried, in units of the coordinate's posterior precision.
 PRECISIONS = (1e-3, 0.05, 0.15, 0.3, 0.5, 0.75, 1.0, 1.5, 3.0, 1e4)
+FITTED = 3000  # draws, which are plenty for two numbers a coordinate
 
 
 class Observation(NamedTuple):
@@ -80,8 +82,8 @@ class Pooling:
         return kept * centre + (1 - kept) * value, np.sqrt(variance * kept)
 
     def fit(self, u: Array, weights: Array) -> None:
-        kept = weights > 1e-6 * weights.max()
-        u, weights = u[kept], weights[kept] / weights[kept].sum()
+        kept, repeats = np.unique(resampled(weights, FITTED), return_counts=True)
+        u, weights = u[kept], repeats / FITTED
         env, _ = self.space.place(u, smooth=True) if self.priors else ({}, [])
         for block, columns in zip(self.space.blocks, self.space.columns, strict=True):
             if block.name not in self.priors:
