@@ -6,6 +6,7 @@ import mpmath
 import numpy as np
 import pytest
 from flint import ctx
+from scipy import special
 
 from symbayes.families.continuous import BETA, NORMAL
 from symbayes.families.discrete import BINOMIAL
@@ -219,3 +220,9 @@ def test_long_samples_of_vectors_agree_with_plain_loops():
         assert np.array_equal(evaluate(over(body), values), want)
     whole = evaluate(T(rows) * rows, values)
     assert np.array_equal(whole, evaluate(over(rows.at(i) * T(rows.at(i))), values))
+
+
+@pytest.mark.parametrize(("a", "b", "x"), [(30001, 70001, 0.297), (10**6, 3, 0.999995)])
+def test_the_incomplete_beta_function_of_large_counts(a, b, x):
+    found = evaluate(f.betainc(a, b, F(str(x))), {}, 30)
+    assert float(found) == pytest.approx(special.betainc(a, b, x), rel=1e-9)

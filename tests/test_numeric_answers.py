@@ -296,6 +296,30 @@ def test_the_interval_of_highest_density_of_a_difference():
         assert abs(value - exact) <= error + 1e-14 < 1e-9
 
 
+def test_three_unknowns_reach_many_digits():
+    t, y = np.arange(9.0), np.array([0.3, 1.4, 1.9, 3.6, 3.8, 5.5, 5.9, 6.6, 8.4])
+    model = declare(
+        "a ~ Density(1, -inf, inf); b ~ Density(1, -inf, inf); v ~ Density(1/v, 0, inf)\n"
+        f"y[i] ~ Normal(a + b*t[i], var=v) for i in 1..n\n"
+        f"t = {t.tolist()}; observe y = {y.tolist()}"
+    )
+    fit = stats.linregress(t, y)  # under these priors, the posterior is the classical t
+    value, error = answer(model, query("P(b > 1)", model), 9)
+    assert abs(value - stats.t.sf(1, 7, fit.slope, fit.stderr)) <= error < 1e-8
+
+
+def test_peaks_that_a_rough_sample_passes_by_are_integrated():
+    y = np.array([35, 9, 10, 20, 14, 7, 12, 9, 24, 11, 5, 3, -5, 10, 13, 9, 3, 17, 23, 9])
+    model = declare(
+        "a ~ Density(1, -inf, inf); s ~ Gamma(2, rate=1)\n"
+        f"y[i] ~ Normal(a^3 - 20*a, sd=s) for i in 1..n; observe y = {y.tolist()}"
+    )
+    a, s = np.linspace(-6, 6, 2401)[:, None], np.linspace(3, 30, 200)
+    weights = s**-19 * np.exp(-s - ((y - a**3 + 20 * a) ** 2).sum(axis=1)[:, None] / (2 * s**2))
+    exact = (a * weights).sum() / weights.sum()
+    assert float(answer(model, query("E[a]", model)).value) == pytest.approx(exact, rel=1e-7)
+
+
 def test_digits_reached():
     assert [Quadrature.of(1.234, e).digits for e in (4e-4, 6e-4, 2)] == [4, 3, 0]
 

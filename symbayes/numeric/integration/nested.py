@@ -9,10 +9,12 @@ import numpy as np
 from symbayes.errors import ModelError
 from symbayes.language.loops import Loops, closed
 from symbayes.numeric.arrays import EPSILON, Array
+from symbayes.numeric.arrays.grids import on_grids, peaks
 from symbayes.numeric.arrays.integrals import Line, over_integers, over_line
 from symbayes.numeric.arrays.panels import Mass
+from symbayes.numeric.arrays.ranges import DEPTH
 from symbayes.numeric.arrays.roots import sign_changes
-from symbayes.numeric.arrays.weights import quantiles
+from symbayes.numeric.arrays.weights import quantiles, resampled
 from symbayes.numeric.compiled.closures import Closure
 from symbayes.numeric.questions import not_words
 from symbayes.numeric.sampling.forward import check_laws
@@ -33,6 +35,7 @@ LANDMARKS = 300  # the most peaks of a sample's mixtures that are marked, in one
 ENDLESS = 1e-9  # the share of an integral whose tails may fail to fall, by rounding
 UNSURE = 0.02  # a relative error that leaves no digit
 AT_ONCE = 1024  # inner integrals
+RAY = np.sinh(np.linspace(-12, 12, 241))  # where other peaks are looked for
 GRID = np.linspace(-1, 1, 41)  # where jumps are looked for
 
 
@@ -43,6 +46,9 @@ class Hint(NamedTuple):
     slopes: Array
     centre: float
     scale: float
+
+    def given(self, before: Array) -> Array:
+        return self.centre + np.clip(before, *self.ends) @ self.slopes
 
 
 def _switches(term: Term, loops: Loops = (), inside: bool = False) -> Iterator[tuple[Loops, Term]]:
@@ -94,6 +100,7 @@ class Integral:
         self.points = min(POINTS[self.dimension] * 100.0**lattice, POINTS[-1])
         self.needs = check_laws(space)
         self._affordable = 0.0  # the finest tolerance, once it is known
+        self._smooth = not lattice  # until grids have failed on the total mass
 
     @cached_property
     def cloud(self) -> Cloud:
@@ -134,6 +141,10 @@ class Integral:
         held = np.zeros((1, 0)) if held is None else held
         # The errors that inner integrals reach lie well below what is asked of them.
         tolerance = max(tolerance, 1e-12 if self.dimension > 2 else 0, self._affordable)
+        if self._smooth and self.guided:
+            if found := _Pass(self, statistic, tolerance).on_grids():
+                return found
+            self._smooth = statistic != t.ONE
         if self._affordable or self.dimension < 2 or self.space.cost * 1e3**self.dimension < WORK:
             return _Pass(self, statistic, tolerance).run(held)
         # A rough pass first tells how fine a one can be afforded.
@@ -215,11 +226,61 @@ class _Pass:
         found = self._level(held, floor)
         if (low := found.log < floor - 3).any():
             found = self._level(held, np.where(low, np.maximum(found.log, floor - 1e3), floor))
+        return self._checked(found)
+
+    def on_grids(self) -> Mass | None:
+        """The quick way, for an integrand with no jump or kink."""
+        if self.switches or not self._single_peak():
+            return None
+        self.budget.left, size = self.allowance, self.space.size
+        found = on_grids(
+            self._stretched, size, self.tolerance, self.allowance / self.space.cost / 4
+        )
+        return found and self._checked(found)
+
+    def _reaches(self) -> Array:
+        env = self.space.place(self.integral.cloud.u[:1], smooth=False)[0]
+        return np.array([self.space.blocks[k].reach(env) for k in self.integral.owners])
+
+    def _stretched(self, at: Array) -> Mass:
+        """The integrand in the asinh of each coordinate's distance from where it is expected."""
+        u, slope = np.sinh(at), np.log(np.cosh(at)).sum(axis=1)
+        for k, hint in enumerate(self.integral.hints):
+            u[:, k] = hint.given(u[:, :k]) + hint.scale * u[:, k]
+            slope += np.log(hint.scale)
+        within = np.clip(u, -(reaches := self._reaches()), reaches)
+        found = self._at(within)
+        return found._replace(log=np.where((u == within).all(axis=1), found.log + slope, -np.inf))
+
+    def _single_peak(self) -> bool:
+        """Whether along each coordinate, from some typical points, one peak is all that counts,
+        and the density still falls at the far ends, however low it is there.
+        """
+        cloud, size = self.integral.cloud, self.space.size
+        typical = cloud.u[resampled(cloud.weights, 4)]
+        for k, reach in enumerate(self._reaches()):
+            u = np.repeat(typical[:, None], len(RAY) + 4, axis=1)
+            u[..., 4:, k] = np.clip(
+                u[..., 4:, k] + self.integral.hints[k].scale * RAY, -reach, reach
+            )
+            nearer = reach / 2 if reach == DEPTH else reach**0.5
+            u[..., :4, k] = -reach, reach, -nearer, nearer
+            ends = self._at(u[:, :4].reshape(-1, size)).log.reshape(len(u), -1)
+            ray = self.space(u[:, 4:].reshape(-1, size), smooth=False).log.reshape(len(u), -1)
+            level = ends[:, :2] > ends[:, 2:] - 30 - np.log(reach / nearer)
+            if level.any() or (peaks(ray, 50) > 1).any():
+                return False
+        return True
+
+    def _checked(self, found: Mass) -> Mass:
         if len(self.best[1]):
             self.integral.needs.check(self.space.place(self.best[1], smooth=False)[0])
         return found
 
-    def _values(self, u: Array, floor: Array) -> Mass:
+    def _at(self, u: Array) -> Mass:
+        return Mass(*in_chunks(lambda window: self._values(u[window]), len(u)))
+
+    def _values(self, u: Array) -> Mass:
         self.budget.left -= len(u) * self.space.cost
         if self.budget.left < -2 * self.allowance:
             cause = "the quadrature does not converge within its limit of work; simulate it instead"
@@ -245,7 +306,7 @@ class _Pass:
     def _level(self, before: Array, floor: Array) -> Mass:
         """The integral over the remaining coordinates, for each row of those before."""
         if before.shape[1] == self.space.size:
-            return Mass(*in_chunks(lambda w: self._values(before[w], floor[w]), len(before)))
+            return self._at(before)
         return Mass(*in_chunks(lambda w: self._along(before[w], floor[w]), len(before), AT_ONCE))
 
     def _padded(self, before: Array) -> Array:
@@ -265,7 +326,7 @@ class _Pass:
             own = counts.reshape(len(before), -1)[:, column - space.columns[number].start]
             return over_integers(inner, np.nan_to_num(own), floor, self.tolerance, self.budget)
         hint, reach = self.integral.hints[column], block.reach(env)
-        centre = hint.centre + np.clip(before, *hint.ends) @ hint.slopes
+        centre = hint.given(before)
         breaks = self._breaks(before, number, centre, hint.scale, reach)
         trusted = (
             self.integral.dimension > 2
