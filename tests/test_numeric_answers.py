@@ -72,6 +72,11 @@ CASES = {
             )
         },
     ),
+    "many data that are alike": (
+        "r ~ Gamma(2, rate=1); y[i] ~ Bernoulli(1 - exp(-r*t[i])) for i in 1..n\n"
+        f"t = {[1, 2, 2, 1] * 10}; observe y = {[0, 1, 0, 0] * 10}",
+        {"E[r]": mean_under(lambda r: r * np.exp(-41 * r) * np.expm1(-2 * r) ** 10, 0, 0.3, 9)},
+    ),
     "support from the data": (
         "t ~ Pareto(shape=3, minimum=2); y[i] ~ Uniform(0, t) for i in 1..n; observe y = [1, 2.9]",
         {"E[t]": 5 * 2.9 / 4},
@@ -200,6 +205,8 @@ def test_shapes_of_a_marginal(text, asked, exact):
         ("s ~ Normal(1, sd=1); k ~ Poisson(s); observe k = 2", "E[s]", "out of range"),
         ("s ~ Normal(1, sd=1); y ~ Normal(log(s), sd=1); observe y = 2", "E[s]", "out of range"),
         ("u ~ DiscreteUniform(0, 2); y ~ Binomial(u, 0.5); observe y = 3", "E[u]", "impossible"),
+        ("p ~ Beta(1, 10^10^10); y ~ Bernoulli(p); observe y = 1", "E[p]", "range of the floats"),
+        ("p ~ Beta(a, 1); a = 10^400", "E[p]", "range of the floats"),
         ("p ~ Beta(a, 1)", "E[p]", "values for a"),
         ('w ~ Choice({"a": 1, "b": 1})', "E[w]", "word"),
         (
@@ -233,6 +240,84 @@ def test_quadrature_refuses(text, asked, cause):
     model = declare(text)
     with pytest.raises(ModelError, match=cause):
         answer(model, query(asked, model))
+
+
+@pytest.mark.parametrize("centre", [0, 10**6])
+def test_a_kink_far_from_the_origin_keeps_both_its_sides(centre):
+    model = declare(
+        f"m ~ Laplace({centre}, 1); y ~ Normal(m, sd=1); observe y = {centre}\n"
+        "new ~ Normal(m, sd=1)"
+    )
+    half = stats.truncnorm(1, np.inf, loc=-1)  # each side is exp(-m - m^2/2)
+    for asked, exact in {"Var[m]": half.moment(2), "Var[new]": half.moment(2) + 1}.items():
+        value, error = answer(model, query(asked, model))
+        assert abs(value - exact) <= error + 1e-13 < 1e-6
+
+
+@pytest.mark.parametrize("asked", ["E[m]", "quantile(m, 0.5)", "mode(m)", "Cov[v, new]"])
+def test_what_symmetry_makes_zero_is_zero(asked):
+    model = declare(
+        "m ~ StudentT(3, 0, 1); y ~ Normal(m, sd=1); observe y = 0\n"
+        "v ~ InverseGamma(8, scale=1); new ~ Normal(0.9, var=v)"
+    )
+    value, error = answer(model, query(asked, model))
+    assert value == 0 and error < 1e-10
+
+
+@pytest.mark.parametrize(
+    "asked, exact",
+    [
+        ("E[p]", stats.dirichlet.mean([1, 3, 6])),
+        ("prior(2*E[p])", 2 * stats.dirichlet.mean([1, 2, 3])),
+        ("Var[p]", stats.dirichlet.cov([1, 3, 6])),
+        ("Cov[p, 2*p]", 2 * stats.dirichlet.cov([1, 3, 6])),
+        ("interval(p[1], 0.8)", stats.beta.interval(0.8, 1, 9)),
+    ],
+)
+def test_an_answer_may_be_an_array(asked, exact):
+    model = declare("p ~ Dirichlet([1, 2, 3]); y ~ Multinomial(4, p); observe y = [0, 1, 3]")
+    found = np.array(answer(model, query(asked, model), 9), float)
+    np.testing.assert_allclose(found[..., 0], exact, rtol=1e-8)
+    estimate = simulate(model, query(asked, model))
+    assert (abs(estimate.value - exact) < 5 * estimate.error).all()
+    assert str(estimate).count("±") == np.size(exact)
+
+
+def test_a_quantile_beside_an_atom_that_no_draw_meets():
+    model = declare("k ~ Bernoulli(0.00001); b ~ Normal(0, sd=1); t = (1 - k)*b + k*1.25")
+    value, error = answer(model, query("quantile(t, 0.9)", model))
+    assert abs(value - stats.norm.isf(0.1 / 0.99999)) <= error + 1e-14 < 1e-10
+
+
+def test_the_interval_of_highest_density_of_a_difference():
+    model = declare("x ~ Normal(1, sd=3); y ~ Normal(0, sd=4)")
+    ends = answer(model, query("hdi(x - y, 0.9)", model))
+    for (value, error), exact in zip(ends, stats.norm.interval(0.9, 1, 5), strict=True):
+        assert abs(value - exact) <= error + 1e-14 < 1e-9
+
+
+def test_three_unknowns_reach_many_digits():
+    t, y = np.arange(9.0), np.array([0.3, 1.4, 1.9, 3.6, 3.8, 5.5, 5.9, 6.6, 8.4])
+    model = declare(
+        "a ~ Density(1, -inf, inf); b ~ Density(1, -inf, inf); v ~ Density(1/v, 0, inf)\n"
+        f"y[i] ~ Normal(a + b*t[i], var=v) for i in 1..n\n"
+        f"t = {t.tolist()}; observe y = {y.tolist()}"
+    )
+    fit = stats.linregress(t, y)  # under these priors, the posterior is the classical t
+    value, error = answer(model, query("P(b > 1)", model), 9)
+    assert abs(value - stats.t.sf(1, 7, fit.slope, fit.stderr)) <= error < 1e-8
+
+
+def test_peaks_that_a_rough_sample_passes_by_are_integrated():
+    y = np.array([35, 9, 10, 20, 14, 7, 12, 9, 24, 11, 5, 3, -5, 10, 13, 9, 3, 17, 23, 9])
+    model = declare(
+        "a ~ Density(1, -inf, inf); s ~ Gamma(2, rate=1)\n"
+        f"y[i] ~ Normal(a^3 - 20*a, sd=s) for i in 1..n; observe y = {y.tolist()}"
+    )
+    a, s = np.linspace(-6, 6, 2401)[:, None], np.linspace(3, 30, 200)
+    weights = s**-19 * np.exp(-s - ((y - a**3 + 20 * a) ** 2).sum(axis=1)[:, None] / (2 * s**2))
+    exact = (a * weights).sum() / weights.sum()
+    assert float(answer(model, query("E[a]", model)).value) == pytest.approx(exact, rel=1e-7)
 
 
 def test_digits_reached():

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-Array = Any
-EPSILON = 2.0**-52
+from symbayes.numeric.arrays import EPSILON, Array
+
 TERMS = 5000  # of a series or continued fraction; what needs more comes out as NaN
 # The Bernoulli numbers B_2, B_4, ..., which give full precision from 10 on.
 BERNOULLI = np.array([1 / 6, -1 / 30, 1 / 42, -1 / 30, 5 / 66, -691 / 2730, 7 / 6, -3617 / 510])
@@ -15,8 +15,12 @@ EVEN = 2.0 * np.arange(1, len(BERNOULLI) + 1)
 
 
 def _each(function: Callable[[float], float], x: Array) -> Array:
-    x = np.asarray(x, float)
-    return np.fromiter(map(function, x.ravel().tolist()), float, x.size).reshape(x.shape)
+    """Once for each run of equal values, such as an outer coordinate makes on a grid."""
+    flat = np.asarray(x, float).ravel()
+    new = np.ones(len(flat), bool)
+    new[1:] = flat[1:] != flat[:-1]
+    values = np.fromiter(map(function, flat[new].tolist()), float)
+    return values[np.cumsum(new) - 1].reshape(np.shape(x))
 
 
 def lgamma(x: Array) -> Array:

@@ -7,21 +7,21 @@ from typing import NamedTuple
 
 import numpy as np
 
-from symbayes.numeric.arrays import ranges
-from symbayes.numeric.arrays.special import EPSILON, Array
+from symbayes.language.loops import closed
+from symbayes.numeric.arrays import EPSILON, Array, ranges
 from symbayes.numeric.compiled.closures import LOAD, Closure, Env
 from symbayes.numeric.compiled.compiler import Compiler
 from symbayes.numeric.compiled.logs import logarithm, pushed
 from symbayes.numeric.targets.blocks import Block, Whole, block, each_point
-from symbayes.numeric.targets.factors import Factor, closed, density
+from symbayes.numeric.targets.factors import Factor, density
 from symbayes.numeric.targets.solving import linear
 from symbayes.numeric.targets.target import Target
 from symbayes.terms.evaluate import Summary
 from symbayes.terms.family import Variable
 from symbayes.terms.functions import absolute, minimum
-from symbayes.terms.scope import Insufficient
 from symbayes.terms.substitution import substitute
 from symbayes.terms.tree import Add, Bind, Call, Term, add
+from symbayes.terms.valuation import Insufficient
 
 POINTS = 4096  # evaluated at once
 LOST = 1e-3  # rounding at which a log-density no longer means anything
