@@ -155,3 +155,10 @@ def test_a_derivative_keeps_its_variable_under_a_product():
 def test_a_factor_that_an_equation_ties_to_the_variable_is_no_constant():
     with pytest.raises(sb.ModelError):
         sb.calc("x*y", assume="x*y == 1 and x > 0", variable="x").prop("x")
+
+
+def test_verify_lists_what_it_takes_a_limit_to_be():
+    total = "sum(i for i in 1..n)"
+    assert "n >= 1" in map(str, sb.verify(total, "0", relation=">").conditions)
+    with pytest.raises(AssertionError, match="n = 0"):
+        sb.verify(total, "0", "integer(n), n >= 0", relation=">")

@@ -135,7 +135,8 @@ def by_quadrature(case: Case, query: Term, formula: Formula = lambda: None) -> S
             raise TooLarge(f"quadrature gives at most {FLOAT_DIGITS} digits, not {count}")
         return decimal(found.term, case.values(found), count)
 
-    unknowns = [v for v in model.joint.ancestors(randoms(query)) if v.name not in model.observed]
+    asked = randoms(t.Array((query, *model.data * isinstance(query, t.Call))))
+    unknowns = [v for v in model.joint.ancestors(asked) if v.name not in model.observed]
     continuous = [variable for variable in unknowns if not variable.discrete]
     if not continuous and formula():  # a series
         precisely(10)

@@ -51,7 +51,7 @@ def solve(case: Case, query: Term) -> Solution:
         if not complete or known or moments.has_closed_form(case.derivation, query):
             found = derive()
     except Unknown:
-        if not complete or shape(query):
+        if not complete:
             raise
     except Undefined as error:
         raise case.undefined(query, error) from None

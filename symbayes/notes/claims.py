@@ -38,8 +38,18 @@ def values_of(model: Declaration) -> list[Term]:
 
 
 def against(claim: Claim, hypotheses: Sequence[Term], model: Declaration | None) -> Judgement:
+    """A sum's limits count from 1 unless a hypothesis bounds them, and the conditions say so."""
+    bounded = frozenset().union(*(h.free for h in hypotheses if h.has(t.Rel) and len(h.free) == 1))
+    usual = [c for c in counts([claim.left, claim.right]) if c not in hypotheses]
+    usual = [
+        c for c in usual if not (isinstance(c, t.Rel) and c.right == t.ONE and c.free & bounded)
+    ]
+    found = _in_model(claim, [*hypotheses, *usual], model)
+    return replace(found, conditions=(*usual, *found.conditions))
+
+
+def _in_model(claim: Claim, hypotheses: list[Term], model: Declaration | None) -> Judgement:
     """In symbols if it holds in symbols, and else with the model's values."""
-    hypotheses = [*hypotheses, *counts([claim.left, claim.right])]
     if model is None:
         return judge(claim, hypotheses)
     hypotheses += (stated.condition for stated in model.assumptions)

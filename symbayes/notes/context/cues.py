@@ -54,6 +54,10 @@ ANOTHER = any_of(
     r"(?:an)?other instead alternativ\w* second prior\w* model\w* example new different if_we "
     r"otr[oa] outr[oa] segund[oa] previa inicial ejemplo exemplo nuev[oa] nov[oa] diferente"
 )
+PRIOR = any_of(
+    r"prior_(?:mean|variance|expectation) (?:media|varian[zc]i?a)_(?:a_priori|inicial|previa)"
+)
+CORRELATED = any_of(r"correlat\w* correlac\w*")
 POSTERIOR = any_of(r"posteriori? final")
 LIKELIHOOD = any_of(r"likelihood verosimilitud verossimilhanca")
 MATRIX = any_of(r"matri(?:x|z|ces|zes)")

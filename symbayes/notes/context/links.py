@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
@@ -58,8 +58,9 @@ class Notes:
             terms = [
                 x for s in section.statements for n in range(len(s.chain.sides)) if (x := s.term(n))
             ]
-            turned = (call for call in nodes(t.Call, *terms) if call.name == "transpose")
+            turned = (call for call in nodes(t.Call, *terms) if call.name in ("transpose", "det"))
             capital = any(name[0].isupper() for name in letters(*turned))
+            capital |= "Sigma" in map(root, letters(*terms))
             self._matrices[section] = capital or section.has(cues.MATRIX)
         return self._matrices[section]
 
@@ -108,6 +109,7 @@ class Link:
     right: Place
     head: Place  # where its chain starts
     states: bool = False  # it gives a variable of the model its law
+    fixed: Mapping[str, str] = field(default_factory=dict)  # the only conventions to read laws by
 
     @property
     def statement(self) -> Statement:

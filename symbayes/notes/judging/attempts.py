@@ -125,9 +125,15 @@ def prepared(link: Link, draft: Draft) -> Attempt:
     elif laws and not (model := joint(dict(zip(laws, fit.terms[2:], strict=False)), fit.shapes)):  # type: ignore[arg-type]
         raise Unreadable("the stated laws depend on each other in a circle")
     sides, guesses = fit.terms[:2], list(fit.doubts)
-    known = _known_laws(link, model) if model or not chances(*sides) else {}
+    known = _known_laws(link, model)
     supports = {name: law.family.domain(law.args) for name, law in known.items()}
+    known = known if model or not chances(*sides) else {}
+    limited = {b.var for b in nodes(t.Bind, *sides) if b.domain not in (t.ANYWHERE, t.LINE)}
     sides, guessed = conventions.with_limits(sides, supports, laws=model is None)
+    for var in sorted(
+        limited & {b.var for b in nodes(t.Bind, *sides) if b.domain == t.ANYWHERE}, key=str
+    ):
+        draft = draft.noted(f"limits that hold every value of {var}")
     if guessed:
         guesses.append("the limits of an integral are not stated")
     free = letters(

@@ -136,9 +136,9 @@ def with_limits(
             return node
         kind, var, domain, body = node.fields
         if laws and body.has(t.Prob):
-            return (
-                t.Bind(kind, var, t.ANYWHERE, body) if domain in (UNIT, HALF_LINE, t.LINE) else node
-            )
+            whole = domain in (UNIT, HALF_LINE, t.LINE)
+            whole &= domain == t.LINE or supports.get(var.name, domain) == domain
+            return t.Bind(kind, var, t.ANYWHERE, body) if whole else node
         if domain != t.ANYWHERE:
             return node
         own = (d.law.family.domain(d.law.args) for d in nodes(t.Density, body) if d.point == var)

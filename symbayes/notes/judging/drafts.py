@@ -32,6 +32,7 @@ from symbayes.terms.tree import Law, Sym, Term
 MAX_DEFINITIONS = 24  # written out in one link
 CONSTANTS = frozenset(("c", "C", "k", "K", "Z", "A", "kappa"))
 CONSTANT_WORDS = ("const", "cte", "cst")
+MIXED = "it holds if two conventions are mixed"
 
 
 @dataclass(frozen=True)
@@ -52,6 +53,7 @@ class Draft:
     # With a model: each variable's law, and where the document states them.
     laws: Mapping[str, Law] | None = None
     stated: tuple[Stated, ...] = ()
+    conventions: Mapping[str, str] = field(default_factory=dict)  # by which those laws are read
     samples: frozenset[str] = frozenset()
 
     @property
@@ -82,9 +84,7 @@ def read(link: Link, lefts: list[Reading], rights: list[Reading]) -> Iterator[Dr
         draft = Draft(left.term, link.relation, right.term, (), choices, doubt=doubt)
         named = [*left.choices.values(), *right.choices.values()] if lefts[1:] or rights[1:] else []
         draft = replace(draft, notes=tuple(dict.fromkeys(filter(None, named))), as_read=draft.sides)
-        drafts.append(
-            replace(draft, excuse="it holds if two conventions are mixed") if mixed else draft
-        )
+        drafts.append(replace(draft, excuse=MIXED) if mixed else draft)
     for draft in sorted(drafts, key=lambda draft: bool(draft.excuse)):
         yield from _related(link, _as_densities(link, draft))
 
@@ -180,10 +180,21 @@ def _without_constants(link: Link, draft: Draft) -> Draft | None:
 def defined(link: Link, draft: Draft) -> Iterator[Draft]:
     """The draft with as few names written out as bring its sides together; with all; with none."""
     fewest = expanded(link, draft, "names")
-    yield fewest
+    yield _if_constant(link, fewest)
     yield expanded(link, fewest, "names", one_sided=False)
-    yield expanded(link, draft, "names", rank=1)
-    yield draft
+    yield _if_constant(link, expanded(link, draft, "names", rank=1))
+    yield _if_constant(link, draft)
+
+
+def _if_constant(link: Link, draft: Draft) -> Draft:
+    """A name that is defined by the variable of a derivative or an integral moves with it."""
+    for binder in nodes((t.Bind, t.Derivative), *draft.sides):
+        if isinstance(binder, t.Derivative) or binder.kind == "integral":
+            for name in sorted(binder.body.free - {binder.var.name}):
+                near = link.notes.definitions.near(Sym(name), link.statement)[:1]
+                if any(local(d, link.statement) and binder.var.name in d.body.free for d in near):
+                    return replace(draft, excuse=f"it holds if {name} is held constant")
+    return draft
 
 
 def expanded(link: Link, draft: Draft, kind: str, one_sided: bool = True, rank: int = 0) -> Draft:
@@ -270,6 +281,10 @@ def _with(draft: Draft, definition: Definition, use: Term) -> Draft:
         name: Law(law.family, tuple(map(out, law.args))) for name, law in draft.laws.items()
     }
     changes: dict = {"left": out(draft.left), "right": out(draft.right), "laws": laws}
+    if (source := definition.statement) and source.term(1) and nodes(Law, definition.body):
+        theirs = source.readings(1)[0].choices
+        if any(draft.choices.get(k, v) != v for k, v in theirs.items() if k[0].isupper()):
+            changes["excuse"] = draft.excuse or MIXED
     return replace(draft, used=tuple(dict.fromkeys((*draft.used, definition))), **changes)
 
 

@@ -7,9 +7,10 @@ from dataclasses import replace
 from itertools import product
 
 from symbayes import families
+from symbayes.notes.context import cues
 from symbayes.notes.context.links import Link
 from symbayes.notes.context.models import DATA, Stated
-from symbayes.notes.judging.drafts import Draft
+from symbayes.notes.judging.drafts import MIXED, Draft
 from symbayes.notes.reading.chances import is_slot, randomised
 from symbayes.notes.reading.fitting import with_means
 from symbayes.notes.reading.letters import (
@@ -135,7 +136,7 @@ def by_model(link: Link, draft: Draft) -> Iterator[Draft]:
     if declared := link.statement.comments.model:
         laws = {name: variable.law for name, variable in declared.joint.variables.items()}
         if found := _modelled(
-            replace(draft, laws=laws), {*laws, *declared.joint.derived}, declared.observed
+            link, replace(draft, laws=laws), {*laws, *declared.joint.derived}, declared.observed
         ):
             yield found
         return
@@ -155,16 +156,19 @@ def by_model(link: Link, draft: Draft) -> Iterator[Draft]:
         for name in letters(*draft.sides) - model.laws.keys()
         if "bar" in name
     }
+    roots = [one for one in stated if one.parents.isdisjoint(model.laws)]
+    if len(roots) > 1 and roots[0].statement.section.has(cues.CORRELATED):
+        draft = replace(draft, excuse="it holds if the variables are independent")
     samples = frozenset(one.name for one in stated if one.sample or one.name in arrays)
-    for one in _conventions(replace(draft, samples=samples), stated):
+    for one in _conventions(link, replace(draft, samples=samples), stated):
         for laws in _with_copies(one.laws or {}, copies):
-            if found := _modelled(replace(one, laws=laws), set(laws), leaves[-1:]):
+            if found := _modelled(link, replace(one, laws=laws), set(laws), leaves[-1:]):
                 sized = any(laws[name].family.name in ("Binomial", "Bernoulli") for name in copies)
                 unsure = sized and any(laws[n].family.name == "Binomial" for n in copies.values())
                 yield replace(found, doubt="the new data's size is not stated") if unsure else found
 
 
-def _conventions(draft: Draft, stated: Sequence[Stated]) -> Iterator[Draft]:
+def _conventions(link: Link, draft: Draft, stated: Sequence[Stated]) -> Iterator[Draft]:
     """The laws in each convention: the link's own first, and any other as an excuse."""
     options: dict[str, dict[str, None]] = {}
     for reading in (reading for one in stated for reading in one.laws):
@@ -173,6 +177,8 @@ def _conventions(draft: Draft, stated: Sequence[Stated]) -> Iterator[Draft]:
     doubt = draft.doubt or next(iter(options.pop("doubt", ())), "")
     for picked in product(*options.values()):
         conventions = dict(zip(options, picked, strict=True))
+        if any(conventions.get(topic, option) != option for topic, option in link.fixed.items()):
+            continue
         laws = {one.name: one.law(conventions).term for one in stated}
         mixed = any(
             conventions.get(topic, option) != option for topic, option in draft.choices.items()
@@ -186,7 +192,8 @@ def _conventions(draft: Draft, stated: Sequence[Stated]) -> Iterator[Draft]:
             stated=tuple(stated),
             notes=tuple(dict.fromkeys((*draft.notes, *filter(None, notes)))),
             doubt=doubt,
-            excuse=draft.excuse or "it holds if two conventions are mixed" * mixed,
+            excuse=draft.excuse or MIXED * mixed,
+            conventions=conventions,
         )
 
 
@@ -207,7 +214,7 @@ def _ancestors(names: Sequence[str], laws: Mapping[str, Law]) -> set[str]:
     return found
 
 
-def _modelled(draft: Draft, names: set[str], observed: Sequence[str]) -> Draft | None:
+def _modelled(link: Link, draft: Draft, names: set[str], observed: Sequence[str]) -> Draft | None:
     """None if the link speaks of a variable that the model does not have."""
     constants = letters(*(draft.laws or {}).values()) - names
     values = letters(*map(outside_chances, draft.sides))
@@ -222,6 +229,8 @@ def _modelled(draft: Draft, names: set[str], observed: Sequence[str]) -> Draft |
         return randomised(node, frozenset(names - values if inside - values else names))
 
     draft = _both(draft, varying)
+
+    added: set[str] = set()
 
     def conditioned(node: Term) -> Term:
         if not isinstance(node, t.Prob | t.Moment):
@@ -240,9 +249,19 @@ def _modelled(draft: Draft, names: set[str], observed: Sequence[str]) -> Draft |
             silent &= _ancestors(variables(_given(node, ())), draft.laws or {})
         if whole or isinstance(node, t.Moment):
             given += (slot(Sym(name)) for name in sorted(silent))
+            added.update(silent)
         return _given(node, given)
 
     draft = _both(draft, conditioned)
+    if added:
+        draft = draft.noted(f"{', '.join(sorted(added))} as given")
+        sentence = link.statement.sentence
+        if (
+            added & {*observed}
+            and cues.PRIOR.search(sentence)
+            and not cues.POSTERIOR.search(sentence)
+        ):
+            draft = replace(draft, excuse="it holds of the posterior")
     found = chances(*draft.sides)
     if not all(variables(_given(chance, ())) for chance in found) or set(variables(*found)) - names:
         return None
@@ -269,4 +288,4 @@ def by_posterior(link: Link, draft: Draft) -> Iterator[Draft]:
     if not all(chance.given for chance in found) and stated.name in link.model.laws:
         draft = replace(draft, doubt="it may be meant of the prior")
     draft = _both(draft, lambda n: _given(n, ()) if isinstance(n, t.Prob | t.Moment) else n)
-    yield from _conventions(draft, [stated])
+    yield from _conventions(link, draft, [stated])

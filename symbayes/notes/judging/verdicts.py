@@ -7,10 +7,12 @@ from dataclasses import replace
 
 from symbayes.errors import ModelError
 from symbayes.notes.context.links import Link, Notes
+from symbayes.notes.context.models import Stated
 from symbayes.notes.context.statements import Statement
 from symbayes.notes.findings import Finding
 from symbayes.notes.judging.deciding import Outcome, decide, unchecked
 from symbayes.notes.judging.doubts import DEFINITION
+from symbayes.notes.judging.drafts import MIXED, Draft
 from symbayes.notes.limits import OutOfTime, time_limit
 from symbayes.notes.page.tokens import Unreadable
 from symbayes.notes.reading.letters import is_head
@@ -27,6 +29,7 @@ class Checker:
         self.mistakes: dict[Statement, int] = {}  # the line of the first in each chain
         self.refuted: Link | None = None  # the latest
         self.choices: Mapping[str, str] = {}  # by which the latest link held, to be tried first
+        self.readers: dict[Stated, tuple[Link, Mapping[str, str]]] = {}  # the first to read a law
 
     def findings(self) -> Iterator[Finding]:
         for link in self.notes.links():
@@ -86,6 +89,21 @@ class Checker:
             for source in draft.sources:
                 if source in self.mistakes and is_head(link.left.term or draft.left):
                     return unchecked(f"it carries on the mistake on line {self.mistakes[source]}")
+            if draft.conventions:
+                return self._consistent(link, outcome, draft)
+        return outcome
+
+    def _consistent(self, link: Link, outcome: Outcome, draft: Draft) -> Outcome:
+        """A law that is stated once has one meaning: Gamma(a, b) has a rate or a scale."""
+        for stated in draft.stated:
+            earlier, theirs = self.readers.setdefault(stated, (link, draft.conventions))
+            topics = {topic for reading in stated.laws for topic in reading.choices}
+            if any(theirs.get(k, v) != v for k, v in draft.conventions.items() if k in topics):
+                if (again := self._outcome(replace(link, fixed=theirs))).verdict.confirmed:
+                    return again
+                if not self._outcome(replace(earlier, fixed=draft.conventions)).verdict.confirmed:
+                    return unchecked(f"{MIXED}: line {earlier.right.side.line} needs the other")
+                self.readers[stated] = link, draft.conventions
         return outcome
 
     def _outcome(self, link: Link) -> Outcome:

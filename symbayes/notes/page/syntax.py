@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from functools import cache
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -45,6 +46,8 @@ def parse(tokens: Sequence[Token]) -> Tree:
     for token in tokens:
         if token.kind == "UNKNOWN":
             raise Unreadable(f"unknown notation: {token.text}")
+    if any(one.kind == other.kind == "BANG" for one, other in pairwise(tokens)):
+        raise Unreadable("unknown notation: !!")
     try:
         return _shallow(_parser().parse(_bars(_evaluations(_marks(tokens)))))
     except UnexpectedToken as error:
