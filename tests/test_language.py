@@ -209,3 +209,8 @@ def test_impossible_summaries_are_named(summaries, cause):
     text = f"p ~ Beta(1, 1); y[i] ~ Bernoulli(p) for i in 1..n; observe y with {summaries}"
     with pytest.raises(ModelError, match=f"needs {cause}, but no such sample has {summaries}$"):
         declare(text)
+
+
+def test_a_list_may_be_given_for_queries_alone():
+    model = sb.model("x ~ Normal(2, sd=1); t = [1, 2.5]")
+    assert model.ask("E[t[2]*x]").rational == 5

@@ -320,6 +320,11 @@ def test_peaks_that_a_rough_sample_passes_by_are_integrated():
     assert float(answer(model, query("E[a]", model)).value) == pytest.approx(exact, rel=1e-7)
 
 
+def test_an_interval_ends_exactly_at_a_truncation():
+    model = declare("x ~ Truncated(Normal(0, sd=1), -1, 3)")
+    assert answer(model, query("hdi(x, 0.9)", model))[0].value == -1
+
+
 def test_digits_reached():
     assert [Quadrature.of(1.234, e).digits for e in (4e-4, 6e-4, 2)] == [4, 3, 0]
 

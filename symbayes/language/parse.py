@@ -202,8 +202,8 @@ class _Model:
                 raise ModelError(f"{condition} is about no unobserved variable", statement.line)
             else:
                 censored.append(substitute(condition, {n: _random(sizes, n) for n in hidden}))
-        for name in self.values:
-            sizes.shapes.setdefault(name, ())
+        for name, value in self.values.items():  # some may be meant for queries alone
+            sizes.shapes.setdefault(name, tuple(map(t.term, getattr(value, "shape", ()))))
         dimensions = {name: () for s in sizes.shapes.values() for size in s for name in size.free}
         model = Declaration(
             Joint(variables, derived),

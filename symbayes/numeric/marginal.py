@@ -11,6 +11,7 @@ from symbayes.errors import ModelError
 from symbayes.language.model import Declaration
 from symbayes.language.queries import without_data
 from symbayes.numeric.arrays import EPSILON, Array
+from symbayes.numeric.arrays.operations import ROUNDING
 from symbayes.numeric.arrays.roots import Measured, crossing, summit
 from symbayes.numeric.arrays.weights import quantiles
 from symbayes.numeric.integration.posterior import conditioned
@@ -209,7 +210,8 @@ class Marginal:
             x = np.linspace(inside, outside, 18)
             last = min(np.flatnonzero(self.log_density(x[:-1])[0] > -np.inf).max(initial=0), 16)
             inside, outside = x[last], x[last + 1]
-        low, high = sorted((inside, outside))
+        slack = 2 * ROUNDING * abs(inside)  # within which a comparison takes its sides as equal
+        low, high = min(inside, outside) - slack, max(inside, outside) + slack
         return next((r for k in range(-20, 20) if low <= (r := round(inside, k)) <= high), inside)
 
     def mode(self) -> Measured:

@@ -19,7 +19,7 @@ def on_grids(f: Callable[[Array], Mass], size: int, tolerance: float, most: floa
     """The integral of f, which takes rows of `size` coordinates, from at most so many points."""
     logs = _values(f, [COARSE] * size).log.reshape((len(COARSE),) * size)
     box = [_stretch(_profile(logs, axis), tolerance) for axis in range(size)]
-    step, before = FIRST_STEP, None
+    step, before, last = FIRST_STEP, None, np.inf
     while all(box):
         axes = [step * np.arange(low // step, high // step + 2) for low, high in filter(None, box)]
         if (most := most - np.prod(list(map(len, axes)))) < 0:
@@ -35,6 +35,9 @@ def on_grids(f: Callable[[Array], Mass], size: int, tolerance: float, most: floa
             change = np.abs(total.share - before.share * np.exp(before.log - total.log))
             if change < tolerance + 2 * total.error:
                 return total._replace(error=total.error + change + left_out)
+            if change > last / 2:
+                break
+            last = change.item()
         step, before = step * SHORTER, total
     return None
 
