@@ -17,6 +17,7 @@ from symbayes.terms.shapes import shape
 from symbayes.terms.tree import Bind, Term
 from symbayes.terms.valuation import (
     Missing,
+    Valuation,
     decided,
     extreme,
     insufficient,
@@ -24,13 +25,12 @@ from symbayes.terms.valuation import (
     related,
     stacked,
 )
-from symbayes.terms.valuation import Valuation as Scope
 
 LONG = 64  # a shorter range is not worth looking into
 Column = tuple[Any, int]  # Python's integers in an array, over one denominator
 
 
-def bound(term: Bind, scope: Scope) -> Any:
+def bound(term: Bind, scope: Valuation) -> Any:
     if term.kind == "integral" or isinstance(term.domain, t.Const):
         return scope.advanced(term)
     if not isinstance(term.domain, t.Range):
@@ -49,7 +49,7 @@ def bound(term: Bind, scope: Scope) -> Any:
     return _loop(term, scope, ((fmpq(i), 1) for i in places))
 
 
-def span(domain: t.Range, scope: Scope) -> range | None:
+def span(domain: t.Range, scope: Valuation) -> range | None:
     """The integers from one end to the other; None if there is no end to them."""
     low, high = scope(domain.low), scope(domain.high)
     if isinstance(low, float) or isinstance(high, float):
@@ -58,14 +58,14 @@ def span(domain: t.Range, scope: Scope) -> range | None:
     return range(-int(numbers.floor(-low)), int(numbers.floor(high)) + 1)
 
 
-def summarised(term: Bind, scope: Scope) -> list[str]:
+def summarised(term: Bind, scope: Valuation) -> list[str]:
     """The samples that it runs through and that are known only by summaries."""
     names = [name for name in sorted(term.free) if isinstance(scope.given(name), Summary)]
     entries = (node for node in term.body.walk() if isinstance(node, t.Index)) if names else ()
     return [y for entry in entries if term.var.name in entry.free for y in names if y in entry.free]
 
 
-def _loop(term: Bind, scope: Scope, cases: Iterable[tuple[Any, int]]) -> Any:
+def _loop(term: Bind, scope: Valuation, cases: Iterable[tuple[Any, int]]) -> Any:
     """Each case is a value of the index, and the number of times that its term comes."""
     inner = ((scope.bind(term.var.name, value), count) for value, count in cases)
     if term.kind == "all":
@@ -81,7 +81,7 @@ def _loop(term: Bind, scope: Scope, cases: Iterable[tuple[Any, int]]) -> Any:
     return stacked(listed) if term.kind == "function" else extreme(term.kind, listed)
 
 
-def _long(term: Bind, scope: Scope, places: range) -> Any:
+def _long(term: Bind, scope: Valuation, places: range) -> Any:
     kind, var, body = term.kind, term.var, term.body
     if kind == "sum" and (table := _by_entry(term, scope)) is not None:
         if shape(body):
@@ -116,14 +116,14 @@ def _long(term: Bind, scope: Scope, places: range) -> Any:
     return _loop(term, scope, cases(term, scope, places))
 
 
-def _by_entry(term: Bind, scope: Scope) -> Any:
+def _by_entry(term: Bind, scope: Valuation) -> Any:
     try:
         return samples.by_entry(term.body, term.var.name, scope)
     except Missing:  # a dimension
         return None
 
 
-def cases(term: Bind, scope: Scope, places: range) -> Iterable[tuple[Number, int]]:
+def cases(term: Bind, scope: Valuation, places: range) -> Iterable[tuple[Number, int]]:
     """Values of the index, one for all the rows of the data that are alike, and their counts."""
     found = samples.entries(term.body, term.var) or ()
     columns = [_data(t.Sym(y).at(term.var), term.var, scope, places) for y in sorted(found)]
@@ -133,7 +133,7 @@ def cases(term: Bind, scope: Scope, places: range) -> Iterable[tuple[Number, int
     return ((fmpq(places[i]), n) for i, n in zip(*samples.distinct(columns), strict=True))
 
 
-def _data(entry: Term, var: t.Sym, scope: Scope, places: range) -> Any:
+def _data(entry: Term, var: t.Sym, scope: Valuation, places: range) -> Any:
     """The integers or floats that `entry` runs through, if it is y[i] or, say, y[i, 2]."""
     if not isinstance(entry, t.Index) or entry.indices[0] != var:
         return None
@@ -154,7 +154,7 @@ def _name(entry: Term) -> str:
     return next(node.name for node in entry.walk() if isinstance(node, t.Sym))
 
 
-def _column(term: Term, var: t.Sym, scope: Scope, places: range) -> Column | None:
+def _column(term: Term, var: t.Sym, scope: Valuation, places: range) -> Column | None:
     """All the values of a polynomial in the data, if its coefficients are rational."""
     total, below = None, 1
     for entries, coefficient in samples.polynomial(term, var.name).items():
@@ -180,7 +180,7 @@ def _multiplied(column: Column) -> Number:
     return numbers.divide(top, numbers.power(fmpq(below), fmpq(len(tops))))
 
 
-def _from_summary(term: Bind, scope: Scope, places: range, name: str) -> Number:
+def _from_summary(term: Bind, scope: Valuation, places: range, name: str) -> Number:
     summary = scope.given(name)
     entries, *_ = samples.polynomial(term.body, term.var.name)
     known = {1: summary.sum, 2: summary.squares}.get(len(entries))

@@ -12,8 +12,7 @@ from symbayes.terms.numbers import TooLarge, Undefined
 from symbayes.terms.samples import Summary
 from symbayes.terms.substitution import fresh, substitute
 from symbayes.terms.tree import Term
-from symbayes.terms.valuation import Missing, insufficient, internal
-from symbayes.terms.valuation import Valuation as Scope
+from symbayes.terms.valuation import Missing, Valuation, insufficient, internal
 
 WRITTEN_OUT = 5000  # the most terms of a sum or product that are written
 TRUE, FALSE = t.Call("and", ()), t.Call("or", ())
@@ -31,7 +30,7 @@ def literal(value: Any) -> Term | None:
     return t.term(numbers.fraction(value)) if numbers.exact(value) else None
 
 
-def folded(term: Term, scope: Scope, needed: bool = True) -> Term:
+def folded(term: Term, scope: Valuation, needed: bool = True) -> Term:
     """A part that is not `needed`, such as a branch of a choice, may be undefined."""
     if isinstance(term, t.Num):
         return term
@@ -84,7 +83,7 @@ def folded(term: Term, scope: Scope, needed: bool = True) -> Term:
     return term.map(lambda child: folded(child, scope, needed))
 
 
-def _put(name: str, value: Any, scope: Scope) -> Term:
+def _put(name: str, value: Any, scope: Valuation) -> Term:
     if isinstance(value, Summary):
         raise insufficient(name)
     if isinstance(value, Term):
@@ -96,20 +95,20 @@ def _put(name: str, value: Any, scope: Scope) -> Term:
     return found
 
 
-def _entry(base: Term, indices: tuple[Term, ...], scope: Scope, needed: bool) -> Term:
+def _entry(base: Term, indices: tuple[Term, ...], scope: Valuation, needed: bool) -> Term:
     if isinstance(base, t.Sym) and is_array(data := scope.given(base.name)):
         match indices:
             case (t.Num(place), *rest) if place.denominator == 1 and 1 <= place <= len(data):
                 row = _put(base.name, data[int(place) - 1], scope)
-                return _entry(row, tuple(rest), Scope({}, scope.budget), needed)
+                return _entry(row, tuple(rest), Valuation({}, scope.budget), needed)
     base = folded(base, scope, needed)
     match base, indices:
         case t.Array(items), (t.Num(place), *rest) if place in range(1, len(items) + 1):
-            return _entry(items[int(place) - 1], tuple(rest), Scope({}, scope.budget), needed)
+            return _entry(items[int(place) - 1], tuple(rest), Valuation({}, scope.budget), needed)
     return base.at(*indices)
 
 
-def _inside(var: t.Sym, body: Term, scope: Scope) -> tuple[t.Sym, Term]:
+def _inside(var: t.Sym, body: Term, scope: Valuation) -> tuple[t.Sym, Term]:
     """The body of a binder that stays, its variable renamed if a value would be captured."""
     given = (np.asarray(scope.given(name)) for name in body.free)
     terms = [
@@ -121,7 +120,7 @@ def _inside(var: t.Sym, body: Term, scope: Scope) -> tuple[t.Sym, Term]:
     return var, folded(body, scope.bind(var.name, None), False)
 
 
-def _unrolled(term: t.Bind, scope: Scope, needed: bool) -> Term | None:
+def _unrolled(term: t.Bind, scope: Valuation, needed: bool) -> Term | None:
     """A binder over a known range, written out."""
     if term.kind in ("integral", "function") or not isinstance(term.domain, t.Range):
         return None
@@ -155,4 +154,4 @@ def _unrolled(term: t.Bind, scope: Scope, needed: bool) -> Term | None:
     if term.kind in ("sum", "product"):
         return t.add(*written) if term.kind == "sum" else t.mul(*written)
     joined = t.Call("and" if term.kind == "all" else term.kind, tuple(written))
-    return folded(joined, Scope({}, scope.budget), needed)
+    return folded(joined, Valuation({}, scope.budget), needed)

@@ -14,7 +14,7 @@ from symbayes.terms.functions import is_indicator
 from symbayes.terms.shapes import shape
 from symbayes.terms.substitution import substitute
 from symbayes.terms.tree import Term
-from symbayes.terms.valuation import Valuation as Scope
+from symbayes.terms.valuation import Valuation
 
 # The integers that each unknown may be. One with other values is not here.
 Box = dict[str, range]
@@ -35,7 +35,7 @@ class Factor:
         return Factor(self.source, *(tuple(substitute(p, values) for p in each) for each in parts))
 
 
-def taken_apart(term: Term, scope: Scope, times: int = 1) -> Iterator[Factor]:
+def taken_apart(term: Term, scope: Valuation, times: int = 1) -> Iterator[Factor]:
     """With the values put in. Rows of data that are alike make one factor."""
     match term:
         case t.Mul(parts) if not any(map(is_indicator, parts)) and not any(map(shape, parts)):
@@ -65,7 +65,7 @@ def taken_apart(term: Term, scope: Scope, times: int = 1) -> Iterator[Factor]:
     )
 
 
-def _known(ends: t.Range, scope: Scope) -> bool:
+def _known(ends: t.Range, scope: Valuation) -> bool:
     return all(isinstance(folded(end, scope), t.Num) for end in (ends.low**2, ends.high**2))
 
 

@@ -28,8 +28,7 @@ from symbayes.terms import tree as t
 from symbayes.terms.evaluate import Values, evaluate, external, refined
 from symbayes.terms.numbers import TooLarge, Undefined, is_zero
 from symbayes.terms.tree import Term
-from symbayes.terms.valuation import Missing, internal
-from symbayes.terms.valuation import Valuation as Scope
+from symbayes.terms.valuation import Missing, Valuation, internal
 
 ENTRIES = 1_000_000  # the most that are computed from formulas
 STEPS_AN_ENTRY = 200
@@ -59,11 +58,13 @@ def eliminate(
     box = {names[x]: range(int(d[0]), int(d[-1]) + 1) for x, d in domains.items() if _is_run(d)}
     kept = [names[unknown] for unknown in keep]
 
-    def attempt(scope: Scope, last: bool) -> dict[tuple[Any, ...], Any]:
+    def attempt(scope: Valuation, last: bool) -> dict[tuple[Any, ...], Any]:
         parts = narrowed([part for term in factors for part in taken_apart(term, scope)], box)
         ways = [solved(*parts, set(kept), wide) for wide in (False, True)]
         sums = (
-            _Sum(*narrowed(*way), listed, set(kept), Scope({}, scope.budget), digits is not None)
+            _Sum(
+                *narrowed(*way), listed, set(kept), Valuation({}, scope.budget), digits is not None
+            )
             for way in ways[: 1 + (ways[0][1] != ways[1][1])]
         )
         best = min(sums, key=lambda each: each.products + 100 * each.entries)
@@ -124,7 +125,7 @@ class _Sum:
         integers: Box,
         listed: dict[str, list[Any]],
         kept: set[str],
-        scope: Scope,
+        scope: Valuation,
         rounding: bool,
     ) -> None:
         self.factors, self.integers, self.listed = factors, integers, listed
@@ -180,7 +181,7 @@ class _Sum:
         """An array of the term's values, with None where it has none."""
         data = np.empty([len(span(axis, self.box)) for axis in axes], object)
 
-        def fill(scope: Scope, place: tuple[int, ...]) -> None:
+        def fill(scope: Valuation, place: tuple[int, ...]) -> None:
             if len(place) == len(axes):
                 try:
                     data[place] = scope.number(term)
