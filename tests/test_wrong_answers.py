@@ -162,3 +162,14 @@ def test_verify_lists_what_it_takes_a_limit_to_be():
     assert "n >= 1" in map(str, sb.verify(total, "0", relation=">").conditions)
     with pytest.raises(AssertionError, match="n = 0"):
         sb.verify(total, "0", "integer(n), n >= 0", relation=">")
+
+
+@pytest.mark.parametrize("row", [0, 123, 499])
+def test_one_bad_row_of_many_is_found(row):
+    model = sb.model("p ~ Beta(1, 1); y[i] ~ Binomial(N[i], p) for i in 1..n; observe y")
+    trials, seen = [5 + k % 7 for k in range(500)], [k % 6 for k in range(500)]
+    mean = model.given(N=trials, y=seen).ask("E[p]").rational
+    assert mean == Fraction(sum(seen) + 1, sum(trials) + 2)
+    seen[row] = trials[row] + 1
+    with pytest.raises(sb.ModelError):
+        model.given(N=trials, y=seen).ask("E[p]")

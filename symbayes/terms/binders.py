@@ -102,6 +102,9 @@ def _long(term: Bind, scope: Valuation, places: range) -> Any:
                 if data is not None and var.name not in limit.free:
                     worst = data.argmax() if top else data.argmin()
                     return _loop(term, scope, [(fmpq(places[worst]), 1)])
+            if column := _column(left - right, var, scope, places):
+                worst = np.argmax(column[0]) if "<" in op else np.argmin(column[0])
+                return _loop(term, scope, [(fmpq(places[worst]), 1)])
         case "all", t.Call("integer", (entry,)):
             if (data := _data(entry, var, scope, places)) is not None:
                 return bool((data == np.floor(data)).all())
