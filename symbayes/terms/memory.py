@@ -6,7 +6,7 @@ from typing import Any, Generic, TypeVar
 
 Value = TypeVar("Value")
 
-recent = lru_cache(maxsize=4000)
+recent = lru_cache(maxsize=1000)  # what is kept lengthens each pause of the collector
 
 
 @recent
