@@ -251,11 +251,17 @@ def _subscripted(
         term = f.multigamma(resolver.value(args[0]), resolver.value(script))
     elif letter == "I" and len(args) == 2:
         term = f.betainc(*map(resolver.value, args), resolver.value(script))
-    elif letter == "I" and spell(script) in ("0", "1") and "kappa" in spell(bracket):
+    elif letter == "I" and _is_bessel(resolver, spell(script), bracket):
         term = f.besseli(resolver.value(script), resolver.value(args[0]))
     else:
         return None
     return _dressed(resolver, term, rest.pop(0))
+
+
+def _is_bessel(resolver: Resolver, order: str, bracket: Tree) -> bool:
+    """Elsewhere, I_1(theta) is an information."""
+    circular = order == "0" and "angle" in resolver.document.hints
+    return circular or order in ("0", "1") and "kappa" in spell(bracket)
 
 
 def distributed(resolver: Resolver, tree: Tree) -> Term:

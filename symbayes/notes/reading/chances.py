@@ -13,7 +13,7 @@ from symbayes.notes.page.tokens import Unreadable
 from symbayes.notes.reading.names import INDICES, Name, bare, is_letter, name_of, spell, square_of
 from symbayes.terms import functions as f
 from symbayes.terms import tree as t
-from symbayes.terms.substitution import rewrite
+from symbayes.terms.substitution import realised, rewrite
 from symbayes.terms.tree import Random, Sym, Term
 
 if TYPE_CHECKING:
@@ -82,7 +82,8 @@ def probability(resolver: Resolver, parts: list[list[Tree]], events: bool) -> Te
 
 def _signed(event: Event, given: tuple[Term, ...]) -> Term:
     def one(slots: tuple[Term, ...]) -> Term:
-        if all(map(is_slot, slots)):
+        # With a variable at its own value, as in p(t, u > c), it is a density and no chance.
+        if all(map(is_slot, slots)) or any(map(_at_its_value, slots)):
             return t.Prob(slots, given) if slots else t.ONE
         return t.Moment("P", (f.both(*slots),), given)
 
@@ -91,6 +92,10 @@ def _signed(event: Event, given: tuple[Term, ...]) -> Term:
 
 def is_slot(term: Term) -> bool:
     return isinstance(term, t.Rel) and term.op == "==" and isinstance(owner(term.left), Random)
+
+
+def _at_its_value(term: Term) -> bool:
+    return isinstance(term, t.Rel) and is_slot(term) and realised(term.left) == term.right
 
 
 def owner(entry: Term) -> Term:
@@ -265,9 +270,9 @@ def randomised(term: Term, variables: frozenset[str]) -> Term:
                 f.both(*map(inside, a.children())) if _is_and(a) else inside(a) for a in node.args
             )
             return t.Moment(node.kind, tuple(args), tuple(map(inside, node.given)))
-        return (
-            t.Prob(node.slots, tuple(map(inside, node.given))) if isinstance(node, t.Prob) else node
-        )
+        if isinstance(node, t.Prob):
+            return t.Prob(tuple(map(inside, node.slots)), tuple(map(inside, node.given)))
+        return node
 
     return rewrite(term, change)
 

@@ -59,7 +59,7 @@ def bare(tree: Any) -> Any:
 
 
 def spell(tree: Any) -> str:
-    return "".join(tree.scan_values(lambda _: True))
+    return str(tree) if isinstance(tree, Token) else "".join(tree.scan_values(lambda _: True))
 
 
 def items(tree: Any) -> list[Any]:
@@ -170,7 +170,8 @@ class Usage:
     operators: set[str] = field(default_factory=set)
     bold: set[str] = field(default_factory=set)
     capitals: set[str] = field(default_factory=set)  # X, where x is its value
-    hints: set[str] = field(default_factory=set)  # "circle" for 2 pi; "prime" for a transpose
+    # "circle" for 2 pi; "prime" for a transpose; "angle" for a cosine
+    hints: set[str] = field(default_factory=set)
     declared: set[str] = field(default_factory=set)  # by a model
 
     def update(self, other: Usage) -> None:
@@ -199,6 +200,8 @@ class Usage:
             match node:
                 case Tree("product", parts):
                     self._product(parts, calculus)
+                case Tree("function", ["cos"]):
+                    self.hints.add("angle")
                 case Tree("over", ["root", _, inner]) if "pi" in inner.scan_values(bool):
                     self.hints.add("circle")
                 case Tree("mark", [base, "'"]) if not (name := name_of(base)) or name.bold:
