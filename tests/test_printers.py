@@ -79,6 +79,7 @@ def test_a_huge_integer_is_printed():
     [
         ("N/(a + N) * (y/N)", r"\frac{N}{a + N} \cdot \frac{y}{N}"),
         ("2*a*b", "2 a b"),
+        ("ill*(1 - p)*dose[i]*b", r"\mathrm{ill} \cdot (1 - p) \, \mathrm{dose}_{i} \cdot b"),
         ("a*2", r"a \cdot 2"),
         ("a - (b - c)", "a - (b - c)"),
         ("(a/b)^n", r"\left(\frac{a}{b}\right)^{n}"),
@@ -183,3 +184,9 @@ def test_a_broken_fraction_keeps_its_value(outer):
     read = read_latex(" ".join(lines).replace(r"\quad", ""))
     point = {"x": Fraction(3, 7), "n": Fraction(5, 2)}
     assert len(lines) > 1 and evaluate(read, point) == evaluate(term, point)
+
+
+def test_a_shifted_variable_stands_before_its_law_without_a_value():
+    x, y = t.Random("X"), t.Sym("y")
+    density = t.Prob((t.equal(x - y, t.Sym("k")),), (t.slot(y),))
+    assert Printer(Notation()).left(density, "~").tex == r"X - y \mid y"

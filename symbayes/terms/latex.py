@@ -45,6 +45,7 @@ TIMES = r"{} \times "  # opens a line that goes on with a product
 NARROW = 12  # ems: a fraction so short is never broken
 TALL = re.compile(r"\\(frac|binom|choose|sum|prod|int|begin|left)(?![a-z])")
 LETTER = rf"(?:[a-zA-Z]|\\(?:{'|'.join(sorted({*GREEK, *ACCENTS}))})(?![a-z]))"
+WORD = re.compile(r"\\mathrm\{[a-z][^{}]+\}(_\{[^{}]*\})?$")
 # A name with scripts, in three parts: the letter, its subscript, and what is above.
 SCRIPTS = re.compile(r"(.+?)(?:_(\w|\{(?:[^{}]|\{[^{}]*\})*\}))?(\^.*|'*)")
 
@@ -159,7 +160,8 @@ class Printer:
     def left(self, side: Term, relation: str) -> Box:
         """Before `~` stands the variable, not its density."""
         if relation == "~" and isinstance(side, t.Prob):
-            return self.given(self.all(map(unpaired, side.slots)), side.given)
+            variables = (slot.left if isinstance(slot, t.Rel) else slot for slot in side.slots)
+            return self.given(self.all(variables), side.given)
         return self.box(side)
 
     def at(self, level: int, term: Term) -> Box:
@@ -388,9 +390,9 @@ def _digits(digits: str) -> Box:
 
 
 def _times(before: str, after: str) -> str:
-    """A dot only where numbers would run together, or two fractions would."""
+    """A dot only where numbers would run together, or two fractions, or a word and what follows."""
     fractions = after.startswith(r"\frac") and (before.startswith(r"\frac") or before.isdigit())
-    if after[0].isdigit() or fractions:
+    if after[0].isdigit() or fractions or WORD.search(before):
         return r" \cdot "
     tight = re.fullmatch(rf"-?([\d.]+|{LETTER})", before) and re.match(
         LETTER + r"(?![(!\\])", after

@@ -89,8 +89,12 @@ class Checker:
         return outcome
 
     def _outcome(self, link: Link) -> Outcome:
-        lefts, rights = link.left.readings(), link.right.readings()
-        lefts = sorted(lefts, key=lambda one: not one.choices.items() <= self.choices.items())
+        lefts, rights = (
+            sorted(
+                place.readings(), key=lambda one: not one.choices.items() <= self.choices.items()
+            )
+            for place in (link.left, link.right)
+        )
         left, right = lefts[0].term, rights[0].term
         if not (isinstance(left, Law) and isinstance(right, Law) and left.family is right.family):
             return decide(link, lefts, rights)
