@@ -383,3 +383,10 @@ def test_a_missing_extra_is_named_by_its_packages(made, monkeypatch):
     monkeypatch.setitem(sys.modules, "pypandoc", None)
     with pytest.raises(ModelError, match=f"pip install {' '.join(packages)}$"):
         made("Words.", format="markdown")
+
+
+def test_a_long_table_breaks_only_between_its_groups(made):
+    table = '\\VAR{table(["a"], [["one"], ["two"], []] * 6 + [["end"]])}'
+    assert made(table).count("one \\\\*\ntwo \\\\\n") == 6
+    assert "\\\\*" not in made(table, layout="beamer") and "\n*" not in made(table, layout="beamer")
+    assert "*" not in made(table, format="markdown")

@@ -43,4 +43,4 @@ def table_of(tex: str) -> tuple[str, list[str], str] | None:
     form = _group(tex[start.end() :])
     before = f"\\begin{{table}}\n\\centering\n{title}\n\\begin{{tabular}}{form}\n{head[0]}\n"
     after = "\n\\bottomrule\n\\end{tabular}\n\\end{table}"
-    return before, [row + r"\\" for row in split(rows[1], r"\\\\")], after
+    return before, [row + r"\\" for row in split(rows[1], r"\\\\\*?")], after

@@ -10,7 +10,8 @@ from symbayes import api
 from symbayes.errors import ModelError
 from symbayes.proofs.display import conclusion, hypotheses
 from symbayes.terms.evaluate import evaluate, fold, holds
-from symbayes.terms.tree import Moment, Prob, Random
+from symbayes.terms.substitution import realised
+from symbayes.terms.tree import Moment, Prob, Random, equal
 
 DIGITS = 8
 
@@ -32,7 +33,9 @@ def _by_formula(distribution: api.Distribution, points: Any) -> Any:
     proof, quantity = distribution.proof, distribution.quantity
     last, values = conclusion(proof), distribution.model.declaration.values
     formula = proof.unfolded(last.right)
-    if not isinstance(quantity, Random) or formula.has("integral", Prob, Moment):
+    closed = last.relation in "=∝" and not formula.has("integral", Prob, Moment)
+    own = isinstance(last.left, Prob) and last.left.slots == (equal(quantity, realised(quantity)),)
+    if not (closed and own and isinstance(quantity, Random)):
         return np.full(points.shape, np.nan)
     name, formula = quantity.name, fold(formula, values)
     bounds = [

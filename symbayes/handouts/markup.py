@@ -4,11 +4,13 @@ import re
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import groupby
 
 from symbayes.terms.lines import width
 from symbayes.terms.notation import escape
 
 GUTTER = 1.2  # ems between columns
+GAP = r"\addlinespace"  # between two groups of rows
 LONG = 12  # a table of more rows may run over pages
 
 
@@ -113,12 +115,11 @@ class Latex(Markup):
 
     def table(self, rows: Sequence[Sequence[str]], caption: str, room: float) -> str:
         form = "@{}" + "".join(map(self._column, columns(rows, room))) + "@{}"
-        header, *body = (
-            " & ".join(row) + self._skip(row) + r" \\" if row else r"\addlinespace" for row in rows
-        )
+        header, *body = (" & ".join(row) + self._skip(row) + r" \\" if row else GAP for row in rows)
         head = [r"\toprule", header, r"\midrule"]
         title = [rf"\caption{{{caption}}}"] if caption else []
         if len(body) > LONG:
+            body = _kept_together(body)
             first = [line + r" \\" for line in title] + [*head, r"\endfirsthead"]
             lines = [rf"\begin{{longtable}}{{{form}}}", *first, *head, r"\endhead", *body]
             return "\n".join([*lines, r"\bottomrule", r"\end{longtable}"])
@@ -137,6 +138,15 @@ class Latex(Markup):
         lines = [r"\begin{figure}", r"\centering", rf"\includegraphics[{size}]{{{path}}}"]
         title = [rf"\caption{{{caption}}}"] if caption else []
         return "\n".join([*lines, *title, r"\end{figure}"])
+
+
+def _kept_together(rows: list[str]) -> list[str]:
+    """A page does not end inside a short group of rows."""
+    kept = []
+    for _, run in groupby(rows, GAP.__eq__):
+        *first, last = run
+        kept += [*(row + "*" * (len(first) < LONG and row != GAP) for row in first), last]
+    return kept
 
 
 class Markdown(Markup):

@@ -35,6 +35,7 @@ def convert(
             r"^% (symbayes:.*)", r"\\begin{verbatim}\n\1\n\\end{verbatim}", body, flags=re.M
         )
         body = re.sub(r"(?<=\\endfirsthead).*?\\endhead", "", body, flags=re.S)
+        body = body.replace("\\\\*\n", "\\\\\n")  # in a table, it would print the star
     command = [pandoc.get_pandoc_path(), "--from", READERS[suffix], "--to", writer, "--wrap=none"]
     command += ["--lua-filter", str(LAYOUTS / "filter.lua"), "--fail-if-warnings", *options]
     done = subprocess.run(
