@@ -4,6 +4,7 @@ from fractions import Fraction
 from math import exp, log, pi, sqrt
 
 import pytest
+import sympy
 from scipy import integrate, stats
 
 import symbayes as sb
@@ -11,6 +12,7 @@ import symbayes as sb
 GLOBE = "p ~ Beta(a, b); y ~ Binomial(N, p); observe y"
 SUM = "x ~ Normal(0, sd=1); k ~ Bernoulli(1/2); z = x + k; observe z = 1"
 AT_ONE = stats.norm.pdf(1) / (stats.norm.pdf(0) + stats.norm.pdf(1))
+NOISY = "k ~ DiscreteUniform(1, {}); y ~ Normal(k, sd={}); observe y = {}"
 POISSON = stats.poisson(2)
 
 
@@ -40,6 +42,17 @@ POISSON = stats.poisson(2)
         ("x ~ Uniform(0, 1); y ~ Uniform(0, 1)", "E[abs(x - y)]", 1 / 3),
         ("x ~ Uniform(0, 1); y ~ Uniform(0, 1)", "density(max(x, y), 0.999)", 1.998),
         ("x ~ Normal(0, sd=1)", "E[max(x, 0)]", stats.norm.pdf(0)),
+        (NOISY.format(8, 3, 4.5), "quantile(k, 1/2)", 4),
+        (NOISY.format(3, 1, 2), "P(k == 2)/P(k == 1)", exp(1 / 2)),
+        (NOISY.format(3, 1, 2), "sqrt(Var[k])", sqrt(2 / (2 + exp(1 / 2)))),
+        ("x ~ Uniform(0, 2)", "quantile(x^2, 1/2)", 1),
+        ("x ~ Binomial(2, 1/2); y ~ Binomial(x, 1/2)", "Cov[x, y]", 1 / 4),
+        ("x ~ Truncated(Normal(1, sd=1), 0, inf)", "density(x, 2)", stats.truncnorm(-1, 40).pdf(1)),
+        ("k ~ Truncated(Poisson(2.5), 1, inf)", "mode(k)", 2),
+        ("x ~ LogNormal(0, sd=1)", "density(x, 0)", 0),
+        ("x ~ Normal(0, sd=1)", "density(logistic(x), 2)", 0),
+        ("k ~ DiscreteUniform(1, 6)", "quantile(exp(k), 0.5)", exp(3)),
+        ("k ~ Poisson(900)", "quantile(k, 0.1)", stats.poisson.ppf(0.1, 900)),
         ("p ~ Beta(3, 2); k ~ Geometric(p)", "E[k]", stats.beta(3, 2).expect(lambda p: 1 / p)),
     ],
 )
@@ -59,7 +72,15 @@ def test_the_answer(text, query, right):
         ("x ~ Density(x - c, 0, 1); c = 1/4", "P(x < 1/4)", "x - c >= 0"),
         ("x ~ Density((x - c)*(x - d), 0, 1); c = 0.4; d = 0.6", "E[x]", "negative"),
         ("k ~ Poisson(2)", "E[1/k]", "no value|not exist"),
-        ("p ~ Beta(1/2, 1/2)", "density(p, 0)", "without bound"),
+        ("n ~ Poisson(2); k ~ DiscreteUniform(-n, n)", "quantile(k, 10^-12)", "beyond the table"),
+        ('k ~ Choice({"a": 1, "c": 2})', "interval(k, 0.5)", "no order"),
+        ("x ~ StudentT(v*w, 0, 1); k ~ Bernoulli(w); v = 1", "Var[x]", "does not exist"),
+        (
+            "k ~ Bernoulli(w); y ~ Bernoulli(s if k == 1 else f); observe y = 1; s = 0; f = 0",
+            "P(k == 1)",
+            "impossible",
+        ),
+        ("p ~ Beta(1/2, 1/2)", "density(p, 0)", "no finite limit"),
         ("p ~ Mixture([1/2, 1/2], [Beta(2, 20), Beta(20, 3)])", "hdi(p, 0.9)", "of p "),
     ],
 )
@@ -173,3 +194,57 @@ def test_one_bad_row_of_many_is_found(row):
     seen[row] = trials[row] + 1
     with pytest.raises(sb.ModelError):
         model.given(N=trials, y=seen).ask("E[p]")
+
+
+def test_a_tiny_variance_keeps_its_digits():
+    odds = exp(-(68**2 - 67**2) / 2)  # of 2 against 3; those of 1 are far smaller
+    variance = sb.model(NOISY.format(3, 1, 70)).ask("Var[k]")
+    assert float(variance) == pytest.approx(odds, rel=1e-9, abs=0)
+
+
+def test_a_quantile_is_only_as_sure_as_its_table():
+    model = sb.model("x ~ Normal(0, sd=2); k ~ Binomial(5, logistic(x))")
+    assert model.ask("quantile(k, 0.3)").verdict == "numeric"
+    assert sb.model(NOISY.format(8, 3, 4.5)).ask("quantile(k, 1/2)").verdict == "numeric"
+    assert sb.model(NOISY.format(8, 3, 4.5)).ask("quantile(k, 0.3)").verdict == "proved"
+
+
+def test_information_has_no_data_in_it():
+    text = "s ~ InverseGamma(2, scale=1); m ~ Normal(0, var=s); observe y"
+    model = sb.model(f"{text}; y[i] ~ Normal(m, var=s) for i in 1..n")
+    assert str(model.ask("information(s)").value) == "n/(2*s^2)"
+
+
+def test_a_bayes_factor_needs_the_same_data():
+    late = sb.model("t ~ Gamma(1, rate=1); y ~ Exponential(rate=t); observe y > c")
+    with pytest.raises(sb.ModelError, match="same data"):
+        late.given(c=1).bayes_factor(late.given(c=3))
+    time, count = (sb.model(f"y ~ {law}; observe y = 1") for law in ("Uniform(0, 2)", "Poisson(1)"))
+    with pytest.raises(sb.ModelError, match="density with a probability"):
+        time.bayes_factor(count)
+
+
+def test_a_later_hypothesis_cannot_spoil_a_proportion():
+    chain = sb.calc("c*x", variable="x", assume="x > 0 and c > 0").prop("x")
+    with pytest.raises(sb.ModelError, match="no longer"):
+        chain.assume("c == x")
+
+
+@pytest.mark.parametrize(
+    ("values", "words"),
+    [
+        ({"a": "b - 5", "b": "2"}, "a > 0"),
+        ({"y": "N + 1"}, "out of range"),
+        ({"a": "b", "b": "a"}, "depends on itself"),
+    ],
+)
+def test_values_that_are_formulas_are_checked(values, words):
+    symbols = {name: sympy.Symbol(name) for name in "abN"}
+    given = {name: sympy.sympify(value, symbols) for name, value in values.items()}
+    with pytest.raises(sb.ModelError, match=words):
+        sb.model(GLOBE).given(**given).ask("E[p]")
+
+
+def test_a_whole_sample_may_be_the_sufficient_statistic():
+    model = sb.model("p ~ Dirichlet(a); y ~ Multinomial(n, p); observe y")
+    assert list(map(str, model.ask("sufficient(p)").exact)) == ["y"]

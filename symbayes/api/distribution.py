@@ -12,6 +12,7 @@ from symbayes.errors import ModelError
 from symbayes.families.declaration import Declared
 from symbayes.inference import distributions
 from symbayes.inference.derived import Derived
+from symbayes.inference.tables import table
 from symbayes.language import queries
 from symbayes.logic.form import Unknown
 from symbayes.logic.probability import is_discrete
@@ -59,18 +60,18 @@ class Distribution:
 
     @property
     def has_table(self) -> bool:
-        lacking = self._case.lacking(distributions.mean(self._case, self.quantity))
+        lacking = self._case.lacking(self._case.mean(self.quantity))
         return self.discrete and not shape(self.quantity) and not lacking
 
     def table(self) -> dict[Any, Any]:
         """The chance of each value. An endless support is cut where less than 1e-9 is left."""
-        return distributions.table(self._case, self.quantity)
+        return dict(table(self._case, self.quantity).chances)
 
     @cached_property
     def _marginal(self) -> Any:
         from symbayes.numeric.marginal import Marginal
 
-        distributions.needs_values(self._case, distributions.mean(self._case, self.quantity))
+        self._case.needs_values(self._case.mean(self.quantity))
         if self.with_values:
             return Marginal(*distributions.alone(self.quantity, self.with_values))
         return Marginal(self._case.model, self.quantity)
@@ -96,7 +97,7 @@ class Distribution:
             from scipy import stats
         except ImportError:
             raise ModelError("this needs scipy: pip install scipy") from None
-        distributions.needs_values(self._case, distributions.mean(self._case, self.quantity))
+        self._case.needs_values(self._case.mean(self.quantity))
         law = self.with_values
         if law and isinstance(family := law.family, Declared) and family.scipy:
             values = (evaluate(arg, {}) for arg in family.canonical(law.args))

@@ -23,6 +23,7 @@ from symbayes.language.model import Declaration
 from symbayes.language.parse import declare
 from symbayes.language.values import given
 from symbayes.logic.form import Unknown
+from symbayes.logic.probability import is_discrete
 from symbayes.proofs.display import alignment
 from symbayes.proofs.proof import Proof
 from symbayes.terms import tree as t
@@ -137,8 +138,12 @@ class Model:
             np.array_equal(one.values.get(name, ()), two.values.get(name, ()))
             for name in one.observed
         )
-        if not same:
+        events = [{fold(event, each.values) for event in each.censored} for each in (one, two)]
+        kinds = [[is_discrete(each.joint, slot) for slot in one.data] for each in (one, two)]
+        if not same or events[0] != events[1]:
             raise ModelError("a Bayes factor compares two models of the same data")
+        if kinds[0] != kinds[1] and not one.censored:
+            raise ModelError("a Bayes factor cannot compare a density with a probability")
         first, second = (each.ask("evidence") for each in (self, other))
         ratio = first.solution.over(second.solution)
         return Answer("Bayes factor", t.Sym("B"), ratio, (first.proof, second.proof))

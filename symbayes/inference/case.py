@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -19,6 +19,7 @@ from symbayes.language.values import broken, known
 from symbayes.logic.axioms import Diverges
 from symbayes.logic.finite.summation import Summation
 from symbayes.logic.probability import Impossible
+from symbayes.numeric.points import witness
 from symbayes.terms import tree as t
 from symbayes.terms.evaluate import TooLarge, Undefined, fold, holds
 from symbayes.terms.family import Joint
@@ -32,7 +33,7 @@ FEW = 12  # so many data may be written into a model one by one
 class Case:
     model: Declaration
     derivation: Derivation
-    tables: dict[Term, dict[Any, Any]] = field(default_factory=dict)
+    tables: dict[Term, Any] = field(default_factory=dict)
     _sums: dict[int | None, Summation] = field(default_factory=dict)
 
     def check(self) -> None:
@@ -42,6 +43,12 @@ class Case:
             if condition.free & model.joint.variables.keys() and (why := broken(constraint, model)):
                 cause = f"a parameter of {variable.law} is out of range: it needs {condition}"
                 raise model.error(f"{cause}, and so {why}", variable.line)
+        if any(
+            isinstance(x, Term) and x.free for x in model.values.values()
+        ) and not self._can_hold(()):
+            raise model.error(
+                "the values that are formulas leave a parameter or the data out of range"
+            )
         formulas = (v for v in model.joint.variables.values() if isinstance(v.law.family, Formula))
         if any(v.law.free and v.law.free <= self.numbers.keys() for v in formulas):
             _ = self.special  # which refuses a density that its constants make negative
@@ -54,6 +61,13 @@ class Case:
         used = t.Array((*(variable.factor for variable in variables), *meanings)).free
         names = whole.free | used - {variable.name for variable in variables}
         return sorted(name for name in names if not known(Sym(name), self.model.values))
+
+    def needs_values(self, *terms: Term) -> None:
+        if lacking := self.lacking(*terms):
+            raise self.model.error(f"this needs values for {', '.join(lacking)}")
+
+    def mean(self, quantity: Term) -> Term:
+        return t.Moment("E", (quantity,), self.model.data)
 
     def summation(self, digits: int | None = None) -> Summation:
         if digits not in self._sums:
@@ -77,10 +91,39 @@ class Case:
             return not holds(condition, self.values(found))
         except Undefined:
             return True
+        except TooLarge:  # a truncated law's mass, which its own conditions keep positive
+            return False
 
     def failing(self, found: Derived) -> Term | None:
-        """A condition of a result that the values break."""
-        return next((c for c in found.conditions if self.breaks(c, found)), None)
+        """A condition of a result that the values break, or leave no room for."""
+        if broken := next((c for c in found.conditions if self.breaks(c, found)), None):
+            return broken
+        return self.ruled_out(found) if self.model.values else None
+
+    def ruled_out(self, found: Derived) -> Term | None:
+        """A condition that cannot hold, whatever values the other symbols are given."""
+        meant = {c: found.unfolded(c) for c in found.conditions}
+        undecided = [c for c in meant if not known(meant[c], self.model.values)]
+        if (
+            not undecided
+            or self._can_hold(map(meant.__getitem__, undecided))
+            or not self._can_hold(())
+        ):
+            return None
+        counts = range(1, len(undecided) + 1)
+        last = next(n for n in counts if not self._can_hold(meant[c] for c in undecided[:n]))
+        return undecided[last - 1]
+
+    def _can_hold(self, conditions: Iterable[Term]) -> bool:
+        """With the model's hypotheses, at its values."""
+        values, added = self.model.values, tuple(conditions)
+        stated = (c for c in self.derivation.hypotheses if not known(c, values))
+        try:
+            return witness(fold(condition, values) for condition in (*stated, *added)) is not None
+        except Undefined:
+            return False
+        except TooLarge:
+            return True
 
     @cached_property
     def numbers(self) -> dict[str, Term]:

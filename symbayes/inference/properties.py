@@ -98,6 +98,7 @@ def information(model: Derivation, quantity: Term) -> Derived:
         if x.name in each.domain.free:
             raise ModelError(f"the range of {each.name} depends on {x}: there is no information")
     board = model.board.assuming()
+    board = replace(board, style=replace(board.style, names={}))  # a name would hide the data
     latent = [v for v in model.parameters if variable in model.joint.ancestors([v.name])[:-1]]
     given = tuple(t.slot(v.symbol) for v in model.parameters if v not in latent)
     chain = Chain(board, Prob(model.data, given))

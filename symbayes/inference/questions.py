@@ -7,22 +7,23 @@ from contextlib import suppress
 from dataclasses import replace
 from fractions import Fraction
 from functools import partial
-from itertools import accumulate, pairwise
 
 from symbayes.errors import ModelError
 from symbayes.inference import posteriors, properties, rbur
 from symbayes.inference.case import Case
 from symbayes.inference.derivation import Derivation
 from symbayes.inference.derived import Derived
-from symbayes.inference.distributions import alone, law_of, mean, needs_values, posterior, table
+from symbayes.inference.distributions import alone, law_of, posterior
 from symbayes.inference.sequential import sequential
 from symbayes.inference.shrinkage import shrinkage
-from symbayes.inference.solution import Solution, by_formula, by_quadrature, exactly
+from symbayes.inference.solution import Solution, by_formula, by_quadrature, read_off
 from symbayes.inference.solving import solve
+from symbayes.inference.tables import table
 from symbayes.language.values import known
+from symbayes.logic.finite.summation import rational
 from symbayes.logic.form import Unknown
 from symbayes.logic.probability import is_discrete
-from symbayes.numeric.precise import root
+from symbayes.numeric.precise import decimal, root
 from symbayes.terms import tree as t
 from symbayes.terms.claim import Verdict, weakest
 from symbayes.terms.evaluate import Undefined, evaluate, fold, holds
@@ -57,7 +58,7 @@ def _in_symbols(case: Case, query: Term, derive: Callable[[Derivation], Derived]
 def _by_number(case: Case, query: Call) -> Solution:
     """By quadrature: of the quantity's own law, if it has one, and else of the whole model."""
     quantity, *rest = query.args
-    needs_values(case, mean(case, quantity), *rest)
+    case.needs_values(case.mean(quantity), *rest)
     if law := law_of(case, quantity):
         model, x = alone(quantity, law)
         numbers = (fold(arg, case.model.values) for arg in rest)
@@ -66,7 +67,7 @@ def _by_number(case: Case, query: Call) -> Solution:
 
 
 def _has_table(case: Case, quantity: Term, *more: Term) -> bool:
-    return is_discrete(case.model.joint, quantity) and not case.lacking(mean(case, quantity), *more)
+    return is_discrete(case.model.joint, quantity) and not case.lacking(case.mean(quantity), *more)
 
 
 def _check_level(case: Case, level: Term) -> None:
@@ -86,9 +87,18 @@ def _density(case: Case, query: Call, quantity: Term, point: Term) -> Solution:
         try:
             fold(limit, case.values(found))
         except Undefined:
-            raise ModelError(f"the density of {quantity} grows without bound at {at}") from None
-        return by_formula(case, replace(found, term=limit))
+            if not _vanishes(law, at):
+                raise ModelError(f"the density of {quantity} has no finite limit at {at}") from None
+        else:
+            return by_formula(case, replace(found, term=limit))
     return solve(case, Prob((t.equal(quantity, point),), case.model.data))
+
+
+def _vanishes(law: Law, end: Term) -> bool:
+    """Whether a density is next to nothing beside an end of its domain."""
+    inward = 1 if end == next(law.family.domain(law.args).children()) else -1
+    beside = t.Density(law, end + Fraction(inward, 10**200))
+    return not law.free and decimal(beside, {}, 3) < 1e-9
 
 
 def _at_an_end(term: Term) -> Term:
@@ -105,20 +115,12 @@ def _mode(case: Case, query: Call, quantity: Term) -> Solution:
     peaks = found.term.family.mode(found.term.args) if found and isinstance(found.term, Law) else ()
     for peak in peaks:
         assert found
-        if not any(case.breaks(condition, found) for condition in peak.where):
+        supposed = replace(found, conditions=peak.where)
+        if not (case.failing(supposed) or case.ruled_out(supposed)):
             derive = partial(properties.mode, found=found, peak=peak)
             return by_formula(case, case.once((query, peak), derive))
     if _has_table(case, quantity):
-        chances = table(case, quantity)
-        highest = max(chances.values())
-        # Irrational chances are rounded, so that a tie may not look like one.
-        least = highest if isinstance(highest, Fraction) else highest * (1 - 1e-13)
-        best = [str(value) for value, chance in chances.items() if chance >= least]
-        if len(best) > 1:
-            raise ModelError(
-                f"{quantity} has no single mode: {', '.join(best[:6])} are equally likely"
-            )
-        return exactly(max(chances, key=chances.__getitem__))
+        return read_off(*table(case, quantity).mode())
     if law and peaks:
         raise ModelError(f"{quantity} has no single mode, as its law is {law}")
     return _by_number(case, query)
@@ -127,20 +129,13 @@ def _mode(case: Case, query: Call, quantity: Term) -> Solution:
 def _quantile(case: Case, query: Call, quantity: Term, level: Term) -> Solution:
     _check_level(case, level)
     if _has_table(case, quantity, level):
-        chances, wanted = table(case, quantity), evaluate(level, case.model.values)
-        # Of a variable the table leaves out the upper tail; of a function, perhaps the lower.
-        lost = 0 if case.model.joint.variable(quantity) else 1 - sum(chances.values())
-        below = accumulate(chances.values(), initial=0)
-        for value, (before, after) in zip(chances, pairwise(below), strict=True):
-            if _at_least(after, wanted) and not _at_least(before + lost, wanted):
-                return exactly(value)
-        raise ModelError(f"the quantile at {level} lies beyond the table of {quantity}")
+        return read_off(*table(case, quantity).quantile(_number(case, level)))
     if not is_discrete(case.model.joint, quantity) and law_of(case, quantity):
         found = posterior(case, quantity)
         with suppress(Unknown):
             derive = partial(properties.quantile, found=found, level=level)
             return by_formula(case, case.once((query, found.term), derive))
-        needs_values(case, mean(case, quantity), level)
+        case.needs_values(case.mean(quantity), level)
         with suppress(Unknown):
             cdf, x, (low, high) = properties.distribution_function(found)
             return Solution(
@@ -151,9 +146,8 @@ def _quantile(case: Case, query: Call, quantity: Term, level: Term) -> Solution:
     return _by_number(case, query)
 
 
-def _at_least(total: Fraction | int, wanted: Fraction) -> bool:
-    """A table may hold mpf, which does not compare with a Fraction."""
-    return total * wanted.denominator >= wanted.numerator
+def _number(case: Case, level: Term) -> Fraction:
+    return rational(evaluate(level, case.model.values))
 
 
 def _interval(case: Case, query: Call, quantity: Term, mass: Term) -> Solution:
@@ -185,18 +179,8 @@ def _hdi(case: Case, query: Call, quantity: Term, mass: Term) -> Solution:
     _check_level(case, mass)
     if not _has_table(case, quantity, mass):
         return _by_number(case, query)
-    chances, wanted = table(case, quantity), evaluate(mass, case.model.values)
-    likeliest = sorted(chances, key=chances.__getitem__, reverse=True)
-    short = sum(
-        not _at_least(total, wanted) for total in accumulate(map(chances.__getitem__, likeliest))
-    )
-    if short == len(likeliest):
-        raise ModelError(f"a mass of {mass} lies beyond the table of {quantity}")
-    chosen = set(likeliest[: short + 1])
-    rows = [place for place, value in enumerate(chances) if value in chosen]
-    if isinstance(likeliest[0], str) or rows[-1] - rows[0] >= len(rows):
-        raise ModelError(f"the likeliest values of {quantity} form no interval: {sorted(chosen)}")
-    return _pair(exactly(min(chosen)), exactly(max(chosen)))
+    low, high, verdict = table(case, quantity).hdi(_number(case, mass))
+    return _pair(read_off(low, verdict), read_off(high, verdict))
 
 
 def _formula(derive: Callable[[Derivation, Term], Derived]) -> Callable[..., Solution]:
@@ -226,13 +210,13 @@ def _rbur(case: Case, query: Call, quantity: Term, at: Term, reference: Term) ->
         found = case.once(query, lambda model: rbur.ratio(model, variable, at, reference))
         if not case.failing(found):
             return by_formula(case, found)
-    needs_values(case, Prob(case.model.data), at, reference)
+    case.needs_values(Prob(case.model.data), at, reference)
     return by_quadrature(case, query)
 
 
 def _bound(case: Case, query: Call, quantity: Term, reference: Term, level: Term) -> Solution:
     case.derivation.parameter(quantity, "bound")
-    needs_values(case, Prob(case.model.data), reference, level)
+    case.needs_values(Prob(case.model.data), reference, level)
     return by_quadrature(case, query)
 
 

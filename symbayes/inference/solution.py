@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from fractions import Fraction
 from functools import cache
 from typing import Any
 
@@ -14,6 +15,7 @@ from symbayes.errors import ModelError
 from symbayes.inference.case import Case
 from symbayes.inference.derived import Derived
 from symbayes.logic.finite import tables
+from symbayes.logic.finite.summation import rational
 from symbayes.logic.probability import Impossible
 from symbayes.logic.theorem import at_values, by_summation
 from symbayes.numeric.precise import decimal
@@ -28,6 +30,7 @@ from symbayes.terms.substitution import randoms
 from symbayes.terms.tree import Law, Sym, Term
 
 FLOAT_DIGITS = 16  # quadrature works in floats
+SPARE_DIGITS = (20, 40, 120, 400, 1000)  # against cancelling in sums of rounded weights
 LONG = 150  # a longer result is not written out with its values
 
 Formula = Callable[[], Derived | None]
@@ -56,13 +59,14 @@ class Solution:
         return Solution(weakest((self.verdict, other.verdict)), digits, value=value)
 
 
-def exactly(value: Any) -> Solution:
-    """A number or a word that was read off an exact table."""
+def read_off(value: Any, verdict: Verdict) -> Solution:
+    """A number or a word from a table."""
     if isinstance(value, str):
-        return Solution(Verdict.PROVED, lambda _: value, value=lambda: t.Text(value))
-    return Solution(
-        Verdict.PROVED, lambda d: decimal(t.term(value), {}, d), value=lambda: t.term(value)
-    )
+        return Solution(verdict, lambda _: value, value=lambda: t.Text(value))
+    if isinstance(value, int | Fraction):
+        exact = t.term(value)
+        return Solution(verdict, lambda count: decimal(exact, {}, count), value=lambda: exact)
+    return Solution(Verdict.NUMERIC, lambda n: decimal(t.term(rational(value)), {}, min(n, 25)))
 
 
 def by_formula(case: Case, found: Derived) -> Solution:
@@ -105,7 +109,13 @@ def by_tables(case: Case, query: Term, formula: Formula) -> Solution:
     except tables.Inexact:
 
         def digits(count: int) -> Any:
-            return decimal(Sym("x"), {"x": case.summation(count + 20).value(query)}, count)
+            found = Fraction(0)
+            for spare in SPARE_DIGITS:
+                before, found = found, rational(case.summation(count + spare).value(query))
+                steady = abs(found - before) * 10 ** (count + 3) < abs(found)
+                if steady or isinstance(query, t.Prob) or getattr(query, "kind", "") == "P":
+                    return decimal(t.term(found), {}, count)
+            return decimal(t.ZERO, {}, count)  # as in any evaluation, what still cancels is 0
 
         def closed_form() -> Term | None:
             found = formula()

@@ -315,6 +315,12 @@ class Calc:
         if possible(Claim(t.ZERO, "=", t.ZERO), search=False).verdict != Verdict.PROVED:
             raise ModelError("no values were found at which that and the other hypotheses all hold")
         board.judge.conditions = self._chain.board.judge.conditions
+        # A hypothesis may tie a factor that was dropped to the variable.
+        for step in self._chain.steps if added else ():
+            was_sound = step.claim.relation == "∝" and step.judgement.verdict.confirmed
+            if was_sound and not board.assuming().judge(step.claim).verdict.confirmed:
+                claim = step.claim
+                raise ModelError(f"then {claim.left} ∝ {claim.right} would no longer hold")
         return self._copy(board)
 
     def _push(

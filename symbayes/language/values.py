@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from fractions import Fraction
+from graphlib import CycleError, TopologicalSorter
 from typing import Any
 
 import numpy as np
@@ -85,6 +86,10 @@ def given(
             raise model.error(f"{name}: {error.cause}") from None
     # What followed from earlier values follows again, so that new data may have a new size.
     stated = {name: value for name, value in model.values.items() if name in model.lines} | new
+    try:
+        TopologicalSorter({n: x.free for n, x in stated.items() if isinstance(x, Term)}).prepare()
+    except CycleError as circle:
+        raise model.error(f"the value of {circle.args[1][0]} depends on itself") from None
     model = replace(
         model,
         values=stated,
@@ -133,7 +138,7 @@ def _with_consequences(model: Declaration) -> dict[str, Any]:
 def known(term: Term, values: Mapping[str, Any]) -> bool:
     """Whether the values leave no symbol in the term."""
     return all(
-        name in values and not (isinstance(values[name], Term) and values[name].free)
+        name in values and (not isinstance(values[name], Term) or known(values[name], values))
         for name in term.free
     )
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -9,6 +10,7 @@ from symbayes.logic.form import ONE, Form, power_of, written
 from symbayes.logic.signs import NEGATIVE, NULL, POSITIVE
 from symbayes.terms import functions as f
 from symbayes.terms import tree as t
+from symbayes.terms.evaluate import Undefined
 from symbayes.terms.family import inside
 from symbayes.terms.substitution import substitute
 from symbayes.terms.tree import Bind, Call, Range, Sym, Term
@@ -24,7 +26,10 @@ def at_a_point(scope: Scope, inner: Scope, bind: Bind, integrand: Form) -> Form 
         if isinstance(base, Call) and base.name == "delta" and integrand.powers[base] == ONE:
             function, value = base.args
             for inverse in scope.theory.search.inverses(function, x, Sym("#z")):
-                if found := _inverted(scope, inner, bind, function, inverse, value):
+                found = None
+                with suppress(Undefined):  # of a guess, not of the integral
+                    found = _inverted(scope, inner, bind, function, inverse, value)
+                if found:
                     point, there = found
                     slope = f.absolute(inner.simplified(t.Derivative(function, x, x)))
                     density = written(integrand / power_of(base)) / slope
@@ -49,7 +54,8 @@ def _inverted(
     )
     signed = {POSITIVE: [value > 0], NEGATIVE: [value < 0]}.get(inner.sign(function), [])
     there = f.both(*signed, needs, *inside(point, bind.domain, False))
-    misses = scope.given(there).form(substitute(function, {x.name: point}) - value)
+    back = substitute(function, {x.name: point})
+    misses = scope.form(f.choose(there, back - value, 0))
     return None if misses or inner.sign(t.Derivative(function, x, x)) & NULL else (point, there)
 
 

@@ -171,6 +171,7 @@ def at_values(term: Term, conditions: Iterable[Term], values: Mapping[str, Any])
 
 
 def by_summation(summation: Summation, query: Term) -> Theorem:
+    assert summation.digits is None  # or it would round
     return Theorem(
         Claim(query, "=", fold(summation.numbers(query), summation.values)), (), (), (), _SEAL
     )

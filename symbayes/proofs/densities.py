@@ -91,9 +91,15 @@ def find_law(
                     for a, b in ends
                 ):
                     return law, shift
-                if shift == t.ZERO:
+                own = family.domain(law.args)
+                if shift == t.ZERO and trial.decide(_within(domain, own)):
                     return TRUNCATED(law, *domain.children()), shift
     return None
+
+
+def _within(part: Term, whole: Term) -> Term:
+    (low, high), (least, most) = part.children(), whole.children()
+    return f.both(*(a <= b for a, b in ((least, low), (high, most)) if a != b))
 
 
 def _narrowed(scope: Scope, x: Sym, domain: Term, test: Term) -> Term:

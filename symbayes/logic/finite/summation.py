@@ -8,6 +8,8 @@ from itertools import product
 from math import prod
 from typing import Any
 
+from mpmath.libmp import to_rational
+
 from symbayes.logic.finite import tables
 from symbayes.logic.guards import pinned
 from symbayes.logic.probability import Impossible, drawn
@@ -38,9 +40,20 @@ def is_finite(joint: Joint, query: Term) -> bool:
                 bounded = isinstance(domain, t.Range | t.Array) and not domain.has("inf")
                 if variable.name not in fixed and not (variable.discrete and bounded):
                     return False
-                if not variable.proper:
+                formula = variable.law.family.density(variable.law.args, variable.entry)
+                if (
+                    not variable.proper
+                    or formula.has("integral")
+                    or formula.has("sum")
+                    and formula.has("inf")
+                ):
                     return False
     return bool(nodes)
+
+
+def rational(number: Any) -> Fraction:
+    """A fraction, or the one that an mpf is."""
+    return Fraction(*to_rational(number._mpf_)) if hasattr(number, "_mpf_") else Fraction(number)
 
 
 class Summation:
@@ -76,9 +89,9 @@ class Summation:
             return self.numbers(self._unrolled(term))
         if not isinstance(term, Prob | Moment):
             return term.map(self.numbers)
-        if not isinstance(value := self.value(term), Fraction):
+        if not (isinstance(value := self.value(term), Fraction) or self.digits):
             raise tables.Inexact("the value is not rational")
-        return t.term(value)
+        return t.term(rational(value))
 
     def _unrolled(self, term: t.Bind | t.Derivative) -> Term:
         name = term.var.name
@@ -227,9 +240,12 @@ def _hull(
             return int(evaluate(term, values))
         parents = [key for key in known if key.free & term.free - values.keys()]
         linear = all(isinstance(n, t.Sym | t.Num | t.Add | t.Neg | t.Index) for n in term.walk())
-        if linear or not finite(term) or prod(len(known[key]) for key in parents) > MOST_CASES:
+        options = [known[key] for key in parents]
+        if linear:  # its extremes are at the corners
+            options = [[*x[:1], *x[-1:]] if isinstance(x, range) else x for x in options]
+        if not finite(term) or not 0 < prod(map(len, options)) <= MOST_CASES:
             return far
-        points = product(*(known[key] for key in parents))
+        points = product(*options)
         return int(extreme(evaluate(term, _placed(values, parents, point)) for point in points))
 
     return range(end(domain.low, min, -FAR), end(domain.high, max, FAR) + 1)

@@ -129,6 +129,8 @@ def to_sympy(term: Term) -> Any:
             return _entry(base, list(map(to_sympy, indices)), shape(term))
         case t.Array(items):
             rows = list(map(to_sympy, items))
+            if any(size.free for item in items for size in shape(item)):
+                return sympy.Tuple(*rows)  # whole samples
             return sympy.ImmutableMatrix([list(row) if row.is_Matrix else row for row in rows])
         case t.Rel(op, left, right):
             if isinstance(left, t.Text) and isinstance(right, t.Text):
