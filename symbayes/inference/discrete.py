@@ -37,6 +37,8 @@ def posterior(model: Derivation, variable: Variable) -> Derived:
     product = Prob(data, (slot,)) * Prob((slot,))
     chain.step("=", product, reasons.PRODUCT_RULE)
     write_out(chain)
+    if chain.current.has("integral"):
+        chain.apply(moves.integrate)
     joint = chain.current
     chain.restart(Prob(data)).step("=", Bind("sum", x, domain, product), reasons.TOTAL)
     chain.step("=", Bind("sum", x, domain, joint), reasons.DENSITIES)

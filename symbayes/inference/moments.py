@@ -16,7 +16,7 @@ from symbayes.proofs import moves, reasons
 from symbayes.proofs.chain import Chain
 from symbayes.proofs.densities import is_gaussian, normaliser
 from symbayes.proofs.neatness import neat
-from symbayes.proofs.style import readable, size
+from symbayes.proofs.style import Style, readable, size
 from symbayes.proofs.writing import formulas, forward, part
 from symbayes.terms import functions as f
 from symbayes.terms import tree as t
@@ -46,6 +46,8 @@ def derive(model: Derivation, query: Term) -> Derived:
     style, asked = model.asked_of_posterior(query)
     style, updated = replace(style, scope=style.scope.trial()), asked != query
     result = style(asked)
+    if updated and (parts := _by_parts(style, asked)) and 2 * size(parts) <= 3 * size(result):
+        result = parts
     conditions = tuple(style.scope.conditions) if updated else ()
     board = model.board.assuming(*map(style.condition, conditions))
     chain = Chain(board, query, lemmas=posteriors.lemmas(model, query) if updated else [])
@@ -70,6 +72,28 @@ def derive(model: Derivation, query: Term) -> Derived:
             result = ratio
     reason = reasons.SIMPLIFY if chain.steps else reasons.MOMENTS if updated else reasons.MARGINAL
     return _concluded(model, chain, result, reason, conditions)
+
+
+def _by_parts(style: Style, asked: Term) -> Term | None:
+    """The mean of a sum, or of a mixture, as a sum of means."""
+    match asked:
+        case Moment("E", (t.Add(parts),), given):
+            means = (Moment("E", (part,), given) for part in parts)
+            return t.add(*(_by_parts(style, mean) or style(mean) for mean in means))
+        case Moment("E", (t.Neg(x),), given):
+            return -style(Moment("E", (x,), given))
+        case Moment("E", (x,), ()) if (joint := style.scope.theory.joint) and (
+            v := joint.variable(x)
+        ):
+            if v.law.family is MIXTURE and v.law.free.isdisjoint(joint.variables):
+                weights, laws = (array.children() for array in v.law.args)
+                centres = (
+                    style(Bind(v.binder, v.symbol, v.domain, v.symbol * t.Density(law, v.symbol)))
+                    for law in laws
+                    if isinstance(law, Law)
+                )
+                return t.add(*(w * mean for w, mean in zip(weights, centres, strict=True)))
+    return None
 
 
 def _concluded(

@@ -151,6 +151,7 @@ class Chain:
         while linked := [h for h in stated if bears(h) and not h.free <= used]:
             used = used.union(*(h.free for h in linked))
         stated = [neat(h) for h in stated if bears(h)]
+        stated = [h for h in stated if h.free or is_probabilistic(h)]  # as w + (1 - w) == 1 is not
         stated = [h for h in stated if not (_is_unequal(h) and replace(h, op=">") in stated)]
         for name in reversed(list(names)):
             used |= names[name].free if name in used else set()

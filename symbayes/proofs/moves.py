@@ -72,7 +72,12 @@ def bayes(board: Board, term: Term, names: Names) -> Line | None:
                 for c, up in zip(node.given, below, strict=True)
                 if not randoms(c) <= sources and up & sources
             ]
-            data, rest = tuple(own), tuple(c for c in node.given if c not in own)
+            # Data that share no ancestor with the rest say nothing of it.
+            linked = set(sources)
+            for _ in below:
+                linked = linked.union(*(up for up in below if up & linked))
+            kept = (c for c, up in zip(node.given, below, strict=True) if up & linked)
+            data, rest = tuple(own), tuple(c for c in kept if c not in own)
             if not data or forward(joint, node.slots, node.given) is not None:
                 return None
         return Prob(data, (*node.slots, *rest)) * Prob(node.slots, rest) / Prob(data, rest)
@@ -247,7 +252,8 @@ def _front(constants: Term) -> Term:
     """Short constants share one bar; a product over the sample stands apart."""
     products = [x for x in t.factors(constants) if isinstance(x, Bind)]
     return t.mul(
-        one_fraction(t.mul(*(x for x in t.factors(constants) if x not in products))), *products
+        neat(one_fraction(t.mul(*(x for x in t.factors(constants) if x not in products)))),
+        *products,
     )
 
 
