@@ -248,3 +248,11 @@ def test_values_that_are_formulas_are_checked(values, words):
 def test_a_whole_sample_may_be_the_sufficient_statistic():
     model = sb.model("p ~ Dirichlet(a); y ~ Multinomial(n, p); observe y")
     assert list(map(str, model.ask("sufficient(p)").exact)) == ["y"]
+
+
+def test_a_condition_of_two_terms_is_not_one_of_their_difference():
+    # Both sides exist at a = -1/2, with opposite signs.
+    left = "abs(a)*integral(x^(a - 1)*(exp(-x) - exp(-2*x)) for x in 0..inf)"
+    with pytest.raises(AssertionError):
+        sb.verify(left, "Gamma(a + 1)*(1 - 2^(-a))")
+    assert sb.verify(left, "Gamma(a + 1)*(1 - 2^(-a))", "a > 0").verdict == "proved"

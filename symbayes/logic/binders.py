@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import replace
+from functools import reduce
+from operator import or_
 from typing import TYPE_CHECKING
 
 from symbayes.logic import axioms, change, conditions, products
@@ -20,7 +22,7 @@ from symbayes.logic.form import (
 )
 from symbayes.logic.guards import guards, unguarded
 from symbayes.logic.matrix import contraction
-from symbayes.logic.signs import NEGATIVE, NONNEGATIVE, NULL, POSITIVE, is_integer, within
+from symbayes.logic.signs import NEGATIVE, NONNEGATIVE, NONZERO, NULL, POSITIVE, is_integer, within
 from symbayes.terms import functions as f
 from symbayes.terms import tree as t
 from symbayes.terms.family import finite, inside
@@ -156,8 +158,11 @@ def _closed(scope: Scope, inner: Scope, bind: Bind, summand: Form) -> Form | Non
     if len(terms) > 1 or terms[0][1] != summand:
 
         def by_terms(outer: Scope) -> Form:
-            parts = ((c, replace(bind, body=written(rest))) for c, rest in terms)
-            return add(taken_out(outer, bind, c) * outer.form(part) for c, part in parts)
+            parts = [(c, replace(bind, body=written(rest))) for c, rest in terms]
+            total = add(taken_out(outer, bind, c) * outer.form(part) for c, part in parts)
+            if not is_finite and outer.conditions and _may_cancel(scope, inner, terms, parts):
+                raise Unknown("the terms need a condition that their sum may not")
+            return total
 
         # A sum of integrals may diverge where the integral of the sum does not.
         return by_terms(scope) if is_finite else axioms.attempt(scope, by_terms)
@@ -166,6 +171,18 @@ def _closed(scope: Scope, inner: Scope, bind: Bind, summand: Form) -> Form | Non
     found = contraction.summed_scalar(scope, inner, bind, summand)
     found = _swapped(scope, bind, summand) if found is None else found
     return scope.atom(atom(scope, bind, written(summand))) if found is None else found
+
+
+def _may_cancel(
+    scope: Scope, inner: Scope, terms: list[tuple[Form, Form]], parts: list[tuple[Form, Bind]]
+) -> bool:
+    """Whether two terms diverge at the same place, with signs that may differ."""
+    signs: dict[Term, list[int]] = {}
+    for (constant, rest), (_, part) in zip(terms, parts, strict=True):
+        (trial := scope.trial()).form(part)
+        for condition in trial.conditions:
+            signs.setdefault(condition, []).append(inner.signs(constant * rest))
+    return any(len(each) > 1 and within(NONZERO, reduce(or_, each)) for each in signs.values())
 
 
 def _split(monomial: Form, name: str) -> tuple[Form, Form]:

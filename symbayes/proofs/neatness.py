@@ -112,7 +112,7 @@ def _fraction(top: Term, bottom: Term) -> Term:
         if isinstance(factor, t.Div) and not shape(top):
             above, factor = [*t.factors(factor.bottom), *above], factor.top
         below += t.factors(factor)
-    for factor in [x for x in below if x.free and not shape(x)]:
+    for factor in [x for x in below if not (shape(x) or _is_arithmetic(x, decimals=True))]:
         if factor in above:
             above.remove(factor)
             below.remove(factor)
