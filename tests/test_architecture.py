@@ -38,7 +38,7 @@ def test_a_layer_imports_only_from_those_before_it():
         for layer, name in imports()
         if LAYERS.index(name.split(".")[1]) > LAYERS.index(layer)
     }
-    assert upward == {("api", "symbayes.handouts.figures.plot")}  # for Distribution.plot
+    assert upward == set()
 
 
 @pytest.mark.parametrize(

@@ -15,11 +15,11 @@ import pytest
 from click.testing import CliRunner
 
 import symbayes as sb
+from symbayes.api.densities import density
 from symbayes.cli import main
 from symbayes.errors import ModelError
 from symbayes.handouts import appendix, output, slides
 from symbayes.handouts.build import build
-from symbayes.handouts.densities import density
 from symbayes.handouts.numbers import rounded
 from symbayes.handouts.options import Options
 from symbayes.handouts.pdf import complaint

@@ -87,7 +87,7 @@ class Distribution:
 
     def plot(self, ax: Any = None) -> Any:
         """Draws it on a matplotlib Axes, and returns that."""
-        from symbayes.handouts.figures import plot
+        from symbayes.api.plots import plot
 
         return plot(self, ax)
 

@@ -161,7 +161,7 @@ def _may_write(plot: Path) -> None:
 def _draw(
     curve: Curve, x: Any, logs: Any, drawn: Any, levels: tuple[float, ...], plot: Path
 ) -> None:
-    from symbayes.handouts import drawing
+    from symbayes.api import drawing
     from symbayes.terms.latex import latex
 
     series = [drawing.Series("line", x, logs)]

@@ -10,8 +10,8 @@ from typing import Any
 
 import numpy as np
 
+from symbayes.api.densities import density
 from symbayes.errors import ModelError
-from symbayes.handouts.densities import density
 from symbayes.handouts.formulas import Formulas
 from symbayes.handouts.hypotheses import compact
 from symbayes.handouts.markup import Raw

@@ -9,8 +9,9 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from symbayes.api import drawing
 from symbayes.errors import ModelError, suggestion
-from symbayes.handouts import drawing, formats, pdf
+from symbayes.handouts import formats, pdf
 from symbayes.handouts.draws import Rejected
 from symbayes.handouts.options import Options
 from symbayes.handouts.output import staged

@@ -1,4 +1,4 @@
-"""The words of a template that draw, and `plot`, which notebooks and the shell use too."""
+"""The words of a template that draw."""
 
 import re
 from collections.abc import Callable, Sequence
@@ -7,83 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from symbayes import api
+from symbayes.api import drawing
+from symbayes.api.drawing import Panel, Series
+from symbayes.api.plots import grid, heights_of, series_of
 from symbayes.errors import ModelError
-from symbayes.handouts import drawing
-from symbayes.handouts.densities import density
-from symbayes.handouts.drawing import Panel, Series
 from symbayes.handouts.markup import Raw
 from symbayes.handouts.page import Page
 from symbayes.handouts.subjects import Distribution, Model
-from symbayes.terms.notation import Notation
 
-POINTS = 240  # of a curve
-FEW = 12  # bars, which are all drawn
 CLOUD = 1500  # draws in a scatter plot
-
-
-def plot(distribution: api.Distribution, ax: Any = None) -> Any:
-    """Draws on `ax`, by default the current axes, and returns it."""
-    if ax is None:
-        from matplotlib import pyplot
-
-        ax = pyplot.gca()
-    series = _series([distribution], [""])
-    kind = "probability" if distribution.discrete else "density"
-    name = f"${Notation().name(distribution.name)}$"
-    drawing.draw(Panel(tuple(series), name, kind, heights=_heights(series)), ax)
-    return ax
-
-
-def _grid(low: float, high: float, log: bool) -> Any:
-    """The ends are left out: a density may be infinite there."""
-    if log:
-        return np.geomspace(low, high, 4 * POINTS + 1)[1::4]
-    return low + (high - low) * np.linspace(1e-4, 1 - 1e-4, POINTS)
-
-
-def _series(
-    distributions: Sequence[api.Distribution],
-    labels: Sequence[str],
-    over: Sequence[float] = (),
-    log: bool = False,
-) -> list[Series]:
-    if all(each.discrete for each in distributions):
-        tables = [each.table() for each in distributions]
-        values = list(dict.fromkeys(value for table in tables for value in table))
-        values = [v for v in values if over[0] <= v <= over[1]] if over else _seen(values, tables)
-        masses = [[float(table.get(value, 0)) for value in values] for table in tables]
-        return [Series("bars", values, *pair) for pair in zip(masses, labels, strict=True)]
-    if any(each.discrete for each in distributions):
-        raise ModelError("probabilities and densities cannot share a panel")
-    spans = [over] if over else [each.span() for each in distributions]
-    low, high = min(float(s[0]) for s in spans), max(float(s[1]) for s in spans)
-    if log and low <= 0:
-        raise ModelError("a logarithmic axis needs positive ends: over=[low, high]")
-    # A narrow peak has points of its own beside a broad curve.
-    x = np.unique(
-        np.concatenate([_grid(float(a), float(b), log) for a, b in (*spans, (low, high))])
-    )
-    kind = "area" if len(distributions) == 1 else "line"
-    pairs = zip(distributions, labels, strict=True)
-    return [Series(kind, x, density(each, x), label) for each, label in pairs]
-
-
-def _seen(values: list[Any], tables: Sequence[dict[Any, Any]]) -> list[Any]:
-    """Without the far ends of a long run of numbers, where no bar would show."""
-    if len(values) <= FEW or any(isinstance(value, str) for value in values):
-        return values
-    least = max(float(mass) for table in tables for mass in table.values()) / 1000
-    seen = [value for table in tables for value, mass in table.items() if float(mass) >= least]
-    low, high = min(seen), max(seen)
-    return [value for value in values if low <= value <= high]
-
-
-def _heights(series: Sequence[Series]) -> tuple[float, float | None]:
-    """From 0, and not as far as a pole at one end would take it."""
-    curves = [each.y for each in series if each.kind != "bars"]
-    inner = max((np.nanmax(y[2:-2]) for y in curves), default=0)
-    return 0, 1.1 * inner if any(np.nanmax(y) > 1.5 * inner for y in curves) else None
 
 
 @dataclass
@@ -121,11 +53,11 @@ class Figures:
                 self.page.rely(each)
         stages = [self._word("prior" if each.prior else "posterior") for each in distributions]
         named = self._labels(labels or [s * (len(stages) > 1) for s in stages], len(stages))
-        series = _series([each.source for each in distributions], named, over, "x" in log)
+        series = series_of([each.source for each in distributions], named, over, "x" in log)
         first = distributions[0]
         kind = self._word("probability" if first.discrete else "density")
         top = max(np.nanmax(each.y) for each in series)
-        heights = (top * 1e-5, top * 2) if "y" in log else _heights(series)
+        heights = (top * 1e-5, top * 2) if "y" in log else heights_of(series)
         name = self._name(first.name)
         return Panel(tuple(series), name, kind, self._label(title), log, heights=heights)
 
@@ -153,7 +85,7 @@ class Figures:
             Series("area", after.x, after.y, after.label),
             Series("line", after.x, scaled, self._word("likelihood (scaled)")),
         )
-        return Panel(series, panel.x, panel.y, panel.title, heights=_heights(series))
+        return Panel(series, panel.x, panel.y, panel.title, heights=heights_of(series))
 
     def histogram(self, model: Model, name: str, title: str = "") -> Panel:
         """Of a model's data; or, for an unknown, of Monte Carlo draws."""
@@ -198,7 +130,7 @@ class Figures:
         named = self._labels(labels or [""] * len(models), len(models))
         curves = [Curve(model.declaration, name, float(reference)) for model in models]
         low, high = map(float, over or curves[0].span(min(LEVELS) - 1))
-        x = _grid(low, high, "x" in log)[::3]
+        x = grid(low, high, "x" in log)[::3]
         if draws:
             series = [Series("reference", x, curves[0].log(x)[0], self._word("quadrature"))]
             for place, (model, label) in enumerate(zip(models, named, strict=True)):

@@ -8,7 +8,7 @@ from fractions import Fraction
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from symbayes.handouts.drawing import Panel
+from symbayes.api.drawing import Panel
 from symbayes.handouts.draws import Draws
 from symbayes.handouts.markup import Markup, Raw
 from symbayes.handouts.numbers import exactly

@@ -1,4 +1,4 @@
-"""The density that a page draws and checks: that of its derived formula, where it has one."""
+"""The density that a plot draws: that of its derived formula, where it has one."""
 
 from contextlib import suppress
 from fractions import Fraction
@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from symbayes import api
+from symbayes.api.distribution import Distribution
 from symbayes.errors import ModelError
 from symbayes.proofs.display import conclusion, hypotheses
 from symbayes.terms.evaluate import evaluate, fold, holds
@@ -16,7 +16,7 @@ from symbayes.terms.tree import Moment, Prob, Random, equal
 DIGITS = 8
 
 
-def density(distribution: api.Distribution, points: Any) -> Any:
+def density(distribution: Distribution, points: Any) -> Any:
     """Quadrature over other unknowns costs a hundred times as much at each point."""
     points = np.asarray(points, float)
     found = np.full(points.shape, np.nan)
@@ -28,7 +28,7 @@ def density(distribution: api.Distribution, points: Any) -> Any:
     return found
 
 
-def _by_formula(distribution: api.Distribution, points: Any) -> Any:
+def _by_formula(distribution: Distribution, points: Any) -> Any:
     """NaN where its hypotheses fail."""
     proof, quantity = distribution.proof, distribution.quantity
     last, values = conclusion(proof), distribution.model.declaration.values
