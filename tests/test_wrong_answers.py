@@ -1,5 +1,6 @@
 """Questions near an edge, where a plausible answer is a wrong one."""
 
+from contextlib import nullcontext
 from fractions import Fraction
 from math import exp, log, pi, sqrt
 
@@ -256,3 +257,60 @@ def test_a_condition_of_two_terms_is_not_one_of_their_difference():
     with pytest.raises(AssertionError):
         sb.verify(left, "Gamma(a + 1)*(1 - 2^(-a))")
     assert sb.verify(left, "Gamma(a + 1)*(1 - 2^(-a))", "a > 0").verdict == "proved"
+
+
+@pytest.mark.parametrize(
+    ("left", "right", "assumed", "true"),
+    [
+        ("transpose(A)", "A", (), False),
+        ("transpose(A + C)", "A + C", "det(A) > 0", False),
+        ("trace(S^(1/2))^2", "trace(S)", "posdef(S)", False),
+        ("det(A)*det(C)", "det(A@C)", (), True),
+        ("transpose(S)", "S", "posdef(S)", True),
+    ],
+)
+def test_a_letter_has_one_shape_in_a_claim(left, right, assumed, true):
+    with nullcontext() if true else pytest.raises(AssertionError):
+        sb.verify(left, right, assumed)
+
+
+def test_a_matrix_stays_one_from_line_to_line():
+    with pytest.raises(sb.ModelError, match="does not follow"):
+        sb.calc("transpose(A)").eq("A")
+
+
+def test_a_kernel_is_not_set_equal_to_its_density():
+    model = sb.model("r ~ Gamma(2, rate=1); z ~ Poisson(r); observe z > 2")
+    assert "conditional(r) ∝" in str(model.ask("conditional(r)"))
+
+
+def test_data_that_bound_an_unknown_are_sufficient_too():
+    model = sb.model(
+        "x ~ Gamma(2, rate=1); r ~ Uniform(0, x); y ~ Poisson(r); observe x; observe y"
+    )
+    assert str(model.ask("sufficient(r)").value) == "[x, y]"
+
+
+def test_a_variance_shrinks_towards_its_prior_mean():
+    text = "v ~ InverseGamma(3, scale=4); y[i] ~ Normal(0, var=v) for i in 1..n; observe y = [1, 3]"
+    answer = sb.model(text).ask("shrinkage(v)")
+    assert (answer.verdict, answer.rational) == ("proved", Fraction(4 + 10 // 2, 3 + 2 // 2 - 1))
+
+
+def test_a_tail_of_a_kernel_needs_less_than_its_law():
+    def moment(power):
+        return integrate.quad(lambda x: x ** (power - 2) * exp(-x), 3, 60)[0]
+
+    text = "x ~ Gamma(2, rate=1); y[i] ~ Uniform(0, x) for i in 1..n; observe y = [1, 2, 3]"
+    assert float(sb.model(text).ask("E[x]")) == pytest.approx(moment(1) / moment(0))
+
+
+def test_a_condition_that_rarely_holds_is_not_ruled_out():
+    text = "p ~ Beta(1, 1); y[i] ~ Bernoulli(p) for i in 1..n; observe y; n = 10"
+    assert sb.model(text).ask("E[p^-9]").verdict == "proved"
+
+
+def test_a_share_of_counts_shrinks():
+    text = "p ~ Dirichlet(a); y ~ Multinomial(N, p); observe y = [5, 0, 3]; a = [1, 2, 2]; N = 8"
+    answer = sb.model(text).ask("shrinkage(p[1])")
+    assert (answer.verdict, answer.rational) == ("proved", Fraction(5 + 1, 8 + 5))

@@ -23,7 +23,7 @@ from symbayes.terms.evaluate import evaluate
 from symbayes.terms.latex import RELATIONS, latex
 from symbayes.terms.tree import Law, Term
 
-KERNELS = ("conditional", "jeffreys")  # queries whose formula lacks its constant factor
+KERNELS = ("conditional", "jeffreys", "sequential")  # their formulas lack a constant factor
 MOST_PARTS, MOST_BITS = 150, 400  # of an exact value that is printed beside its decimal
 
 
@@ -92,13 +92,14 @@ class Answer:
         value, parts = self.value, list[tuple[str, Term]]()
         if value and value.free and self._derived:
             value = self._derived.shown(self.solution.values)
+        kernel = isinstance(self.asked, t.Call) and self.asked.name in KERNELS
+        relation = "~" if isinstance(value, Law) else "∝" if kernel else "="
         if value and (value.free or _is_short(value)):
-            kernel = isinstance(self.asked, t.Call) and self.asked.name in KERNELS
-            parts.append(("~" if isinstance(value, Law) else "∝" if kernel else "=", value))
+            parts.append((relation, value))
         if not (parts and (isinstance(value, t.Text | Law) or _is_whole(parts[0][1]))):
             with suppress(ModelError):  # values are lacking
                 parts.append(("≈", _rounded(self.decimal(digits), digits)))
-        return parts or [("=", value or self.term or self.asked)]
+        return parts or [(relation, value or self.term or self.asked)]
 
     def line(self, digits: int = 6) -> str:
         shown = "".join(f" {relation} {term}" for relation, term in self.statement(digits))

@@ -18,8 +18,9 @@ from symbayes.language.model import Declaration
 from symbayes.language.values import broken, known
 from symbayes.logic.axioms import Diverges
 from symbayes.logic.finite.summation import Summation
+from symbayes.logic.form import Unknown
 from symbayes.logic.probability import Impossible
-from symbayes.numeric.points import witness
+from symbayes.proofs.hypotheses import scope_of
 from symbayes.terms import tree as t
 from symbayes.terms.evaluate import TooLarge, Undefined, fold, holds
 from symbayes.terms.family import Joint
@@ -43,9 +44,9 @@ class Case:
             if condition.free & model.joint.variables.keys() and (why := broken(constraint, model)):
                 cause = f"a parameter of {variable.law} is out of range: it needs {condition}"
                 raise model.error(f"{cause}, and so {why}", variable.line)
-        if any(
-            isinstance(x, Term) and x.free for x in model.values.values()
-        ) and not self._can_hold(()):
+        if any(isinstance(x, Term) and x.free for x in model.values.values()) and self._first_false(
+            ()
+        ):
             raise model.error(
                 "the values that are formulas leave a parameter or the data out of range"
             )
@@ -101,29 +102,25 @@ class Case:
         return self.ruled_out(found) if self.model.values else None
 
     def ruled_out(self, found: Derived) -> Term | None:
-        """A condition that cannot hold, whatever values the other symbols are given."""
-        meant = {c: found.unfolded(c) for c in found.conditions}
-        undecided = [c for c in meant if not known(meant[c], self.model.values)]
-        if (
-            not undecided
-            or self._can_hold(map(meant.__getitem__, undecided))
-            or not self._can_hold(())
-        ):
-            return None
-        counts = range(1, len(undecided) + 1)
-        last = next(n for n in counts if not self._can_hold(meant[c] for c in undecided[:n]))
-        return undecided[last - 1]
+        """A condition that is false whatever values the other symbols are given."""
+        meant = {found.unfolded(condition): condition for condition in found.conditions}
+        undecided = [condition for condition in meant if not known(condition, self.model.values)]
+        false = self._first_false(undecided) if undecided else None
+        return meant.get(false) if false else None
 
-    def _can_hold(self, conditions: Iterable[Term]) -> bool:
-        """With the model's hypotheses, at its values."""
-        values, added = self.model.values, tuple(conditions)
-        stated = (c for c in self.derivation.hypotheses if not known(c, values))
-        try:
-            return witness(fold(condition, values) for condition in (*stated, *added)) is not None
-        except Undefined:
-            return False
-        except TooLarge:
-            return True
+    def _first_false(self, conditions: Iterable[Term]) -> Term | None:
+        """Of the model's hypotheses and then these, at its values; each given those before it."""
+        model = self.model
+        single = {n: value for n, value in self.numbers.items() if not isinstance(value, t.Array)}
+        stated = (c for c in self.derivation.hypotheses if not known(c, model.values))
+        scope = scope_of([])
+        for condition in (*stated, *conditions):
+            with suppress(Unknown, TooLarge):
+                try:
+                    scope.require(substitute(condition, single))
+                except Undefined:
+                    return condition
+        return None
 
     @cached_property
     def numbers(self) -> dict[str, Term]:

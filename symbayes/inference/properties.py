@@ -76,7 +76,7 @@ def sufficient(model: Derivation, quantity: Term) -> Derived:
         elif term.free & observed:
             yield term
 
-    pieces = []
+    pieces = [model.board.scope.form(end) for end in variable.domain.children() if end.free]
     for base, exponent in form.powers.items():
         moving = bool(free(base) & unknown)
         terms = [term for term in expanded(exponent) if moving or term.free & unknown]

@@ -9,6 +9,7 @@ from symbayes.inference import moments, posteriors
 from symbayes.inference.derivation import Derivation
 from symbayes.inference.derived import Derived
 from symbayes.logic.form import Form, add, expanded
+from symbayes.logic.signs import POSITIVE
 from symbayes.proofs import reasons
 from symbayes.proofs.chain import Chain
 from symbayes.terms import tree as t
@@ -28,6 +29,8 @@ def shrinkage(model: Derivation, quantity: Term) -> Derived:
     if parts is None:
         cause = "is not a weighted average of the prior mean and an estimate from the data"
         raise ModelError(f"the posterior mean of {quantity}, {mean.term}, {cause}")
+    if not style.scope.signs(parts[2]) & POSITIVE:
+        parts = (-parts[0], -parts[1], -parts[2], -parts[3])  # the normal form's sign is arbitrary
     seen, believed, count, weight = map(style.form, parts)
     whole, centre = weight + count, style.form(prior)
     shares = count / whole, weight / whole
@@ -55,7 +58,7 @@ def _parts(model: Derivation, mean: Form, prior: Form) -> tuple[Form, Form, Form
     top = Form(mean.coefficient, above)
     bottom = top / mean
     observed = [v for v in model.joint.variables.values() if v.name in model.model.observed]
-    data = frozenset().union(*(variable.symbol.free for variable in observed))
+    data = {v.name for v in observed}.union(*(n.free for v in observed for _, n in v.plates))
     own = frozenset().union(*(variable.law.free for variable in model.parameters)) - model.fitted
     own -= frozenset().union(*(variable.factor.free for variable in observed))
     # A bare number, like the 1 of (a + 1)/(b + y), may be the data's or the prior's.

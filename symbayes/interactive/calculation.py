@@ -20,7 +20,7 @@ from symbayes.proofs.proof import Judgement, Proof, Reason, Rejected, Step
 from symbayes.proofs.style import size
 from symbayes.terms import tree as t
 from symbayes.terms.claim import Claim, Verdict
-from symbayes.terms.shapes import shape
+from symbayes.terms.shapes import matrices_in, shape
 from symbayes.terms.substitution import randoms, spelt_out, substitute
 from symbayes.terms.tree import Law, Prob, Sym, Term
 
@@ -55,6 +55,11 @@ def calc(
     return Calc(start, goal, assume, variable, None)
 
 
+def _matrices(*terms: Term) -> dict[str, Term]:
+    """A letter that one formula shows to be a matrix is one in the next."""
+    return {matrix.name: matrix for matrix in matrices_in(*terms)}
+
+
 @dataclass(frozen=True)
 class _State:
     chain: Chain
@@ -76,9 +81,10 @@ class Calc:
         model: Model | None,
     ) -> None:
         self.model, self._declaration = model, model.declaration if model else None
-        self.start = formulas.read(start, self._declaration, {})
-        self.goal = None if goal is None else formulas.read(goal, self._declaration, {})
         assumed = () if assume is None else formulas.conditions(assume, self._declaration, {})
+        self.start = formulas.read(start, self._declaration, _matrices(*assumed))
+        shown = _matrices(*assumed, self.start)
+        self.goal = None if goal is None else formulas.read(goal, self._declaration, shown)
         slots = self.start.slots if isinstance(self.start, Prob) and self.start.given else ()
         values = {slot.right for slot in slots if isinstance(slot, t.Rel)}
         variables = [variable] if variable else [x.name for x in values if isinstance(x, Sym)]
@@ -289,7 +295,8 @@ class Calc:
         return self.goal is None or bare(self.goal) in reached
 
     def _read(self, formula: Formula) -> Term:
-        return formulas.read(formula, self._declaration, self._state.names)
+        shown = _matrices(*self._state.assumed, self.start, self._chain.current)
+        return formulas.read(formula, self._declaration, shown | self._state.names)
 
     def _copy(self, board: Board | None = None) -> Chain:
         """With a judge of its own, so that a line that is undone leaves no conditions."""

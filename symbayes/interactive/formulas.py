@@ -34,7 +34,7 @@ def read(formula: Formula, model: Declaration | None, names: Mapping[str, Term])
 
         term = rewrite(read_latex(formula, known), queries.once)
     else:
-        term = queries.expression(formula, known)
+        term = queries.expression(formula, known, [x for x in symbols.values() if x.shape])
     for node in term.walk() if model else ():
         if isinstance(node, t.Moment) and not any(map(randoms, node.args)):
             for name in sorted(node.free - symbols.keys()):

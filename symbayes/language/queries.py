@@ -1,6 +1,6 @@
 """Expressions and queries, read against a model."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 
 from symbayes.errors import ModelError, suggestion
@@ -12,7 +12,7 @@ from symbayes.language.syntax import formula
 from symbayes.terms import tree as t
 from symbayes.terms.shapes import shape
 from symbayes.terms.substitution import randoms, rewrite
-from symbayes.terms.tree import Call, Term
+from symbayes.terms.tree import Call, Sym, Term
 
 # What follows the variable in each query.
 QUERIES = {
@@ -35,9 +35,18 @@ OTHERWISE = {"mean": "E[{}]", "var": "Var[{}]", "median": "quantile({}, 0.5)", "
 OTHERWISE |= dict.fromkeys(("sd", "SD", "std"), "sqrt(Var[{}])")
 
 
-def expression(text: str, model: Declaration | None = None) -> Term:
-    """A formula or a condition. In E, Var, Cov and P the model's data are given."""
-    return _resolved(formula(text), model, Reader.any)
+def expression(text: str, model: Declaration | None = None, arrays: Iterable[Sym] = ()) -> Term:
+    """A formula or a condition. In E, Var, Cov and P the model's data are given.
+
+    `arrays` are those that the formulas around it have shown.
+    """
+    return _resolved(formula(text), model, Reader.any, arrays)
+
+
+def sides(left: str, right: str, model: Declaration | None, arrays: Iterable[Sym]) -> list[Term]:
+    """Each shows the shapes of the other's letters."""
+    whole = _resolved(t.equal(formula(left), formula(right)), model, Reader.any, arrays)
+    return list(whole.children())
 
 
 def condition(raw: Term, model: Declaration) -> Term:
@@ -99,8 +108,13 @@ def _known(term: Term, model: Declaration) -> Term:
     return term
 
 
-def _resolved(raw: Term, model: Declaration | None, read: Callable[[Reader, Term], Term]) -> Term:
-    symbols = model.symbols if model else {}
+def _resolved(
+    raw: Term,
+    model: Declaration | None,
+    read: Callable[[Reader, Term], Term],
+    arrays: Iterable[Sym] = (),
+) -> Term:
+    symbols = {array.name: array for array in arrays} | dict(model.symbols if model else {})
     reader = Reader(data=())
     if model:
         variables = {*model.joint.variables, *model.joint.derived}

@@ -99,6 +99,9 @@ class Sizes:
             case Call("@", parts):
                 return self._chained(parts, wanted, loops)
             case Call("transpose", (inner,)):
+                if wanted is None and self.guess and inner.free.isdisjoint(self.shapes):
+                    columns = self.size((term, 0)) if _capital(inner) else ONE
+                    wanted = (columns, self.size((term, 1)))
                 found = self.visit(
                     inner, wanted and from_sides(*map(self.root, sides(wanted)[::-1])), loops
                 )

@@ -30,8 +30,7 @@ from symbayes.terms import tree as t
 from symbayes.terms.claim import Claim
 from symbayes.terms.evaluate import fold, holds
 from symbayes.terms.family import Joint
-from symbayes.terms.memory import recent
-from symbayes.terms.shapes import shape
+from symbayes.terms.shapes import arrays, shape
 from symbayes.terms.tree import Call, Rel, Term
 
 CASES = 5  # the deepest split into cases
@@ -96,7 +95,7 @@ class Checker:
             raise Unknown("names that start with # are the checker's own")
         if claim.left.has("delta") or claim.right.has("delta"):
             raise Unknown("the function delta is the checker's own")
-        sizes = _sizes(claim.left) | _sizes(claim.right)
+        sizes = {size for array in arrays(claim.left) | arrays(claim.right) for size in array.shape}
         for size in sorted((size for size in sizes if size.free <= written_out.free), key=order):
             if not scope.decide(f.integer(size)):
                 scope.assume(f.integer(size))  # an array has no other kind of size
@@ -134,12 +133,6 @@ class Checker:
         matrices.by_entries(self.scope, term)
         if self.scope.theory.doubts:
             self.scope.suppose(Call("converges", (term,)))
-
-
-@recent
-def _sizes(term: Term) -> frozenset[Term]:
-    own = term.shape if isinstance(term, t.Sym) else ()
-    return frozenset(own).union(*map(_sizes, term.children()))
 
 
 def _explicit(scope: Scope, term: Term) -> Term:

@@ -1,6 +1,6 @@
 """One formula, asserted in a test."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from symbayes.errors import ModelError
@@ -16,6 +16,7 @@ from symbayes.proofs.proof import Judgement
 from symbayes.terms import functions as f
 from symbayes.terms.claim import Claim
 from symbayes.terms.folding import literal
+from symbayes.terms.shapes import matrices_in
 from symbayes.terms.tree import Sym, Term
 from symbayes.terms.valuation import internal
 
@@ -48,16 +49,21 @@ def verify(
         raise ModelError(f"the relation is one of {' '.join(RELATIONS)}, and ∝ needs variables=")
     declared = declare(model) if isinstance(model, str) else model and model.declaration
     stated = list(assume) if isinstance(assume, list | tuple | set) else [assume]
-    hypotheses = [_term(given, declared) for given in stated if not isinstance(given, str)]
-    hypotheses += (
-        c for text in stated if isinstance(text, str) for c in assumptions(text, declared)[0]
-    )
-    hypotheses += (condition for given in (left, right, *stated) for condition in _assumed(given))
-    plain = {
-        place: _term(side, declared)
-        for place, side in enumerate((left, right))
-        if not _is_latex(side)
-    }
+
+    def supposed(arrays: Sequence[Sym]) -> list[Term]:
+        found = [_term(given, declared) for given in stated if not isinstance(given, str)]
+        texts = (text for text in stated if isinstance(text, str))
+        found += (c for text in texts for c in assumptions(text, declared, arrays)[0])
+        return found + [c for given in (left, right, *stated) for c in _assumed(given)]
+
+    # A letter is a matrix in every formula if one of them shows it.
+    matrices = matrices_in(*supposed(()))
+    typed = {place: side for place, side in enumerate((left, right)) if not _is_latex(side)}
+    if len(typed) == 2 and isinstance(left, str) and isinstance(right, str):
+        plain = dict(enumerate(queries.sides(left, right, declared, matrices)))
+    else:
+        plain = {place: _term(side, declared, matrices) for place, side in typed.items()}
+    hypotheses = supposed(matrices_in(*plain.values()))
     known = letters(*plain.values(), *hypotheses)
     latex = iter(
         read_together([side for side in (left, right) if _is_latex(side)], declared, known)
@@ -73,9 +79,9 @@ def _is_latex(side: Any) -> bool:
     return isinstance(side, str) and any(mark in side for mark in "\\{$")
 
 
-def _term(given: Any, model: Declaration | None) -> Term:
+def _term(given: Any, model: Declaration | None, arrays: Sequence[Sym] = ()) -> Term:
     if isinstance(given, str) or type(given) is float:  # its digits say how it was rounded
-        return queries.expression(str(given), model)
+        return queries.expression(str(given), model, arrays)
     if hasattr(given, "free_symbols"):
         from symbayes.terms.symbolic import from_sympy
 

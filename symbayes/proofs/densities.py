@@ -92,7 +92,8 @@ def find_law(
                 ):
                     return law, shift
                 own = family.domain(law.args)
-                if shift == t.ZERO and trial.decide(_within(domain, own)):
+                # A part of its range may need less than the whole law does.
+                if shift == t.ZERO and not trial.conditions and trial.decide(_within(domain, own)):
                     return TRUNCATED(law, *domain.children()), shift
     return None
 

@@ -20,7 +20,7 @@ from symbayes.proofs.proof import Judgement
 from symbayes.terms import tree as t
 from symbayes.terms.claim import Claim, Verdict
 from symbayes.terms.family import Joint, finite
-from symbayes.terms.shapes import shape
+from symbayes.terms.shapes import matrices_in, shape
 from symbayes.terms.substitution import randoms, rewrite
 from symbayes.terms.tree import Term
 
@@ -77,6 +77,8 @@ class Judge:
 
     def __call__(self, claim: Claim, search: bool = True) -> Judgement:
         read = claim
+        if name := _two_shapes(claim.left, claim.right, *self.hypotheses):
+            return Judgement(claim, Verdict.UNCHECKED, reason=f"{name} is used with two shapes")
         try:
             read = replace(claim, left=self._limited(claim.left), right=self._limited(claim.right))
             theorem = self.checker.prove(read)
@@ -150,6 +152,15 @@ class Judge:
                     interior = tuple(t.Rel("!=", point, end) for end in ends)
                     return Claim(claim.left, "=", t.Density(law, point)), interior
         raise Unknown("'~' needs a model, a random variable and a law of its kind")
+
+
+def _two_shapes(*terms: Term) -> str:
+    """The name of a matrix that is something else in another place."""
+    for matrix in matrices_in(*terms):
+        nodes = (node for term in terms if matrix.name in term.free for node in term.walk())
+        if any(isinstance(x, t.Sym) and x.name == matrix.name and x != matrix for x in nodes):
+            return matrix.name
+    return ""
 
 
 def _at_a_tie(claim: Claim, hypotheses: tuple[Term, ...]) -> Comparison | None:

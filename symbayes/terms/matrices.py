@@ -87,11 +87,11 @@ def identity(size: int) -> Any:
 
 
 def power(value: Any, exponent: Number) -> Any:
+    if value.ndim == 2 and not numbers.whole(exponent):
+        raise Undefined("a matrix has only whole powers")
     if value.size == 1:
         return entrywise(numbers.power, entrywise(real, value), exponent)
     array = _square(value)
-    if not numbers.whole(exponent):
-        raise Undefined("a matrix has only whole powers")
     if abs(exponent) > 64:
         raise numbers.TooLarge("a power of a matrix is above the limit of 64")
     if exponent < 0:

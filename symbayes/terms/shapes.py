@@ -51,3 +51,17 @@ def sides(sizes: Shape) -> tuple[Term, Term]:
 
 def from_sides(rows: Term, columns: Term) -> Shape:
     return (rows, columns) if columns != ONE else (rows,) if rows != ONE else ()
+
+
+@recent
+def arrays(term: Term) -> frozenset[t.Sym]:
+    """The symbols in it that have a shape, bound or not."""
+    own = [term] if isinstance(term, t.Sym) and term.shape else []
+    return frozenset(own).union(*map(arrays, term.children()))
+
+
+def matrices_in(*terms: Term) -> list[t.Sym]:
+    return sorted(
+        {x for term in terms for x in arrays(term) if len(x.shape) == 2 and x.name in term.free},
+        key=str,
+    )

@@ -3,6 +3,8 @@
 Each is matched against `plain` text.
 """
 
+import re
+
 from symbayes.notes.page.vocabulary import any_of, family_named
 
 # Prose that announces an equation to solve or a condition, and not an identity.
@@ -72,3 +74,21 @@ def families_in(prose: str) -> set[str]:
     """The families of distributions that some prose names."""
     words = set(_FAMILY_WORDS.findall(prose))
     return {"NegativeBinomial" if "negativ" in w else family_named(w) or w for w in words}
+
+
+_PARAMETERS = {
+    "rate": "rate|tasa|taxa",
+    "scale": "scale|escala",
+    "var": "variance|varian[zc]i?a",
+    "sd": "standard deviation|desviacion (?:estandar|tipica)|desvio.padrao",
+    "precision": "precision|precisao",
+}
+
+
+def parameter_named(before: str, after: str) -> str:
+    """The kind of parameter that the words on each side of a letter say it is."""
+    for key, words in _PARAMETERS.items():
+        named = re.search(rf"(?<!inverse )\b(?:{words})(?: parameter)?\s*$", before)
+        if named or re.match(rf"\s*(?:is the|is its|es la|e a) (?:{words})\b", after):
+            return key
+    return ""

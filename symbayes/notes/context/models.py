@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from graphlib import CycleError, TopologicalSorter
+from itertools import zip_longest
 
-from symbayes.notes.context.cues import POSTERIOR, families_in
+from symbayes.notes.context.cues import POSTERIOR, families_in, parameter_named
 from symbayes.notes.context.statements import Statement
 from symbayes.notes.reading.letters import variables
 from symbayes.notes.reading.names import is_greek, original, root
@@ -127,12 +128,28 @@ def models(statements: Sequence[Statement]) -> list[Model]:
             )
         found.append(model)
         if stated := stated_in(statement):
+            stated = _as_said(stated, statements[statement.place + 1 : statement.place + 4])
             if model.is_derived(stated):
                 model = replace(model, posteriors=_with(model.posteriors, stated))
             else:
                 posteriors = {n: p for n, p in model.posteriors.items() if n != stated.name}
                 model = Model(_with(model.laws, stated), posteriors, model.mentions)
     return [*found, model]
+
+
+def _as_said(stated: Stated, following: Sequence[Statement]) -> Stated:
+    """With the one reading that the words leave, as in "with rate $b$" or "$v$ is the variance"."""
+    for one, after in zip_longest(following, following[1:]):
+        law = stated.laws[0].term if stated.laws else None
+        if isinstance(law, Law) and not one.chain.relations and one.term(0) == law.args[-1]:
+            key = parameter_named(one.gap, after.gap if after else "")
+            said = [
+                r
+                for r in stated.laws
+                if isinstance(r.term, Law) and r.term.family.keywords[-1] == key
+            ]
+            return replace(stated, laws=tuple(said)) if key and said else stated
+    return stated
 
 
 def _with(laws: Mapping[str, Stated], stated: Stated) -> dict[str, Stated]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -213,7 +213,7 @@ def _commented(
 
 
 def assumptions(
-    text: str, model: Declaration | None = None
+    text: str, model: Declaration | None = None, arrays: Sequence[Sym] = ()
 ) -> tuple[list[Term], Declaration | None]:
     """Conditions in the model language, parted by commas; and the model with their names."""
     depth, parts = 0, [""]
@@ -226,7 +226,9 @@ def assumptions(
     found = []
     for part in parts:
         found.append(
-            condition := _assumption(re.sub(r"(?<![<>=!])=(?![^(]*\)|=)", "==", part), model)
+            condition := _assumption(
+                re.sub(r"(?<![<>=!])=(?![^(]*\)|=)", "==", part), model, arrays
+            )
         )
         if model:
             new = {s.name: s for s in nodes(Sym, condition) if s.name in condition.free}
@@ -234,13 +236,13 @@ def assumptions(
     return found, model
 
 
-def _assumption(text: str, model: Declaration | None) -> Term:
+def _assumption(text: str, model: Declaration | None, arrays: Sequence[Sym]) -> Term:
     named = re.fullmatch(r"\s*([^\W\d]\w*'*)\s*==(.*)", text, re.DOTALL)
     if named and not re.search(r"\b(and|or)\b", text):
-        body = queries.expression(named[2], model)
+        body = queries.expression(named[2], model, arrays)
         if named[1] not in body.free:  # a definition takes its shape from its body
             return equal(Sym(named[1], shape(body)), body)
-    condition = queries.expression(text, model)
+    condition = queries.expression(text, model, arrays)
     if not is_condition(condition):
         raise ModelError(f"{condition} is not a condition; compare it with ==, < or >")
     return condition

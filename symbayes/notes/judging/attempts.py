@@ -146,7 +146,10 @@ def prepared(link: Link, draft: Draft) -> Attempt:
         written += values_of(declared)
     written = [condition for condition in written if model or not chances(condition)]
     settled = frozenset().union(*(c.free for c in assumed))
-    hypotheses = [*written, *_within(known, fit.shapes, free)]
+    within = list(_within(known, fit.shapes, free))
+    if any(side.has("indicator") for side in sides):  # it may be about just such a bound
+        within = [condition for condition in within if len(condition.free & known.keys()) < 2]
+    hypotheses = [*written, *within]
     own_laws = [variable.law for variable in model.variables.values()] if model else []
     hypotheses += conventions.domains([*sides, *own_laws], settled)
     claim = Claim(sides[0], draft.relation, sides[1], draft.variables)

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from itertools import product
 
 from symbayes.notes.context.definitions import Definition, key, local, uses, written_out
-from symbayes.notes.context.links import Link
+from symbayes.notes.context.links import Link, is_parameter
 from symbayes.notes.context.models import Stated
 from symbayes.notes.context.statements import Statement
 from symbayes.notes.reading.letters import (
@@ -138,9 +138,20 @@ def _related(link: Link, draft: Draft) -> Iterator[Draft]:
             variables=tuple(found),
             relation="∝",
         )
+        if _keeps_parameters(draft.right, link.variables[0], found):
+            one = replace(one, excuse=f"it holds as a function of {', '.join(found)}")
         if logarithm and not absorbed:
             yield one.noted("up to an added constant", left=f.exp(one.left), right=f.exp(one.right))
         yield one
+
+
+def _keeps_parameters(term: Term, likeliest: tuple[str, ...], chosen: list[str]) -> bool:
+    """Whoever keeps a factor in the parameters alone does not take them for constants."""
+    if isinstance(term, t.Mul | t.Div | t.Bracket):
+        return any(_keeps_parameters(part, likeliest, chosen) for part in term.children())
+    parameters = {name for name in likeliest if is_parameter(name)}
+    moving = any(map(is_parameter, chosen)) or letters(term) & {*chosen}
+    return bool(letters(term) & parameters) and not moving
 
 
 def _parts(name: str, present: frozenset[str]) -> list[str]:

@@ -17,6 +17,7 @@ from symbayes.notes.reading.names import (
     is_letter,
     items,
     name_of,
+    root,
     scripts,
     sections,
     spell,
@@ -328,12 +329,21 @@ def _is_chance(term: Term) -> bool:
     )
 
 
+def _is_inverse(term: Term) -> bool:
+    """Whether it is one over a letter that stands for a precision."""
+    match term:
+        case t.Div(t.ONE, t.Sym(name)):
+            return root(name) in ("tau", "lambda", "kappa", "phi")
+    return False
+
+
 def _parametrised(resolver: Resolver, choices: list[Any], key: str, last: Tree) -> Any:
     by_key = {family.parameters[-1].name: family for family in choices}
     if key in by_key or len(by_key) == 1:
         return by_key.get(key, choices[0])
     keys = [key for key in ("var", "rate", "sd", "precision", "scale") if key in by_key]
-    if "var" in keys and (square := scripts(bare(last))[2]) and spell(square) in ("2", "-1"):
+    raised = (power := scripts(bare(last))[2]) and spell(power) in ("2", "-1")
+    if "var" in keys and (raised or _is_inverse(resolver.value(last))):
         keys = ["var"]
     elif "var" in keys and (name := name_of(last)) and name.letter == "sigma":
         keys = ["sd", "var"]

@@ -49,8 +49,8 @@ def _with_means(style: Style, term: Term) -> Matrix:
     """With the sum of a sample of vectors written by its mean, if that has a name."""
     value = matrices.matrix(style.scope, term)
     for name, mean in style.statistics().items():
-        if len(shape(mean)) == 1 and value:
-            ((word, share),) = matrices.matrix(style.scope, mean).items()
+        if len(shape(mean)) == 1 and value and len(own := matrices.matrix(style.scope, mean)) == 1:
+            ((word, share),) = own.items()
             total = t.Bracket(written_form(share**-1) * Sym(name, shape(mean)))
             whole = replaced(written_matrix(value, shape(term)[0]), written_word(word), total)
             value = matrices.matrix(style.scope, whole)
