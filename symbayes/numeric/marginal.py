@@ -1,6 +1,8 @@
 """The law of one quantity, by quadrature: its density, quantiles, mode and intervals."""
 
 from bisect import bisect_left
+from collections.abc import Iterator
+from fractions import Fraction
 from functools import cache, cached_property
 from typing import Any, NamedTuple
 
@@ -12,17 +14,29 @@ from symbayes.language.model import Declaration
 from symbayes.language.queries import without_data
 from symbayes.numeric.arrays import EPSILON, Array
 from symbayes.numeric.arrays.operations import ROUNDING
-from symbayes.numeric.arrays.roots import Measured, crossing, summit
+from symbayes.numeric.arrays.roots import Measured, crossing, summit, unsure
 from symbayes.numeric.arrays.weights import quantiles
+from symbayes.numeric.compiled.compiler import Compiler
+from symbayes.numeric.compiled.switches import switches, unmarked
 from symbayes.numeric.integration.posterior import conditioned
 from symbayes.numeric.measured import Log
 from symbayes.numeric.questions import bearing, exactly, scalars
 from symbayes.numeric.sampling.runs import rough_draws
+from symbayes.numeric.targets.solving import linear, pieces
 from symbayes.numeric.targets.target import Unsolved, is_continuous
 from symbayes.terms.functions import both
-from symbayes.terms.tree import Term
+from symbayes.terms.substitution import randoms, replaced
+from symbayes.terms.tree import ZERO, Random, Term, equal
 
 NODES = 33
+SLIGHT = 1e-12  # a mass that rounding alone can give to one value
+# From the mean heights of six windows side by side: the height in the middle, and the
+# differences that vanish if the density is a cubic across them all.
+STENCILS = np.array([[1, -8, 37, 37, -8, 1], [1, -4, 6, -4, 1, 0], [0, 1, -4, 6, -4, 1]]) / [
+    [60],
+    [2],
+    [2],
+]
 
 
 class _Patch(NamedTuple):
@@ -60,6 +74,33 @@ class Marginal:
     def _guess(self, *levels: float) -> Array:
         return quantiles(*self._draws, levels)
 
+    @cached_property
+    def width(self) -> float:
+        """The scale of the quantity: that of its body, unless one value holds all of that."""
+        return float(np.ptp(self._guess(0.1, 0.9)) or np.ptp(self._draws[0]) or 1.0)
+
+    def has_mass(self, x: float) -> bool:
+        """Whether a quantity that is continuous in part takes this very value with some chance."""
+        if not self.continuous:
+            return False
+        return self.posterior.chance(equal(self.term, exactly(x))).value > np.log(SLIGHT)
+
+    @cached_property
+    def _masses(self) -> list[float]:
+        """All such values: among those that draws repeat, and those of its level pieces."""
+        compiler = Compiler(self.posterior.declaration.values)
+
+        def levels(term: Term) -> Iterator[float]:
+            if not randoms(term):
+                yield compiler.constant(term).item()
+            for _, piece in pieces(term):
+                yield from levels(piece)
+
+        values, counts = np.unique(self._draws[0], return_counts=True)
+        often = [values[k] for k in np.argsort(-counts)[:8] if counts[k] > 1]
+        candidates = {*often, *levels(self.posterior.spelt(self.term))}
+        return sorted(x for x in candidates if np.isfinite(x) and self.has_mass(x))
+
     @np.errstate(all="ignore")
     def span(self) -> tuple[float, float]:
         """A range to plot over: all but the far tails, and no more than the body can bear."""
@@ -88,7 +129,7 @@ class Marginal:
     @property
     def _costly(self) -> bool:
         try:
-            return self.posterior.along(self.term).costly
+            return any(along.costly for along in self.posterior.along(self.term))
         except Unsolved:
             return True
 
@@ -99,16 +140,35 @@ class Marginal:
             values, errors = np.array([self._from_windows(point) for point in points]).T
             return values, errors
 
+    def at(self, point: float) -> Log:
+        """The log-density. Where pieces meet, as |x| has two at 0, that of the higher side."""
+        found = self._height(point)
+        if pieces(self.posterior.spelt(self.term)):
+            step = 1e-12 * max(abs(point), self.width)
+            sides = [self._height(point - step), self._height(point + step)]
+            if all(abs(side.value - found.value) > 1e-6 + side.error for side in sides):
+                return Log(max(sides).value, max(sides).error + 1e-10)
+        return found
+
     def _from_windows(self, point: float) -> Log:
-        """From the chance of lying near the point, extrapolated to no distance."""
-        reach = np.diff(self._guess(0.3, 0.7))[0] / 64
-        chances = [self._between(point - k * reach, point + k * reach) for k in (1, 2, 3)]
-        if chances[0].value == -np.inf:
-            return chances[0]
-        heights = [np.exp(c.value - chances[0].value) / k for k, c in enumerate(chances, 1)]
-        fine, coarse = np.dot(heights, [1.5, -0.6, 0.1]), np.dot(heights, [4 / 3, -1 / 3, 0])
-        error = abs(fine - coarse) + 3 * chances[0].error + 4 * EPSILON * abs(point) / reach
-        return Log(chances[0].value + np.log(abs(fine) / (2 * reach)), error)
+        """From the chances of lying near the point, ever nearer until they vary smoothly."""
+        best = Log(0.0, np.inf)
+        for reach in self.width / 512 / 32.0 ** np.arange(6):
+            ends = point + reach * np.arange(-3, 4)
+            if (rounding := 16 * EPSILON * abs(point) / reach) > min(best.error, 0.01):
+                break
+            logs, errors = np.array(list(map(self._between, ends, ends[1:]))).T
+            if logs[2:4].max() == -np.inf:
+                return Log(-np.inf, 0.0)
+            heights = np.exp(logs - logs.max())
+            height, *bends = STENCILS @ heights
+            rough, noise = np.abs(bends).max() / abs(height), 2 * heights @ errors / abs(height)
+            if rough + noise + rounding < best.error:
+                best = Log(logs.max() + np.log(abs(height) / reach), rough + noise + rounding)
+            if rough < 1e-7 + 4 * noise:
+                break
+        # At a jump or a pole they never do.
+        return best if best.error < 1e-3 else Log(best.value, np.inf)
 
     def _between(self, low: float, high: float) -> Log:
         return self.posterior.chance(both(self.term > exactly(low), self.term <= exactly(high)))
@@ -148,31 +208,29 @@ class Marginal:
         if least > 0 and added < 2 * (error + other) + self.posterior.tolerance * least:
             self._patches.append(_Patch(low, high, upper, density, doubt, tail, error + added))
 
-    def quantile(self, level: float) -> Measured:
+    def quantile(self, level: float | Fraction) -> Measured:
         """The least value whose distribution function reaches the level."""
         upper = level > 0.5  # the smaller tail has more digits
+        wanted, level = np.log(float(1 - level if upper else level)), float(level)
 
         def excess(x: float) -> Measured:
             tail = self._tail(x, upper)
-            gap = tail.value - np.log(1 - level if upper else level)
+            gap = tail.value - wanted
             return -gap if upper else gap, tail.error + EPSILON
 
         def reached(x: float) -> bool:
             value, error = excess(x)
-            return value >= -error
+            return value >= -4 * error  # a tie that rounding hides is taken to be exact
 
-        # A quantity that is continuous in part may still have a value with a mass of its own.
-        (guess,), values = self._guess(level), self._draws[0]
-        if (atoms := [guess] * int((values == guess).sum() > 1)) or not self.continuous:
-            atoms = atoms if self.continuous else self._atoms()
-            for atom in atoms[bisect_left(atoms, True, key=reached) :][:1]:
-                if not reached(atom - 1e-12 * (abs(atom) or 1)):
-                    return atom, 0.0
+        atoms = self._masses if self.continuous else self._values(level)
+        for atom in atoms[bisect_left(atoms, True, key=reached) :][:1]:
+            if not reached(atom - 1e-12 * (abs(atom) or 1)):
+                return atom, 0.0
         if not self.continuous:
-            raise ModelError(f"the {level:g} quantile of {self.term} is too far out to be found")
+            raise ModelError(f"the {level:.12g} quantile of {self.term} is too far out to be found")
         margin = min(0.4 * level, 0.4 * (1 - level), 0.04)
         low, high = self._guess(level - margin, level + margin)
-        step = (high - low) or np.ptp(self._guess(0.1, 0.9)) or 1.0
+        step = (high - low) or self.width
         at_low, at_high = excess(low)[0], excess(high)[0]
         while at_low >= 0 or at_high < 0:
             if not abs(step := step * 3) < 1e150:
@@ -186,14 +244,55 @@ class Marginal:
                 (low, at_low), high = (high, at_high), high + step
                 at_high = excess(high)[0]
         self._patch(low, high, upper)
-        return crossing(excess, low, high, at_low, at_high)
+        zero = crossing(excess, low, high, at_low, at_high)
+        low, high = unsure(excess, zero, abs(zero[0]) or self.width)
+        if high - low > 1e-9 * self.width and self._is_gap(middle := (low + high) / 2, high - low):
+            return self._edge(low, middle)
+        return zero[0], max(zero[0] - low, high - zero[0])
 
-    def _atoms(self) -> Array:
-        """The values of a discrete quantity that matter: those drawn, and whole numbers between."""
+    def _is_gap(self, x: float, width: float) -> bool:
+        return self._between(x - width / 64, x + width / 64).value == -np.inf
+
+    def _has_gap(self, low: float, high: float) -> bool:
+        """Whether the support breaks where the draws between two points lie furthest apart."""
+        x = np.unique(np.clip(self._draws[0], low, high))
+        steps = np.diff(x)
+        # Among neighbours of a like density, chance alone leaves no such room.
+        usual = np.convolve(steps, np.ones(41), "same") if len(steps) > 41 else np.inf
+        wide = np.flatnonzero(steps > usual / 2)
+        return any(self._is_gap(x[k] + steps[k] / 2, steps[k]) for k in wide)
+
+    def _values(self, level: float = 0.5) -> Array:
+        """The values of a discrete quantity that matter: those drawn, and whole numbers near."""
         seen = np.unique(self._draws[0])
         low, high = self._guess(1e-4, 1 - 1e-4)
-        whole = (seen % 1 == 0).all() and high - low < 10**5
-        return np.union1d(seen, np.arange(low - 1, high + 2)) if whole else seen
+        if (seen % 1).any() or high - low > 10**5:
+            return seen
+        beyond = 1 if 1e-3 < level < 1 - 1e-3 else 10 * (high - low + 1)
+        return np.union1d(seen, np.arange(low - beyond, high + beyond + 1))
+
+    def _landmarks(self) -> Iterator[float]:
+        """The values at the peaks and ends that the parts of a law declare, for one unknown."""
+        declaration, term = self.posterior.declaration, self.posterior.spelt(self.term)
+        if len(randoms(term)) != 1:
+            return
+        variable = declaration.joint.variables[min(randoms(term))]
+        compiler, law, x = Compiler(declaration.values), variable.law, variable.symbol
+        for _, switch in switches(law.family.density(law.args, x)):
+            if not x.shape and (line := linear(unmarked(switch), x)) and line[0] != ZERO:
+                value = replaced(term, Random(x.name), -line[1] / line[0])
+                if compiler.fixed(value):
+                    yield compiler.constant(value).item()
+
+    def _crowd(self) -> float:
+        """Where a few draws hold the most weight for the room that they take."""
+        values, weights = self._draws
+        x, places = np.unique(values, return_inverse=True)
+        sums = np.cumsum(np.bincount(places, weights * ~np.isin(values, self._masses)))
+        few = min(6, len(x) - 1)
+        first = np.arange(len(x) - few)
+        heights = (sums[first + few] - sums[first]) / (x[first + few] - x[first])
+        return float(x[np.nan_to_num(heights).argmax() + few // 2])
 
     @cached_property
     def _profile(self) -> tuple[Array, Array, Array]:
@@ -202,26 +301,57 @@ class Marginal:
         ends = np.min(self._draws[0]), np.max(self._draws[0])
         beyond = np.ptp(inner[1:-1])
         x = np.unique(np.r_[inner, ends, ends[0] - beyond, ends[1] + beyond])
+        logs, errors = self.log_density(np.r_[x, crowd := self._crowd()])
+        marks = {mark for mark in self._landmarks() if np.isfinite(mark)}
+        beside = np.clip(np.searchsorted(x, crowd) + np.array([-1, 0]), 0, len(x) - 1)
+        if logs[-1] > logs[beside].max() + 0.1:
+            marks.add(crowd)
+        if not marks:
+            return x, logs[:-1], errors[:-1]
+        for mark in marks:
+            # A narrow peak lies between those. Points close in on it for as long as it rises.
+            near = mark + np.outer([-1, 1], self.width * 0.1 ** np.arange(1, 11))
+            logs = self.log_density(near.ravel())[0].reshape(near.shape)
+            steep = ~(np.abs(logs - logs[:, -1:]) < 0.01) & (logs > -np.inf)
+            x = np.union1d(x, np.r_[near[steep], near[logs[:, -1].argmax(), -1]])
         return x, *self.log_density(x)
 
-    def _edge(self, inside: float, outside: float) -> float:
+    def _edge(self, inside: float, outside: float) -> Measured:
         """The end of the support between two points, as the simplest number that it can be."""
-        for _ in range(16):
-            x = np.linspace(inside, outside, 18)
-            last = min(np.flatnonzero(self.log_density(x[:-1])[0] > -np.inf).max(initial=0), 16)
-            inside, outside = x[last], x[last + 1]
+        try:
+            for _ in range(16):
+                x = np.linspace(inside, outside, 18)
+                there = self.posterior.densities(self.term, x[:-1])[0] > -np.inf
+                last = np.flatnonzero(there).max(initial=0)
+                inside, outside = x[last], x[last + 1]
+        except Unsolved:
+            far = outside
+            for _ in range(44):
+                middle = (inside + outside) / 2
+                there = self._between(*sorted((middle, far))).value > -np.inf
+                inside, outside = (middle, outside) if there else (inside, middle)
         slack = 2 * ROUNDING * abs(inside)  # within which a comparison takes its sides as equal
         low, high = min(inside, outside) - slack, max(inside, outside) + slack
-        return next((r for k in range(-20, 20) if low <= (r := round(inside, k)) <= high), inside)
+        edge = next((r for k in range(-20, 20) if low <= (r := round(inside, k)) <= high), inside)
+        return edge, abs(outside - inside) + EPSILON * abs(edge)
 
     def mode(self) -> Measured:
         several = ModelError(f"{self.term} has no single mode")
         if not self.continuous:
-            atoms = self._atoms()
+            atoms = self._values()
             logs, errors = self.log_density(atoms)
+            if (atoms % 1).any() and np.exp(logs).sum() + np.exp(logs.max()) < 1:
+                raise ModelError(f"{self.term} has too many values for its mode to be found")
             if (logs + errors >= (logs - errors).max()).sum() > 1:
                 raise several
             return atoms[logs.argmax()], 0.0
+        if len(self._masses) > 1:
+            raise several
+        # No density is as high as a mass.
+        return (self._masses[0], 0.0) if self._masses else self._highest(several)
+
+    def _highest(self, several: ModelError) -> Measured:
+        """Where the density is highest."""
         x, logs, errors = self._profile
         padded = np.r_[-np.inf, logs, -np.inf]
         tops = np.flatnonzero((logs >= padded[:-2]) & (logs >= padded[2:]) & (logs > -np.inf))
@@ -232,6 +362,8 @@ class Marginal:
         for other, other_doubt, (there, reach) in others:
             if other + other_doubt >= height - doubt and abs(there - place[0]) > reach + place[1]:
                 raise several
+        if place[1] > self.width / 100:  # a plateau
+            raise several
         return place
 
     def _peak(self, top: int) -> tuple[float, float, Measured]:
@@ -242,16 +374,13 @@ class Marginal:
             ends.append(x[side])
             if logs[side] > -np.inf:
                 continue
-            ends[-1] = edge = self._edge(x[top], x[side])
+            edge, doubt = self._edge(x[top], x[side])
+            ends[-1] = edge
             other = x[top + (top - side)] if 0 <= top + (top - side) < len(x) else x[top]
-            inward = (
-                np.ptp(self._guess(0.1, 0.9))
-                * np.sign(other - edge)
-                * np.array([1e-10, 1e-7, 1e-4])
-            )
+            inward = self.width * np.sign(other - edge) * np.array([1e-10, 1e-7, 1e-4])
             (near, middle, far), errors = self.log_density(edge + inward)
             if near >= middle - errors.sum() and middle > far:
-                return (np.inf if near - middle > 1e-3 else near), 1e-9, (edge, EPSILON * abs(edge))
+                return (np.inf if near - middle > 1e-3 else near), 1e-9, (edge, doubt)
         place = summit(self.log_density, *ends)
         (height,), (doubt,) = self.log_density(np.array([place[0]]))
         return height, doubt, place
@@ -260,11 +389,18 @@ class Marginal:
         """The interval of this mass within which the density is higher than anywhere outside."""
         if not self.continuous:
             raise ModelError(f"{self.term} is discrete: ask for interval({self.term}, {mass:g})")
-        peak, _ = self.mode()
-        x, logs, _ = self._profile
         broken = ModelError(f"the highest-density region of {self.term} is not one interval")
+        own = {
+            x: self.posterior.chance(equal(self.term, exactly(x))).exp()[0] for x in self._masses
+        }
+        if sum(own.values()) >= mass:
+            return (self.mode(),) * 2
+        peak, _ = self._highest(ModelError(f"{self.term} has no single mode"))
+        x, logs, _ = self._profile
         values, weights = self._draws
-        guess = quantiles(np.interp(values, x, np.fmax(logs, -1e300)), weights, 1 - mass)
+        heights = np.interp(values, x, np.fmax(logs, -1e300))
+        guess = quantiles(np.where(np.isin(values, list(own)), np.inf, heights), weights, 1 - mass)
+        guess = min(guess, logs.max())
         higher = np.flatnonzero(logs > guess + 0.5)
         if len(higher) and logs[higher[0] : higher[-1] + 1].min() < guess - 0.5:
             raise broken
@@ -286,10 +422,10 @@ class Marginal:
                 (x[higher[-1]], logs[higher[-1]] - level) if higher else (peak, np.inf)
             )
             if at_outer == -np.inf:
-                edge = edges(inner, outer)
+                edge, doubt = edges(inner, outer)
                 near = edge + (inner - edge) * 1e-13
                 if edge == peak or (at_outer := above(near)[0]) >= 0:
-                    return edge, EPSILON * abs(edge)
+                    return edge, doubt
                 outer = near
             return crossing(above, inner, outer, at_inner, at_outer)
 
@@ -297,6 +433,7 @@ class Marginal:
             ends[:] = end(level, -1), end(level, 1)
             tails = self._tail(ends[0][0], False).exp(), self._tail(ends[1][0], True).exp()
             outside, error = np.array(tails, float).sum(axis=0)
+            outside -= float(own.get(ends[0][0], 0))
             return 1 - outside - mass, error + np.exp(level) * (ends[0][1] + ends[1][1]) + EPSILON
 
         for side in (-1, 1):
@@ -313,7 +450,12 @@ class Marginal:
         level, doubt = crossing(surplus, low, high, at_low, at_high)
         found = [end(level, side) for side in (-1, 1)]
         outside = logs[(x < found[0][0]) | (x > found[1][0])]
-        if (outside > level + 1e-9).any() or abs(surplus(level)[0]) > 1e-4:
+        inside = logs[(x > found[0][0]) & (x < found[1][0])]
+        if (outside > level + 1e-9).any() or (inside < level - 1e-6).any():
+            raise broken
+        if not all(found[0][0] <= atom <= found[1][0] for atom in own):
+            raise broken
+        if abs(surplus(level)[0]) > 1e-4 or self._has_gap(found[0][0], found[1][0]):
             raise broken
         shifted = [end(level - max(doubt, 1e-6), side)[0] for side in (-1, 1)]
         lower, upper = (

@@ -5,9 +5,11 @@ from typing import Any, NamedTuple
 import mpmath
 import numpy as np
 
+from symbayes.errors import ModelError
 from symbayes.numeric.arrays import EPSILON
 
 MP = mpmath.MPContext()  # of its own, with the precision of a float and no limit on the exponent
+NEGLIGIBLE = 1e-3  # of a quantity's scale: an error at which it may be given as 0
 
 
 class Log(NamedTuple):
@@ -40,6 +42,17 @@ class Quadrature(NamedTuple):
         if abs(value) <= error:
             return Quadrature(MP.zero, error + abs(value))
         return Quadrature(value, error)
+
+    @staticmethod
+    def sure(what: object, value: Any, error: Any, scale: Any) -> "Quadrature":
+        """With the two digits that any decimal shows; or 0, within a trifle of the scale."""
+        found = Quadrature(MP.mpf(value), MP.mpf(error))
+        if found.digits >= 2:
+            return found
+        if not abs(value) <= 2 * error <= NEGLIGIBLE * scale:
+            known = f"it is within {float(error):.2g} of {float(value):.3g}"
+            raise ModelError(f"quadrature reaches too few digits of {what}: {known}")
+        return Quadrature(MP.zero, found.error + abs(found.value))
 
     @property
     def digits(self) -> int:

@@ -22,6 +22,7 @@ from symbayes.numeric.questions import (
 )
 from symbayes.numeric.rbur import Curve
 from symbayes.numeric.targets.target import Unsolved
+from symbayes.terms.evaluate import evaluate
 from symbayes.terms.tree import Array, Call, Moment, Mul, Prob, Term, equal
 
 __all__ = ["Quadrature", "answer"]
@@ -36,15 +37,20 @@ def answer(declaration: Declaration, query: Term, digits: int = 13) -> Any:
         case Array(entries):
             return tuple(answer(declaration, entry, digits) for entry in entries)
         case Call("density", (x, at)):
+            if Marginal(declaration, x, digits=digits).has_mass(number(declaration, at)):
+                cause = f"{x} has a mass of its own at {at}, and so no density there"
+                raise ModelError(f"{cause}: ask for P({equal(x, at)})")
             return answer(declaration, Prob((equal(x, at),), declaration.data), digits)
-        case Call("quantile", (x, level)):
+        case Call("quantile" | "mode" | "hdi" as name, (x, *rest)):
             marginal = Marginal(declaration, x, digits=digits)
-            return Quadrature.of(*marginal.quantile(probability(declaration, level)))
-        case Call("mode", (x,)):
-            return Quadrature.of(*Marginal(declaration, x, digits=digits).mode())
-        case Call("hdi", (x, mass)):
-            ends = Marginal(declaration, x, digits=digits).hdi(probability(declaration, mass))
-            return tuple(Quadrature.of(*end) for end in ends)
+            levels: list[Any] = [probability(declaration, level) for level in rest]
+            if name == "quantile":  # exactly, as a float near 1 has few digits of the tail
+                levels = [evaluate(level, declaration.values, 40) for level in rest]
+            ends = tuple(
+                Quadrature.sure(query, value, error, marginal.width)
+                for value, error in np.reshape(getattr(marginal, name)(*levels), (-1, 2))
+            )
+            return ends if name == "hdi" else ends[0]
         case Call("rbur", (x, at, reference)):
             curve = Curve(declaration, x, number(declaration, reference), digits)
             (log,), (error,) = curve.log([number(declaration, at)])
@@ -73,11 +79,10 @@ def answer(declaration: Declaration, query: Term, digits: int = 13) -> Any:
             if len(node.slots) > 1 or node.given != declaration.data:
                 raise
             x, at = node.slots[0].children()
-            point = np.array([number(declaration, at)])
-            found = Log(*np.ravel(Marginal(declaration, x, digits=digits).log_density(point)))
+            found = Marginal(declaration, x, digits=digits).at(number(declaration, at))
         return _sure(node, *found.exp())
 
-    return Quadrature.of(*combined(declaration, query, part))
+    return Quadrature.sure(query, *combined(declaration, query, part), np.inf)
 
 
 def _sure(query: Term, value: Any, error: Any) -> Quadrature:
@@ -95,8 +100,10 @@ def _moment(posterior: Posterior, query: Moment) -> tuple[Any, Any]:
         return min(value, 1), error
     scalars(*query.args)
     means = [posterior.mean(arg, bare) for arg in query.args]
-    if query.kind == "E":
-        return means[0]
-    gaps = [arg - exactly(mean) for arg, (mean, _) in zip(query.args, means, strict=True)]
-    value, error = posterior.mean(gaps[0] ** 2 if query.kind == "Var" else Mul(tuple(gaps)), bare)
-    return value, error + means[0][1] * means[-1][1]
+    value, error, size = means[0]
+    if query.kind != "E":
+        gaps = [arg - exactly(mean.value) for arg, mean in zip(query.args, means, strict=True)]
+        product = gaps[0] ** 2 if query.kind == "Var" else Mul(tuple(gaps))
+        value, error, size = posterior.mean(product, bare)
+        error += means[0].error * means[-1].error
+    return Quadrature.sure(bare, value, error, size or np.inf)

@@ -13,6 +13,7 @@ from symbayes.numeric.arrays.panels import Mass, hidden_peaks, merged
 
 COARSE = np.linspace(-8, 8, 25)  # the first grid, along each axis
 FIRST_STEP, SHORTER = 0.25, 0.7
+DEAR, FAIR = 10**6, 1e-9  # a grid of so many points is the last, if it reaches this tolerance
 
 
 def on_grids(f: Callable[[Array], Mass], size: int, tolerance: float, most: float) -> Mass | None:
@@ -33,7 +34,7 @@ def on_grids(f: Callable[[Array], Mass], size: int, tolerance: float, most: floa
         total = total._replace(log=total.log + size * np.log(step))
         if before:
             change = np.abs(total.share - before.share * np.exp(before.log - total.log))
-            if change < tolerance + 2 * total.error:
+            if change < max(tolerance, FAIR * (logs.size > DEAR)) + 2 * total.error:
                 return total._replace(error=total.error + change + left_out)
             if change > last / 2:
                 break

@@ -69,6 +69,20 @@ def over_line(f: Integrand, line: Line, floor: Array, tolerance: float, budget: 
     return total._replace(endless=np.maximum(total.endless, endless))
 
 
+def at_poles(f: Integrand, poles: Array, scale: float) -> Array:
+    """For each row of places, whether f grows as fast as 1/distance beside one, however low."""
+    owner, column = np.nonzero(~np.isnan(poles))
+    if not len(owner):
+        return np.zeros(len(poles))
+    at = poles[owner, column, None, None]
+    distances = np.maximum(1e-9 * scale, 1e-11 * np.abs(at)) * np.outer([-1, 1], [1, 10, 100])
+    logs = f(np.repeat(owner, 6), (at + distances).ravel(), np.full(6 * len(owner), -np.inf)).log
+    rises = -np.diff(logs.reshape(-1, 2, 3)) / np.log(10)
+    # A power rises by the same in each decade, as the flank of a narrow peak does not.
+    endless = ((rises > 0.999).all(axis=2) & (np.ptp(rises, axis=2) < 0.01)).any(axis=1)
+    return np.bincount(owner, endless, len(poles)).clip(max=1)
+
+
 def _glance(f: Integrand, ends: Array, floor: Array, tolerance: float) -> tuple[Array, Mass]:
     """The stretch that counts, and a rough size for what lies outside it."""
     count, size = len(ends), len(GLANCE)
@@ -87,22 +101,31 @@ def _glance(f: Integrand, ends: Array, floor: Array, tolerance: float) -> tuple[
     return stretch, Mass(rest, np.zeros(count), np.ones(count), np.zeros(count))
 
 
-def _tails(f: Integrand, owners: Array, reach: float, level: Array) -> tuple[Mass, Array]:
+def _tails(
+    f: Integrand, owners: Array, reach: float, level: Array, part: float = 1.0
+) -> tuple[Mass, Array]:
     """What lies beyond the reach, where f is a power of the distance; and whether it is endless."""
-    count = len(owners)
-    depths = (DEPTH if reach == DEPTH else np.log(reach)) - np.array([0.0, 40.0, 80.0])
+    count, step = len(owners), 40 * part
+    depths = part * (DEPTH if reach == DEPTH else np.log(reach)) - step * np.arange(3)
     u, slope = (depths, 0.0) if reach == DEPTH else (np.exp(depths), depths)
     owner = np.repeat(owners, 6)
     # A level stretch counts however low it is, so these are looked at more closely.
     found = f(owner, np.tile(np.r_[-u, u], count), level[owner] - 100 - np.max(slope))
     logs, share, error, _ = (np.broadcast_to(v, owner.shape).reshape(count, 2, 3) for v in found)
     logs = logs + slope
-    outer, inner = (logs[..., 1] - logs[..., 0]) / 40, (logs[..., 2] - logs[..., 1]) / 40
+    outer, inner = (logs[..., 1] - logs[..., 0]) / step, (logs[..., 2] - logs[..., 1]) / step
     there = np.isfinite(logs).all(axis=-1)
     falling = there & (outer > 1e-9)
     endless = there & ~falling & (inner <= 1e-9) & (error.max(axis=-1) < 1e-3)
     rate = np.where(falling, outer, 1.0)
-    doubt = np.where(falling, 4 * np.abs(inner - outer) / rate * (1 + 1 / (40 * rate)), 1e3)
+    doubt = np.where(falling, 4 * np.abs(inner - outer) / rate * (1 + 1 / (step * rate)), 1e3)
     log = np.where(there, logs[..., 0] - np.log(rate), -np.inf)
     tails = Mass(log, share[..., 0], np.where(there, doubt + error[..., 0], 0), np.zeros(log.shape))
-    return Mass(*(part.ravel() for part in tails)), endless.any(axis=1)
+    if part == 1 and (rows := ~there.all(axis=1)).any():
+        # A formula may have overflowed. What lies beyond half the depth is then in doubt.
+        nearer, level_there = _tails(f, owners[rows], reach, level, 0.5)
+        tails = Mass(*map(np.array, tails))
+        for field, value in zip(tails, (nearer.log.reshape(-1, 2), 0, 1, 0), strict=True):
+            field[rows] = np.where(there[rows], field[rows], value)
+        endless[rows] |= level_there[:, None]
+    return Mass(*(field.ravel() for field in tails)), endless.any(axis=1)

@@ -17,6 +17,14 @@ IN_LOGS = {"multigamma", "besseli", "det", "logistic", "Phi"}
 IN_LOGS |= {"gammainc", "1 - gammainc", "betainc", "1 - betainc"}
 
 
+def _may_overflow(term: Term) -> bool:
+    """Or underflow, where the tails of an integral are looked at."""
+    powers = (node.exponent for node in term.walk() if isinstance(node, t.Pow))
+    return term.has(t.Density, Bind, "exp") or any(
+        isinstance(power, t.Num) and power.value > 4 for power in powers
+    )
+
+
 def logarithm(term: Term) -> list[Term]:
     """Summands of log |term|."""
     match term:
@@ -63,7 +71,7 @@ def logarithm(term: Term) -> list[Term]:
         case t.Add((first, t.Neg(chance))) if first == ONE:
             other = complement(chance)
             return [function("log 1-")(chance, term)] if other == term else logarithm(other)
-        case t.Add(terms) if term.has(t.Density, Bind, "exp"):  # which may overflow or underflow
+        case t.Add(terms) if _may_overflow(term):
             return [Call("log sum", terms)]
         case t.Add((first, other)) if first == ONE:
             return [function("log 1+")(other)]

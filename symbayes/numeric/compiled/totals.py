@@ -10,15 +10,19 @@ import numpy as np
 from numpy.polynomial import chebyshev
 
 from symbayes.errors import ModelError
+from symbayes.families.built import MIXTURE
 from symbayes.numeric.arrays import EPSILON, Array, ranges
 from symbayes.numeric.arrays.integrals import Line, over_integers, over_line
 from symbayes.numeric.arrays.panels import Budget, Mass, integrate
+from symbayes.numeric.arrays.roots import GRID, zeros_along
 from symbayes.numeric.compiled.closures import Closure, Env
 from symbayes.numeric.compiled.logs import complement
 from symbayes.numeric.compiled.reductions import LONGEST
+from symbayes.numeric.compiled.switches import switches, unmarked
 from symbayes.terms import tree as t
 from symbayes.terms.family import finite
 from symbayes.terms.functions import choose
+from symbayes.terms.shapes import shape
 
 if TYPE_CHECKING:
     from symbayes.numeric.compiled.compiler import Compiler
@@ -50,6 +54,13 @@ def signed_total(compiler: Compiler, total: t.Bind) -> Closure:
 
 def log_total(compiler: Compiler, total: t.Bind) -> Closure:
     """By a distribution function, where there is one and it keeps enough digits."""
+    match total.body:
+        case t.Density(law, x) if law.family is MIXTURE and x == total.var:
+            # Each part alone, as the jumps and peaks of one would go unseen among the others.
+            def alone(node: t.Term) -> t.Term:
+                return replace(total, body=node) if isinstance(node, t.Density) else node.map(alone)
+
+            return compiler.log(alone(law.family.density(law.args, x)))
     integral = _quadrature(compiler, total)
     tails = [compiler.log(part) for part in _tails(total)]
 
@@ -110,14 +121,24 @@ def _quadrature(compiler: Compiler, total: t.Bind) -> Callable[[Env, Array], tup
     inputs = [(compiler(end), 0) for end in total.domain.children()]
     inputs += [(compiler(symbol), len(symbol.shape)) for symbol in symbols.values()]
     narrow = bool(_tails(total))  # then it is only asked for where the density hardly changes
+    found = dict.fromkeys(unmarked(switch) for loops, switch in switches(total.body) if not loops)
+    jumps = [inner(s) for s in found if x in s.free and not shape(s) and not s.has("inf")]
     compiler.extents.append(10 if narrow else 1000)
 
     def some(low: Array, high: Array, *given: Array) -> Mass:
         budget = Budget(50_000 + 2000 * len(low))
 
-        def at(owner: Array, point: Array, anchor: Array, offset: Array, slope: Array) -> Mass:
+        def placed(owner: Array, point: Array, anchor: Array, offset: Array) -> Env:
             env: Env = {name: value[owner] for name, value in zip(symbols, given, strict=True)}
             env[x], env[x, "anchor"], env[x, "offset"] = np.broadcast_arrays(point, anchor, offset)
+            return env
+
+        def switch(owner: Array, u: Array) -> Array:
+            env = placed(owner, *ranges.place(u, low[owner], high[owner])[:3])
+            return np.array([np.broadcast_to(jump(env), u.shape) for jump in jumps])
+
+        def at(owner: Array, point: Array, anchor: Array, offset: Array, slope: Array) -> Mass:
+            env = placed(owner, point, anchor, offset)
             compiler.budget.left -= 5 * len(owner)
             budget.left -= len(owner)
             logs = log(env) + slope + np.zeros(len(owner))
@@ -138,7 +159,11 @@ def _quadrature(compiler: Compiler, total: t.Bind) -> Callable[[Env, Array], tup
             return integrate(
                 lambda owner, x, _: at(owner, x, 0.0, x, 0.0), edges, floor, 1e-14, False, budget
             )
-        return over_line(f, Line(ranges.reach(low, high)), floor, 1e-14, budget)
+        line = Line(ranges.reach(low, high))
+        if jumps:
+            breaks = zeros_along(switch, np.zeros(len(low)), 1.0, line.reach, GRID, len(jumps) > 1)
+            line = line._replace(breaks=breaks)
+        return over_line(f, line, floor, 1e-14, budget)
 
     def exactly(rows: list[Array]) -> Array:
         starts = range(0, len(rows[0]), AT_ONCE)

@@ -4,12 +4,14 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from itertools import islice, product
 from random import Random
 from typing import Any
 
-from flint import ctx
+from flint import ctx, fmpq
 
 from symbayes.numeric.calculus import needs_calculus
+from symbayes.numeric.calculus.landmarks import own_features
 from symbayes.numeric.counterexamples.limits import Limits
 from symbayes.numeric.counterexamples.reports import Counterexample, reported
 from symbayes.numeric.counterexamples.rounding import Rounding
@@ -27,6 +29,7 @@ from symbayes.terms.valuation import Budget
 
 STEPS = 500_000
 ENOUGH, ENOUGH_INTEGRALS = 12, 5
+BEYOND, BEYOND_INTEGRALS = 60, 10  # the most points that follow written numbers
 EVIDENCE = (Outcome.AGREES, Outcome.VANISHES)
 
 
@@ -99,6 +102,22 @@ def _supports(term: Term) -> Iterator[Term]:
                 yield Atom(test, used).closed
 
 
+def _thresholds(term: Term) -> Iterator[Any]:
+    """The numbers at which a sum or an integral may change its form, as its limits pass them."""
+    for node, above in nodes(term):
+        if isinstance(node, t.Bind) and node.kind != "integral":
+            parts = [node.domain]
+        elif isinstance(node, t.Call) and node.name == "floor":
+            parts = [node]
+        else:
+            parts = [part for kind, part in own_features(node) if kind != "peak"]
+        written = (n.value for part in parts for n in part.walk() if isinstance(n, t.Num))
+        # Ordinary points pass small numbers, but seldom meet one.
+        meets = above and isinstance(node, t.Rel) and node.op in ("==", "!=")
+        if above or isinstance(node, t.Bind):
+            yield from (fmpq(x.numerator, x.denominator) for x in written if meets or x > 3)
+
+
 class _Search:
     def __init__(self, claim: Claim, hypotheses: list[Term]) -> None:
         self.claim, self.hypotheses = claim, hypotheses
@@ -123,7 +142,32 @@ class _Search:
             self.budget.spend(0)
             if found and found.outcome == Outcome.FAILS:
                 return self._refutation(found)
-        return self._verdict()
+        verdict = self._verdict()
+        if verdict.verdict == Verdict.NUMERIC and (found := self._fails_beyond()):
+            return self._refutation(found)
+        return verdict
+
+    def _fails_beyond(self) -> Trial | None:
+        """A failure at or just past a number that is written in a condition or a limit.
+
+        Counts are otherwise kept small. Such points may be dear, so they have their own budget.
+        """
+        written = sorted({x for side in self.sides for x in _thresholds(side)}, key=abs)
+        movable = [name for name in self.used if not name.endswith("()")]
+        movable = [name for name in movable if not self.points.unknowns[name].sizes]
+        groups = [[name] for name in movable] + [movable] * (len(movable) > 1)
+        values = dict.fromkeys(y for x in written for y in (x, x + 1, x + 2, 2 * x + 1, -x - 1))
+        tries = islice(product(values, groups), BEYOND_INTEGRALS if self.hard else BEYOND)
+        budget, self.budget = self.budget, Budget(STEPS)
+        with suppress(TooLarge):
+            for value, group in tries if self.good else ():
+                keep = self.rng.choice(self.good) | dict.fromkeys(group, value)
+                point = self.points.draw(self.rng, "positive", keep)
+                found = self._try(point) if point and point[group[0]] == value else None
+                if found and found.outcome == Outcome.FAILS:
+                    return found
+        self.budget = budget
+        return None
 
     def fails_backwards(self) -> bool:
         """Whether it fails where the hypotheses allow the limits of a sum to be out of order.

@@ -1,6 +1,5 @@
 """Quadrature over a whole space, one coordinate inside another."""
 
-from collections.abc import Iterator
 from functools import cached_property
 from typing import NamedTuple
 
@@ -10,12 +9,13 @@ from symbayes.errors import ModelError
 from symbayes.language.loops import Loops, closed
 from symbayes.numeric.arrays import EPSILON, Array
 from symbayes.numeric.arrays.grids import on_grids, peaks
-from symbayes.numeric.arrays.integrals import Line, over_integers, over_line
+from symbayes.numeric.arrays.integrals import Line, at_poles, over_integers, over_line
 from symbayes.numeric.arrays.panels import Mass
 from symbayes.numeric.arrays.ranges import DEPTH
-from symbayes.numeric.arrays.roots import sign_changes
+from symbayes.numeric.arrays.roots import GRID, zeros_along
 from symbayes.numeric.arrays.weights import quantiles, resampled
 from symbayes.numeric.compiled.closures import Closure
+from symbayes.numeric.compiled.switches import denominators, switches, unmarked
 from symbayes.numeric.questions import not_words
 from symbayes.numeric.sampling.forward import check_laws
 from symbayes.numeric.sampling.importance import Cloud, Sampler
@@ -24,7 +24,6 @@ from symbayes.numeric.targets.space import Space, in_chunks
 from symbayes.numeric.targets.target import Target
 from symbayes.numeric.targets.validity import Needs
 from symbayes.terms import tree as t
-from symbayes.terms.shapes import shape
 from symbayes.terms.tree import Term
 
 CONTINUOUS = 3  # the most continuous coordinates
@@ -36,7 +35,7 @@ ENDLESS = 1e-9  # the share of an integral whose tails may fail to fall, by roun
 UNSURE = 0.02  # a relative error that leaves no digit
 AT_ONCE = 1024  # inner integrals
 RAY = np.sinh(np.linspace(-12, 12, 241))  # where other peaks are looked for
-GRID = np.linspace(-1, 1, 41)  # where jumps are looked for
+WAVES = (4001, 201)  # points at which jumps that recur are looked for, in one dimension and more
 
 
 class Hint(NamedTuple):
@@ -49,37 +48,6 @@ class Hint(NamedTuple):
 
     def given(self, before: Array) -> Array:
         return self.centre + np.clip(before, *self.ends) @ self.slopes
-
-
-def _switches(term: Term, loops: Loops = (), inside: bool = False) -> Iterator[tuple[Loops, Term]]:
-    """Terms at whose zeros this one may jump or bend."""
-    match term:
-        case t.Bind("integral", _, domain, _):
-            yield from _switches(domain, loops, inside)
-            return
-        case t.Bind(_, index, domain, body):
-            yield from _switches(body, (*loops, (index, domain)), inside)
-            return
-        case t.Density(law, x):
-            parts = (*law.family.support(law.args, x), law.family.density(law.args, x))
-            yield from _switches(t.Array(parts), loops, False)
-            # One component of a mixture can hide the narrow peak of another.
-            if not shape(x) and not law.family.discrete(law.args):
-                yield from (
-                    (loops, t.Call("peak", (x - m.value,))) for m in law.family.mode(law.args)
-                )
-            return
-        case t.Rel("<" | "<=" | ">" | ">=", left, right):
-            yield loops, left - right
-        case t.Call("abs", (inner,)):
-            yield loops, inner
-        case t.Pow(base, _) if inside and not shape(base):
-            # Not a jump itself, but a narrow event has one on either side of it.
-            yield loops, base
-        case t.Call("max" | "min", args):
-            yield from ((loops, a - b) for k, a in enumerate(args) for b in args[:k])
-    for child in term.children():
-        yield from _switches(child, loops, inside or isinstance(term, t.Rel))
 
 
 class Integral:
@@ -159,7 +127,7 @@ class Integral:
     def in_logs(self, total: Mass) -> tuple[Array, Array]:
         """The logarithm of each mass with the space's constant, and the error of that."""
         value = np.where(total.endless > ENDLESS, np.inf, total.log + self.space.constant)
-        error = total.error + self.space.constant_noise + EPSILON * np.abs(total.log)
+        error = total.error + self.space.constant_noise + EPSILON * (4 + np.abs(total.log))
         return np.fmax(value, -np.inf), np.where(np.isfinite(value), error, 0.0)
 
     def logs(self, tolerance: float, held: Array = None) -> tuple[Array, Array]:
@@ -176,7 +144,9 @@ class _Pass:
         self.budget = self.space.compiler.budget
         self.allowance = min(WORK, self.space.cost * integral.points)
         self.best = (-np.inf, np.zeros((0, self.space.size)))
+        self.wavy: set[int] = set()  # the blocks with a periodic switch
         self.switches = self._find_switches()
+        self.poles = self._find_poles()
 
     def _find_switches(self) -> dict[int, list[Closure]]:
         """For each block, what changes sign at a jump or kink that no later block moves."""
@@ -189,25 +159,31 @@ class _Pass:
                 block.variable.over_plates("product", law.family.density(law.args, x)),
             ]
         found: dict[int, list[Closure]] = {}
-        for loops, switch in dict.fromkeys(_switches(t.Array(tuple(terms)))):
+        for loops, switch in dict.fromkeys(switches(t.Array(tuple(terms)))):
             loops = tuple(loop for loop in loops if loop[0].name in switch.free)
-            if isinstance(switch, t.Call) and switch.name == "peak":
-                if self._members(loops) > LANDMARKS / 30 ** (self.integral.dimension - 1):
-                    continue
-                (switch,) = switch.args
-            table = closed("function", loops, switch)
-            last = max(
-                (k for k, b in enumerate(space.blocks) if b.name in table.free), default=None
-            )
-            known = table.free <= {*target.values, *target.unknowns, *target.held}
-            if (
-                last is not None
-                and known
-                and not space.blocks[last].whole
-                and not switch.has("inf")
-            ):
+            most = LANDMARKS / 30 ** (self.integral.dimension - 1)
+            if unmarked(switch) != switch and self._members(loops) > most:
+                continue
+            table = closed("function", loops, unmarked(switch))
+            if (last := self._moved_by(table)) is not None:
                 found.setdefault(last, []).append(space.compiler(table))
+                self.wavy.update([last] * table.has("sin", "cos"))
         return found
+
+    def _find_poles(self) -> dict[int, list[Closure]]:
+        """The same for the statistic's denominators."""
+        found: dict[int, list[Closure]] = {}
+        for part in dict.fromkeys(denominators(self.term)):
+            if (last := self._moved_by(part)) is not None:
+                found.setdefault(last, []).append(self.space.compiler(part))
+        return found
+
+    def _moved_by(self, term: Term) -> int | None:
+        """The last block on which a term depends, if that is continuous."""
+        blocks, target = self.space.blocks, self.space.target
+        last = max((k for k, b in enumerate(blocks) if b.name in term.free), default=None)
+        known = term.free <= {*target.values, *target.unknowns, *target.held}
+        return None if last is None or not known or blocks[last].whole or term.has("inf") else last
 
     def _members(self, loops: Loops) -> float:
         count, compiler = closed("sum", loops, t.ONE), self.space.compiler
@@ -230,13 +206,25 @@ class _Pass:
 
     def on_grids(self) -> Mass | None:
         """The quick way, for an integrand with no jump or kink."""
-        if self.switches or not self._single_peak():
+        if self.switches or self._meets_a_pole() or not self._single_peak():
             return None
         self.budget.left, size = self.allowance, self.space.size
         found = on_grids(
             self._stretched, size, self.tolerance, self.allowance / self.space.cost / 4
         )
         return found and self._checked(found)
+
+    def _meets_a_pole(self) -> bool:
+        """Whether a denominator changes sign along its coordinate, from a typical point."""
+        integral = self.integral
+        typical = integral.cloud.u[resampled(integral.cloud.weights, 4)]
+        for k, (number, hint) in enumerate(zip(integral.owners, integral.hints, strict=True)):
+            before, reach = typical[:, :k], self._reaches()[k]
+            parts = self.poles.get(number)
+            zeros = self._zeros(parts, before, number, hint.given(before), hint.scale, reach)
+            if zeros is not None and zeros.size:
+                return True
+        return False
 
     def _reaches(self) -> Array:
         env = self.space.place(self.integral.cloud.u[:1], smooth=False)[0]
@@ -295,7 +283,9 @@ class _Pass:
                 np.broadcast_to(f(points.env), log.shape) for f in (self.statistic, self.size)
             )
             unknown = ~(size < np.inf) | np.isnan(value)
-            if (counts := unknown & (log > self.best[0] - 30)).any():
+            # A pole at a value of a count matters however unlikely that is.
+            depth = np.where((size == np.inf) & (self.integral.dimension == 0), 600, 30)
+            if (counts := unknown & (log > self.best[0] - depth)).any():
                 Needs(self.space, points.env).of_term(self.term).check(points.env, counts)
                 raise ModelError("that mean does not exist, or is too large for a float")
             log, share = np.where(unknown, -np.inf, log + size), np.where(value < 0, -1.0, 1.0)
@@ -327,7 +317,10 @@ class _Pass:
             return over_integers(inner, np.nan_to_num(own), floor, self.tolerance, self.budget)
         hint, reach = self.integral.hints[column], block.reach(env)
         centre = hint.given(before)
-        breaks = self._breaks(before, number, centre, hint.scale, reach)
+        breaks, poles = (
+            self._zeros(among.get(number), before, number, centre, hint.scale, reach)
+            for among in (self.switches, self.poles)
+        )
         trusted = (
             self.integral.dimension > 2
             and self.integral.guided
@@ -335,12 +328,21 @@ class _Pass:
             and not self.switches
         )
         line = Line(reach, centre, hint.scale, breaks, trusted)
-        return over_line(inner, line, floor, self.tolerance, self.budget)
+        found = over_line(inner, line, floor, self.tolerance, self.budget)
+        if poles is None:
+            return found
+        return found._replace(endless=np.maximum(found.endless, at_poles(inner, poles, hint.scale)))
 
-    def _breaks(
-        self, before: Array, number: int, centre: Array, scale: float, reach: float
+    def _zeros(
+        self,
+        parts: list[Closure] | None,
+        before: Array,
+        number: int,
+        centre: Array,
+        scale: float,
+        reach: float,
     ) -> Array:
-        if number not in self.switches:
+        if not parts:
             return None
 
         def switch(owner: Array, u: Array) -> Array:
@@ -348,14 +350,7 @@ class _Pass:
                 self._padded(np.column_stack([before[owner], u])), False, number + 1
             )[0]
             self.budget.left -= 5 * len(u)
-            return np.vstack([part(env).reshape(len(u), -1).T for part in self.switches[number]])
+            return np.vstack([part(env).reshape(len(u), -1).T for part in parts])
 
-        spread = np.sinh(np.r_[4 * GRID, -8, 8, -16, 16, -300, 300])
-        grid = np.sort(np.clip(centre[:, None] + scale * spread, -reach, reach), axis=1)
-        breaks = sign_changes(switch, grid)
-        if 0 < breaks.shape[1] < 20:
-            # Two zeros between neighbouring points show once a third lies between them.
-            more = np.sort(np.hstack([grid, np.where(np.isnan(breaks), reach, breaks)]), axis=1)
-            if len(self.switches[number]) > 1:
-                breaks = sign_changes(switch, more)
-        return breaks
+        count = WAVES[self.integral.dimension > 1] if number in self.wavy else GRID
+        return zeros_along(switch, centre, scale, reach, count, len(parts) > 1)

@@ -1,8 +1,10 @@
 """Expectations, probabilities and densities under some conditions, by quadrature."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property, lru_cache
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,15 +16,17 @@ from symbayes.numeric.arrays.panels import Mass
 from symbayes.numeric.integration.nested import ENDLESS, UNSURE, Integral
 from symbayes.numeric.measured import Log
 from symbayes.numeric.questions import exactly
-from symbayes.numeric.targets.solving import curvature
-from symbayes.numeric.targets.target import Target
+from symbayes.numeric.targets.solving import curvature, linear, pieces
+from symbayes.numeric.targets.space import Space
+from symbayes.numeric.targets.target import Target, Unsolved, is_continuous
 from symbayes.numeric.targets.validity import meaningful
 from symbayes.terms import tree as t
-from symbayes.terms.functions import both, choose
+from symbayes.terms.functions import both, choose, sqrt
 from symbayes.terms.substitution import randoms, rewrite, substitute
 from symbayes.terms.tree import Random, Sym, Term
 
 AT = Sym("the point")
+ROUGH = 1e-4  # the tolerance of an integral that need only be finite
 
 
 def tolerance(digits: int) -> float:
@@ -44,13 +48,19 @@ def kernel_mass(declaration: Declaration, events: Iterable[Term], given: Iterabl
     return Log(*total)
 
 
+class Mean(NamedTuple):
+    value: float
+    error: float
+    size: float  # of what was averaged
+
+
 class Posterior:
     def __init__(self, declaration: Declaration, given: tuple[Term, ...], digits: int) -> None:
         self.declaration, self.given = declaration, given
         self.tolerance = tolerance(digits)
         self._integrals: dict[frozenset[str], tuple[Integral, Mass]] = {}
-        self._means: dict[Term, tuple[float, float]] = {}
-        self._along: dict[Term, Along] = {}
+        self._means: dict[Term, Mean] = {}
+        self._along: dict[Term, list[Along] | None] = {}
 
     def over(self, names: Iterable[str]) -> tuple[Integral, Mass]:
         """The integral that keeps these variables as unknowns, and its total."""
@@ -74,45 +84,69 @@ class Posterior:
         integral, total = self.over(())
         return Log(*np.ravel(integral.in_logs(total)))
 
-    def mean(self, term: Term, query: Term) -> tuple[float, float]:
+    def mean(self, term: Term, query: Term) -> Mean:
         if term not in self._means:
-            self._means[term] = self._mean(self._averaged(term), query)
+            averaged, bound = self._averaged(term)
+            sound = bound is None or self._has_mean(bound)
+            # A bound may be too loose. The term itself decides, where that costs little.
+            if sound is False and self._dimension(term) > 2:
+                raise ModelError(f"{query} may not exist: the tails are too heavy")
+            self._means[term] = self._mean(averaged if sound else term, query)
         return self._means[term]
 
-    def _mean(self, term: Term, query: Term) -> tuple[float, float]:
+    def _dimension(self, term: Term) -> int:
+        space = Space(Target(self.declaration, self.given, sorted(randoms(term))))
+        return sum(block.size for block in space.blocks if not block.whole)
+
+    def _has_mean(self, bound: Term) -> bool | None:
+        """None if the bound says nothing, as where a variance is infinite."""
+        with suppress(ModelError):
+            integral = self.over(randoms(bound))[0]
+            found = integral(ROUGH, integral.target.written(bound))
+            if found.endless[0] > ENDLESS or found.error[0] < UNSURE:
+                return bool(found.endless[0] <= ENDLESS)
+        return None
+
+    def _mean(self, term: Term, query: Term) -> Mean:
         integral, total = self.over(randoms(term))
         statistic = integral.target.written(term)
         integral.target.require(statistic)
 
-        def about(centre: float) -> tuple[float, float]:
+        def about(centre: float) -> Mean:
             found = integral(self.tolerance, statistic - exactly(centre))
             if found.endless[0] > ENDLESS:
-                raise ModelError(f"{query} does not exist: the tails are too heavy")
+                cause = "the tails are too heavy, or a denominator comes too near 0"
+                raise ModelError(f"{query} does not exist: {cause}")
             if not found.error[0] < UNSURE:
                 raise ModelError(f"the quadrature of {query} does not converge: it may not exist")
             size = np.exp(found.log[0] - total.log[0])
             error = size * (found.error[0] + total.error[0] + EPSILON * (2 + abs(total.log[0])))
-            return centre + size * found.share[0], error + EPSILON * abs(centre)
+            return Mean(centre + size * found.share[0], error + EPSILON * abs(centre), size)
 
-        value, error = about(0.0)
+        mean = about(0.0)
         # Noise in the density matters in proportion to the distance from the centre.
         if total.error[0] > 30 * self.tolerance and integral.dimension < 3:
-            return min((value, error), about(value), key=lambda pair: pair[1])
-        return value, error
+            return min(mean, about(mean.value), key=lambda one: one.error)
+        return mean
 
-    def _averaged(self, term: Term) -> Term:
-        """A quadratic in variables that nothing depends on, as its mean given their parents."""
+    def _random(self, plain: Term) -> Term:
+        """With the symbols of the unknowns as random variables again."""
+        names = {v.name for v in self.declaration.unknowns}
+        return rewrite(
+            plain,
+            lambda n: Random(n.name, n.shape) if isinstance(n, Sym) and n.name in names else n,
+        )
+
+    def _averaged(self, term: Term) -> tuple[Term, Term | None]:
+        """A quadratic in variables that nothing depends on, as its mean given their parents.
+
+        Where signs may cancel in that, also a bound on its size, which must have a mean too.
+        """
         joint = self.declaration.joint
         present = {v.name for v in joint.ancestors(n for c in self.given for n in randoms(c))}
-
-        def hidden(plain: Term) -> Term:
-            names = {v.name for v in self.declaration.unknowns}
-            return rewrite(
-                plain,
-                lambda n: Random(n.name, n.shape) if isinstance(n, Sym) and n.name in names else n,
-            )
-
+        sizes: dict[Term, tuple[Term, Term]] = {}
         plain = Target(self.declaration, self.given, randoms(term)).written(term)
+        whole, cancels = plain, False
         for variable in reversed(joint.ancestors(randoms(term))):
             x, law = variable.symbol, variable.law
             others = joint.ancestors(plain.free & joint.variables.keys() - {x.name})
@@ -122,14 +156,25 @@ class Posterior:
             needed = (x,) if bend == t.ZERO else (x, x**2)
             if bend is None or not all(statistic in means for statistic in needed):
                 continue
+            variance: Term = t.INF
+            if x**2 in means:
+                variance = _less(means[x**2].value, means[x].value ** 2)
+            sizes[x] = means[x].value, _where(means.get(x**2, means[x]).where, variance)
+            positive = isinstance(variable.domain, t.Range) and variable.domain.low in (
+                t.ZERO,
+                t.ONE,
+            )
+            steady = x**2 in means and not randoms(self._random(sizes[x][1]))
+            multiple = (line := linear(plain, x)) and line[1] == t.ZERO
+            cancels |= not (multiple and positive or plain == x and steady)
             # The value at the mean, and a multiple of the variance: so nothing large cancels.
             averaged = substitute(plain, {x.name: means[x].value})
             if x**2 in needed:
-                averaged += bend * _less(means[x**2].value, means[x].value ** 2)
-            where = [test for statistic in needed for test in means[statistic].where]
-            plain = averaged + choose(both(*where), 0, t.INF) if where else averaged
-            term = hidden(plain)
-        return term
+                averaged += bend * variance
+            plain = _where([test for one in needed for test in means[one].where], averaged)
+            term = self._random(plain)
+        square = isinstance(whole, t.Pow) and whole.exponent == t.term(2)
+        return term, self._random(_bound(whole, sizes)) if cancels and not square else None
 
     def _whole(self, *events: Term) -> Log:
         """The total mass, with that of any bare prior kernel that only the events bring in."""
@@ -148,17 +193,38 @@ class Posterior:
         whole = self._whole(*slots)
         return self._total(Target(self.declaration, (*self.given, *slots))).over(whole)
 
-    def along(self, x: Term) -> "Along":
+    def along(self, x: Term) -> list["Along"]:
+        """What adds up to the density of x: one integral, or one for each of its pieces."""
         if x not in self._along:
-            given = (*self.given, t.equal(x, AT))
-            self._along[x] = Along(self.declaration, given, AT.name, self.tolerance)
-        return self._along[x]
+            self._along[x] = None
+            with suppress(Unsolved):
+                self._along[x] = self._by_pieces(x, self.given)
+        if (found := self._along[x]) is None:
+            raise Unsolved(f"{x} cannot be solved for any of its unknowns")
+        return found
+
+    def _by_pieces(self, x: Term, given: tuple[Term, ...]) -> list["Along"]:
+        try:
+            return [Along(self.declaration, (*given, t.equal(x, AT)), AT.name, self.tolerance)]
+        except Unsolved:
+            if not (cases := pieces(self.spelt(x))):
+                raise
+        # A piece that is level has a mass, and adds nothing to the density.
+        moving = (case for case in cases if is_continuous(self.declaration, case[1]))
+        return [one for test, part in moving for one in self._by_pieces(part, (*given, test))]
+
+    def spelt(self, x: Term) -> Term:
+        """With the meanings of derived names put in."""
+        return self._random(Target(self.declaration, (), randoms(x)).written(x))
 
     def densities(self, x: Term, points: Array) -> tuple[Array, Array]:
         """The log-density of x at each point, and its error."""
-        whole = self._whole(x)
-        value, error = self.along(x)(points)
-        return np.fmax(value, -np.inf) - whole.value, error + whole.error
+        whole, nothing = self._whole(x), (np.full(len(points), -np.inf), np.zeros(len(points)))
+        parts = [along(points) for along in self.along(x)] or [nothing]
+        logs, errors = np.array(parts).swapaxes(0, 1)
+        value = np.logaddexp.reduce(logs := np.fmax(logs, -np.inf))
+        error = np.nansum(errors * np.exp(logs - value), axis=0)
+        return value - whole.value, error + whole.error
 
     def evidence(self) -> Log:
         mass = kernel_mass(self.declaration, self.given, ())
@@ -169,6 +235,32 @@ class Posterior:
 
 # The questions about one model share their normalising integrals.
 conditioned = lru_cache(maxsize=8)(Posterior)
+
+
+def _where(tests: Sequence[Term], value: Term) -> Term:
+    return value + choose(both(*tests), 0, t.INF) if tests else value
+
+
+def _bound(term: Term, sizes: dict[Term, tuple[Term, Term]]) -> Term:
+    """A bound on the mean size of a polynomial in variables of these means and variances.
+
+    It is smooth, as kinks are costly, and so a little loose.
+    """
+    if term in sizes:
+        mean, variance = sizes[term]
+        return _bound(mean, sizes) + sqrt(_bound(variance, sizes))
+    if not any(part in sizes for part in term.walk()):
+        return sqrt(1 + term**2)
+    match term:
+        case t.Bracket(inner) | t.Neg(inner):
+            return _bound(inner, sizes)
+        case t.Add() | t.Mul():
+            return term.map(lambda part: _bound(part, sizes))
+        case t.Div(top, bottom):
+            return _bound(top, sizes) * sqrt(1 + 1 / bottom**2)
+        case t.Pow(base, t.Num(power)) if power == 2:
+            return _bound(base, sizes) ** 2
+    return sqrt(1 + term**2)
 
 
 def _less(total: Term, part: Term) -> Term:

@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 
 from symbayes.terms import tree as t
-from symbayes.terms.functions import absolute, choose, exp, log
+from symbayes.terms.functions import absolute, choose, exp, log, negation
 from symbayes.terms.shapes import shape
+from symbayes.terms.substitution import replaced
 from symbayes.terms.tree import ONE, ZERO, Term
 
 # Stands for 1 and -1 in a solution that has two branches.
@@ -102,6 +103,30 @@ def _peeled(term: Term, x: Term, y: Term) -> Iterator[tuple[Term, ...]]:
             even = t.Call("integer", (power / 2,))
             fits = choose(odd, SIGN * y, choose(even, y, t.Call("min", (SIGN, y))))
             yield base, root, absolute(y) ** (1 / power - 1) / power, fits >= 0
+
+
+def pieces(term: Term) -> list[tuple[Term, Term]]:
+    """The cases of its first piecewise part: each condition, and what the term is under it."""
+    waiting = [term]
+    while waiting:
+        match node := waiting.pop():
+            case t.Bind() | t.Derivative():
+                continue
+            case t.Call("if", (test, then, otherwise)):
+                cases = [(test, then), (negation(test), otherwise)]
+            case t.Call("indicator", (test,)):
+                cases = [(test, ONE), (negation(test), ZERO)]
+            case t.Call("abs", (inner,)) if not shape(inner):
+                cases = [(inner >= 0, inner), (inner < 0, -inner)]
+            case t.Call("max" | "min" as name, (first, *others)) if others and not shape(node):
+                rest = t.Call(name, tuple(others)) if others[1:] else others[0]
+                test = first >= rest if name == "max" else first <= rest
+                cases = [(test, first), (negation(test), rest)]
+            case _:
+                waiting.extend(node.children())
+                continue
+        return [(test, replaced(term, node, value, False)) for test, value in cases]
+    return []
 
 
 def curvature(term: Term, x: Term) -> Term | None:

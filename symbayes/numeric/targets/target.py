@@ -158,7 +158,11 @@ class Target:
             possible = flat or (equation.term.free & self.unknowns.keys()) - moving
             self.factors.extend(conditions(equation.term if possible else either(), equation.loops))
             return
-        for name in reversed([n for n in self.unknowns if n in (moving or equation.term.free)]):
+        names = [n for n in reversed(self.unknowns) if n in (moving or equation.term.free)]
+        # A line is solved at every value, as x/y == 0 is for x and not for y.
+        left, right = equation.term.children()
+        gap = t.Add((left, -right))
+        for name in sorted(names, key=lambda n: not linear(gap, self.unknowns[n].variable.entry)):
             if self._solve(self.unknowns[name].variable, equation):
                 return
         for name in reversed([n for n in self.unknowns if n in moving and not equation.loops]):
@@ -303,7 +307,10 @@ class Target:
             return
         using = [factor for factor in self.factors if name in factor.whole.free]
         x = Sym(fresh("t", {*self.declaration.symbols, *(i.name for i, _ in variable.plates)}))
-        body: Term = t.Density(variable.law, x)
+        law, alone = variable.law, not (others or variable.plates or variable.discrete)
+        if alone and law.family.cdf(law.args, x) is None:
+            return  # an integral of its own has an error, and minds the jumps
+        body: Term = t.Density(law, x)
         if using:
             few = isinstance(domain, t.Array) or all(map(finite, domain.children()))
             terms = [factor.along(variable) for factor in using]
