@@ -246,7 +246,8 @@ class Marginal:
         self._patch(low, high, upper)
         zero = crossing(excess, low, high, at_low, at_high)
         low, high = unsure(excess, zero, abs(zero[0]) or self.width)
-        if high - low > 1e-9 * self.width and self._is_gap(middle := (low + high) / 2, high - low):
+        level_there = high - low > 1e3 * excess(high)[1] * self.width
+        if level_there and self._is_gap(middle := (low + high) / 2, high - low):
             return self._edge(low, middle)
         return zero[0], max(zero[0] - low, high - zero[0])
 
