@@ -42,6 +42,8 @@ def ask(text, asked, method=answer):
         (UNIT, "density(x*(1 - x), 0.249)", 2 / 0.004**0.5),
         (UNIT, "density(x*(1 - x), 0.251)", 0),
         (TWO, "density(x/y, 0)", 1 / np.pi),
+        ('w ~ Choice({"a": 1, "b": 3})', 'density(w, "b")', 0.75),
+        ("p ~ Beta(1, 1); y[i] ~ Bernoulli(p) for i in 1..2", "density(y, [0, 1])", 1 / 6),
         # Values with a mass of their own.
         (f"{Z}; z = max(x, 0)", "hdi(z, 0.9)", [0, normal.ppf(0.9)]),
         (Z, "hdi(max(x, 0), 0.3)", [0, 0]),

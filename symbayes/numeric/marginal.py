@@ -81,8 +81,6 @@ class Marginal:
 
     def has_mass(self, x: float) -> bool:
         """Whether a quantity that is continuous in part takes this very value with some chance."""
-        if not self.continuous:
-            return False
         return self.posterior.chance(equal(self.term, exactly(x))).value > np.log(SLIGHT)
 
     @cached_property
@@ -356,7 +354,7 @@ class Marginal:
         x, logs, errors = self._profile
         padded = np.r_[-np.inf, logs, -np.inf]
         tops = np.flatnonzero((logs >= padded[:-2]) & (logs >= padded[2:]) & (logs > -np.inf))
-        if (logs + errors >= (logs - errors).max()).sum() > 3:
+        if not len(tops) or (logs + errors >= (logs - errors).max()).sum() > 3:
             raise several
         peaks = sorted((self._peak(int(top)) for top in tops), reverse=True)
         (height, doubt, place), *others = peaks

@@ -7,6 +7,7 @@ import numpy as np
 from symbayes.errors import ModelError
 from symbayes.language.model import Declaration
 from symbayes.language.queries import QUERIES, without_data
+from symbayes.numeric.compiled.closures import rank
 from symbayes.numeric.integration.posterior import Posterior, conditioned
 from symbayes.numeric.marginal import Marginal
 from symbayes.numeric.measured import Log, Quadrature
@@ -37,7 +38,8 @@ def answer(declaration: Declaration, query: Term, digits: int = 13) -> Any:
         case Array(entries):
             return tuple(answer(declaration, entry, digits) for entry in entries)
         case Call("density", (x, at)):
-            if Marginal(declaration, x, digits=digits).has_mass(number(declaration, at)):
+            marginal = Marginal(declaration, x, digits=digits) if not rank(x) else None
+            if marginal and marginal.continuous and marginal.has_mass(number(declaration, at)):
                 cause = f"{x} has a mass of its own at {at}, and so no density there"
                 raise ModelError(f"{cause}: ask for P({equal(x, at)})")
             return answer(declaration, Prob((equal(x, at),), declaration.data), digits)
