@@ -105,6 +105,8 @@ def test_a_normaliser_with_a_kink_that_moves():
     "text, asked, cause",
     [
         (Z, "density(max(x, 0), 0)", "mass of its own"),
+        (Z, "p(max(x, 0) == 0)", "mass of its own"),
+        ("x ~ Density(exp(-(x/1000 - 1.2345)^4), -inf, inf)", "mode(x)", "too few digits"),
         (SLAB, "density(k*x, 0)", "mass of its own"),
         (Z, "density(x*x, 0)", "does not converge"),
         (Z, "mode(min(max(x, -1), 1))", "no single mode"),

@@ -45,9 +45,10 @@ class Quadrature(NamedTuple):
 
     @staticmethod
     def sure(what: object, value: Any, error: Any, scale: Any) -> "Quadrature":
-        """With the two digits that any decimal shows; or 0, within a trifle of the scale."""
+        """With every digit that a decimal shows (1200.0 shows five), or as 0 if it is tiny."""
         found = Quadrature(MP.mpf(value), MP.mpf(error))
-        if found.digits >= 2:
+        whole = len(str(int(abs(value)))) if abs(value) < 10**6 else 1
+        if found.digits >= min(whole + 1, 6):
             return found
         if not abs(value) <= 2 * error <= NEGLIGIBLE * scale:
             known = f"it is within {float(error):.2g} of {float(value):.3g}"

@@ -24,7 +24,8 @@ from symbayes.numeric.questions import (
 from symbayes.numeric.rbur import Curve
 from symbayes.numeric.targets.target import Unsolved
 from symbayes.terms.evaluate import evaluate
-from symbayes.terms.tree import Array, Call, Moment, Mul, Prob, Term, equal
+from symbayes.terms.substitution import randoms
+from symbayes.terms.tree import Array, Call, Moment, Mul, Prob, Rel, Term, equal
 
 __all__ = ["Quadrature", "answer"]
 
@@ -38,10 +39,6 @@ def answer(declaration: Declaration, query: Term, digits: int = 13) -> Any:
         case Array(entries):
             return tuple(answer(declaration, entry, digits) for entry in entries)
         case Call("density", (x, at)):
-            marginal = Marginal(declaration, x, digits=digits) if not rank(x) else None
-            if marginal and marginal.continuous and marginal.has_mass(number(declaration, at)):
-                cause = f"{x} has a mass of its own at {at}, and so no density there"
-                raise ModelError(f"{cause}: ask for P({equal(x, at)})")
             return answer(declaration, Prob((equal(x, at),), declaration.data), digits)
         case Call("quantile" | "mode" | "hdi" as name, (x, *rest)):
             marginal = Marginal(declaration, x, digits=digits)
@@ -75,6 +72,7 @@ def answer(declaration: Declaration, query: Term, digits: int = 13) -> Any:
         if node == Prob(declaration.data):
             logs = [posterior(group).evidence() for group in independent(declaration, node.slots)]
             return Log(*np.sum(logs, axis=0)).exp()
+        _refuse_a_mass(declaration, node, digits)
         try:
             found = posterior(bearing(declaration, node.given, Array(node.slots))).joint(node.slots)
         except Unsolved:
@@ -85,6 +83,17 @@ def answer(declaration: Declaration, query: Term, digits: int = 13) -> Any:
         return _sure(node, *found.exp())
 
     return Quadrature.sure(query, *combined(declaration, query, part), np.inf)
+
+
+def _refuse_a_mass(declaration: Declaration, density: Prob, digits: int) -> None:
+    match density:
+        case Prob((Rel("==", x, at),), given) if not (rank(x) or randoms(at)):
+            if given != declaration.data:
+                return
+            marginal = Marginal(declaration, x, digits=digits)
+            if marginal.continuous and marginal.has_mass(number(declaration, at)):
+                cause = f"{x} has a mass of its own at {at}, and so no density there"
+                raise ModelError(f"{cause}: ask for P({equal(x, at)})")
 
 
 def _sure(query: Term, value: Any, error: Any) -> Quadrature:
