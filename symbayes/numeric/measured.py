@@ -5,9 +5,11 @@ from typing import Any, NamedTuple
 import mpmath
 import numpy as np
 
+from symbayes.errors import ModelError
 from symbayes.numeric.arrays import EPSILON
 
 MP = mpmath.MPContext()  # of its own, with the precision of a float and no limit on the exponent
+NEGLIGIBLE = 1e-3  # of a quantity's scale: an error at which it may be given as 0
 
 
 class Log(NamedTuple):
@@ -40,6 +42,18 @@ class Quadrature(NamedTuple):
         if abs(value) <= error:
             return Quadrature(MP.zero, error + abs(value))
         return Quadrature(value, error)
+
+    @staticmethod
+    def sure(what: object, value: Any, error: Any, scale: Any) -> "Quadrature":
+        """With every digit that a decimal shows (1200.0 shows five), or as 0 if it is tiny."""
+        found = Quadrature(MP.mpf(value), MP.mpf(error))
+        whole = len(str(int(abs(value)))) if abs(value) < 10**6 else 1
+        if found.digits >= min(whole + 1, 6):
+            return found
+        if not abs(value) <= 2 * error <= NEGLIGIBLE * scale:
+            known = f"it is within {float(error):.2g} of {float(value):.3g}"
+            raise ModelError(f"quadrature reaches too few digits of {what}: {known}")
+        return Quadrature(MP.zero, found.error + abs(found.value))
 
     @property
     def digits(self) -> int:

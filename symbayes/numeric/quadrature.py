@@ -7,6 +7,7 @@ import numpy as np
 from symbayes.errors import ModelError
 from symbayes.language.model import Declaration
 from symbayes.language.queries import QUERIES, without_data
+from symbayes.numeric.compiled.closures import rank
 from symbayes.numeric.integration.posterior import Posterior, conditioned
 from symbayes.numeric.marginal import Marginal
 from symbayes.numeric.measured import Log, Quadrature
@@ -22,7 +23,9 @@ from symbayes.numeric.questions import (
 )
 from symbayes.numeric.rbur import Curve
 from symbayes.numeric.targets.target import Unsolved
-from symbayes.terms.tree import Array, Call, Moment, Mul, Prob, Term, equal
+from symbayes.terms.evaluate import evaluate
+from symbayes.terms.substitution import randoms
+from symbayes.terms.tree import Array, Call, Moment, Mul, Prob, Rel, Term, equal
 
 __all__ = ["Quadrature", "answer"]
 
@@ -37,14 +40,16 @@ def answer(declaration: Declaration, query: Term, digits: int = 13) -> Any:
             return tuple(answer(declaration, entry, digits) for entry in entries)
         case Call("density", (x, at)):
             return answer(declaration, Prob((equal(x, at),), declaration.data), digits)
-        case Call("quantile", (x, level)):
+        case Call("quantile" | "mode" | "hdi" as name, (x, *rest)):
             marginal = Marginal(declaration, x, digits=digits)
-            return Quadrature.of(*marginal.quantile(probability(declaration, level)))
-        case Call("mode", (x,)):
-            return Quadrature.of(*Marginal(declaration, x, digits=digits).mode())
-        case Call("hdi", (x, mass)):
-            ends = Marginal(declaration, x, digits=digits).hdi(probability(declaration, mass))
-            return tuple(Quadrature.of(*end) for end in ends)
+            levels: list[Any] = [probability(declaration, level) for level in rest]
+            if name == "quantile":  # exactly, as a float near 1 has few digits of the tail
+                levels = [evaluate(level, declaration.values, 40) for level in rest]
+            ends = tuple(
+                Quadrature.sure(query, value, error, marginal.width)
+                for value, error in np.reshape(getattr(marginal, name)(*levels), (-1, 2))
+            )
+            return ends if name == "hdi" else ends[0]
         case Call("rbur", (x, at, reference)):
             curve = Curve(declaration, x, number(declaration, reference), digits)
             (log,), (error,) = curve.log([number(declaration, at)])
@@ -67,17 +72,28 @@ def answer(declaration: Declaration, query: Term, digits: int = 13) -> Any:
         if node == Prob(declaration.data):
             logs = [posterior(group).evidence() for group in independent(declaration, node.slots)]
             return Log(*np.sum(logs, axis=0)).exp()
+        _refuse_a_mass(declaration, node, digits)
         try:
             found = posterior(bearing(declaration, node.given, Array(node.slots))).joint(node.slots)
         except Unsolved:
             if len(node.slots) > 1 or node.given != declaration.data:
                 raise
             x, at = node.slots[0].children()
-            point = np.array([number(declaration, at)])
-            found = Log(*np.ravel(Marginal(declaration, x, digits=digits).log_density(point)))
+            found = Marginal(declaration, x, digits=digits).at(number(declaration, at))
         return _sure(node, *found.exp())
 
-    return Quadrature.of(*combined(declaration, query, part))
+    return Quadrature.sure(query, *combined(declaration, query, part), np.inf)
+
+
+def _refuse_a_mass(declaration: Declaration, density: Prob, digits: int) -> None:
+    match density:
+        case Prob((Rel("==", x, at),), given) if not (rank(x) or randoms(at)):
+            if given != declaration.data:
+                return
+            marginal = Marginal(declaration, x, digits=digits)
+            if marginal.continuous and marginal.has_mass(number(declaration, at)):
+                cause = f"{x} has a mass of its own at {at}, and so no density there"
+                raise ModelError(f"{cause}: ask for P({equal(x, at)})")
 
 
 def _sure(query: Term, value: Any, error: Any) -> Quadrature:
@@ -95,8 +111,10 @@ def _moment(posterior: Posterior, query: Moment) -> tuple[Any, Any]:
         return min(value, 1), error
     scalars(*query.args)
     means = [posterior.mean(arg, bare) for arg in query.args]
-    if query.kind == "E":
-        return means[0]
-    gaps = [arg - exactly(mean) for arg, (mean, _) in zip(query.args, means, strict=True)]
-    value, error = posterior.mean(gaps[0] ** 2 if query.kind == "Var" else Mul(tuple(gaps)), bare)
-    return value, error + means[0][1] * means[-1][1]
+    value, error, size = means[0]
+    if query.kind != "E":
+        gaps = [arg - exactly(mean.value) for arg, mean in zip(query.args, means, strict=True)]
+        product = gaps[0] ** 2 if query.kind == "Var" else Mul(tuple(gaps))
+        value, error, size = posterior.mean(product, bare)
+        error += means[0].error * means[-1].error
+    return Quadrature.sure(bare, value, error, size or np.inf)
