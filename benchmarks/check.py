@@ -47,9 +47,9 @@ and $\frac{NUMBER}{2} + \frac{NUMBER}{2} = NUMBER$.
 
 
 def timed(work, *arguments):
-    start = time.process_time()
+    start = time.perf_counter()  # the processor's clock is coarse while a time limit is set
     result = work(*arguments)
-    return result, time.process_time() - start
+    return result, time.perf_counter() - start
 
 
 def ours(left, right):

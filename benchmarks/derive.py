@@ -7,7 +7,7 @@ that no cache of either tool has seen the model. Times are CPU seconds, the leas
 import gc
 import multiprocessing
 import time
-from statistics import geometric_mean
+from statistics import geometric_mean, median
 
 import sympy
 from sympy import beta, binomial, exp, factorial, gamma, oo, pi, sqrt
@@ -107,6 +107,7 @@ def main():
         peer = f"{theirs:>10.2f} s{theirs / seconds:>8.1f}" if theirs else f"{'no result':>12}"
         print(f"{name:<48}{1000 * seconds:>7.0f} ms{peer}", flush=True)
     print(f"geometric mean over {len(ratios)} models: {geometric_mean(ratios):.1f}")
+    print(f"median: {median(ratios):.1f}")
 
 
 if __name__ == "__main__":
