@@ -4,11 +4,11 @@ from decimal import ROUND_HALF_UP, Context, Decimal
 from fractions import Fraction
 from typing import Any
 
-import mpmath
 import numpy as np
 
 from symbayes.errors import ModelError
 from symbayes.terms.evaluate import evaluate
+from symbayes.terms.numbers import rational
 from symbayes.terms.tree import Array, Bind, Law, Neg, Num, Term, Text
 
 SHORT = 10**9  # a smaller whole number is never rounded
@@ -17,7 +17,7 @@ PLAIN = 10**5  # a fraction with a part as large as this says less than its deci
 
 def fraction(value: Any) -> Fraction:
     if hasattr(value, "_mpf_"):
-        return Fraction(*map(int, mpmath.libmp.to_rational(value._mpf_)))
+        return rational(value)
     if isinstance(value, bool) or not isinstance(value, int | float | Fraction | np.number):
         raise ModelError(f"a number is needed here, not {type(value).__name__.lower()}")
     return Fraction(str(value)) if isinstance(value, float | np.number) else Fraction(value)

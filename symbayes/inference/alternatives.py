@@ -77,9 +77,10 @@ def by_cases(
         written[value] = t.Mul((formula, plain(prior))) if is_closed(formula) else products[value]
 
     def worked_out(term: Term) -> None:
-        inserted = is_closed(term) and chain.step("=", term, reasons.DENSITIES)
-        if inserted and (not term.free or 3 * size(plain(term)) <= 2 * size(term)):
-            chain.step("=", plain(term), reasons.SIMPLIFY)
+        if is_closed(term) and chain.step("=", term, reasons.DENSITIES):
+            simpler = plain(term)
+            if not term.free or 3 * size(simpler) <= 2 * size(term):
+                chain.step("=", simpler, reasons.SIMPLIFY)
 
     chain.restart(evidence).conclude("=", t.add(*products.values()), reasons.TOTAL)
     worked_out(t.add(*written.values()))

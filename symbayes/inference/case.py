@@ -97,9 +97,11 @@ class Case:
 
     def failing(self, found: Derived) -> Term | None:
         """A condition of a result that the values break, or leave no room for."""
-        if broken := next((c for c in found.conditions if self.breaks(c, found)), None):
-            return broken
-        return self.ruled_out(found) if self.model.values else None
+        return self.broken(found) or (self.ruled_out(found) if self.model.values else None)
+
+    def broken(self, found: Derived) -> Term | None:
+        """A condition that is false at the values."""
+        return next((c for c in found.conditions if self.breaks(c, found)), None)
 
     def ruled_out(self, found: Derived) -> Term | None:
         """A condition that is false whatever values the other symbols are given."""

@@ -20,7 +20,6 @@ from symbayes.inference.solution import Solution, by_formula, by_quadrature, rea
 from symbayes.inference.solving import solve
 from symbayes.inference.tables import table
 from symbayes.language.values import known
-from symbayes.logic.finite.summation import rational
 from symbayes.logic.form import Unknown
 from symbayes.logic.probability import is_discrete
 from symbayes.numeric.precise import decimal, root
@@ -29,6 +28,7 @@ from symbayes.terms.claim import Verdict, weakest
 from symbayes.terms.evaluate import Undefined, evaluate, fold, holds
 from symbayes.terms.family import inside
 from symbayes.terms.functions import both
+from symbayes.terms.numbers import rational
 from symbayes.terms.shapes import shape
 from symbayes.terms.substitution import fresh, substitute
 from symbayes.terms.tree import Call, Law, Prob, Term
@@ -118,7 +118,7 @@ def _mode(case: Case, query: Call, quantity: Term) -> Solution:
     for peak in peaks:
         assert found
         supposed = replace(found, conditions=peak.where)
-        if not (case.failing(supposed) or case.ruled_out(supposed)):
+        if not (case.broken(supposed) or case.ruled_out(supposed)):
             derive = partial(properties.mode, found=found, peak=peak)
             return by_formula(case, case.once((query, peak), derive))
     if _has_table(case, quantity):

@@ -15,7 +15,6 @@ from symbayes.errors import ModelError
 from symbayes.inference.case import Case
 from symbayes.inference.derived import Derived
 from symbayes.logic.finite import tables
-from symbayes.logic.finite.summation import rational
 from symbayes.logic.probability import Impossible
 from symbayes.logic.theorem import at_values, by_summation
 from symbayes.numeric.precise import decimal
@@ -26,6 +25,7 @@ from symbayes.proofs.values import plainest, with_values
 from symbayes.terms import tree as t
 from symbayes.terms.claim import Verdict, weakest
 from symbayes.terms.evaluate import TooLarge, fold
+from symbayes.terms.numbers import rational
 from symbayes.terms.substitution import randoms
 from symbayes.terms.tree import Law, Sym, Term
 

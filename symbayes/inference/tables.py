@@ -13,7 +13,7 @@ import mpmath
 from symbayes.errors import ModelError
 from symbayes.inference.case import Case
 from symbayes.inference.solving import solve
-from symbayes.logic.finite.summation import is_finite, rational
+from symbayes.logic.finite.summation import is_finite
 from symbayes.logic.finite.tables import Inexact
 from symbayes.logic.probability import is_discrete
 from symbayes.terms import tree as t
@@ -21,6 +21,7 @@ from symbayes.terms.claim import Verdict, weakest
 from symbayes.terms.evaluate import TooLarge, evaluate, fold
 from symbayes.terms.family import Variable, finite
 from symbayes.terms.functions import integer
+from symbayes.terms.numbers import rational
 from symbayes.terms.shapes import shape
 from symbayes.terms.substitution import fresh, realised, substitute
 from symbayes.terms.tree import Prob, Random, Sym, Term
@@ -84,7 +85,8 @@ class Table:
         short = sum(total < mass and not self._near(total, mass) for total in totals)
         if short == len(likeliest):
             raise ModelError(f"a mass of {float(mass)} lies beyond the table of {self.quantity}")
-        chosen = [value for value in weights if value in {*likeliest[: short + 1]}]
+        fewest = set(likeliest[: short + 1])
+        chosen = [value for value in weights if value in fewest]
         places = list(weights)
         if places.index(chosen[-1]) - places.index(chosen[0]) >= len(chosen):
             raise ModelError(f"the likeliest values of {self.quantity} form no interval: {chosen}")

@@ -111,15 +111,14 @@ def summed(scope: Scope, inner: Scope, bind: Bind, summand: Form) -> Form:
         )
     if bind.kind == "integral" and not within(scope.width(bind), NONNEGATIVE):
         found = _of_polynomial(scope, bind, rest)
-    elif written(rest).has("delta"):
-        found = change.at_a_point(scope, inner, bind, rest)
-        # All its mass may be at one point, so only a strict inequality moves an end.
-        strict = [guard for guard in guards(rest) if isinstance(guard, Rel) and guard.op == ">"]
-        tests = strict if bind.kind == "integral" else guards(rest)
-        found = _narrowed(scope, inner, bind, rest, tests) if found is None else found
-        found = _closed(scope, inner, bind, rest) if found is None else found
     else:
-        found = _narrowed(scope, inner, bind, rest, guards(rest))
+        found, tests = None, guards(rest)
+        if written(rest).has("delta"):
+            found = change.at_a_point(scope, inner, bind, rest)
+            # All its mass may be at one point, so only a strict inequality moves an end.
+            strict = tuple(guard for guard in tests if isinstance(guard, Rel) and guard.op == ">")
+            tests = strict if bind.kind == "integral" else tests
+        found = _narrowed(scope, inner, bind, rest, tests) if found is None else found
         found = _closed(scope, inner, bind, rest) if found is None else found
     if found is None:
         if written(rest).has("delta"):

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from contextlib import suppress
-from fractions import Fraction
 from typing import Any
 
 from symbayes.logic.form import Unknown
@@ -13,6 +12,7 @@ from symbayes.proofs.style import Style, size
 from symbayes.terms import tree as t
 from symbayes.terms.claim import Claim, Verdict
 from symbayes.terms.evaluate import Undefined, fold
+from symbayes.terms.numbers import fraction
 from symbayes.terms.tree import Term
 
 MOST_PARTS = 400  # of a term that is worth simplifying
@@ -39,8 +39,7 @@ def _number(term: Term) -> Term:
     with suppress(Unknown, Undefined):
         style = Style(scope_of([]))
         if (value := (form := style.scope.form(term)).rational) is not None:
-            return t.term(Fraction(int(value.p), int(value.q)))
-        if len(str(plain := style.form(form))) <= len(str(neat(term))) + SLACK:
-            return plain
-        return neat(term)
+            return t.term(fraction(value))
+        plain, tidy = style.form(form), neat(term)
+        return plain if len(str(plain)) <= len(str(tidy)) + SLACK else tidy
     return term

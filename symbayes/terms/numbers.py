@@ -302,6 +302,15 @@ def fraction(x: Number) -> Fraction:
     return Fraction(int(x.p), int(x.q))
 
 
+def rational(value: Any) -> Fraction:
+    """A fraction, or the one that an mpf is."""
+    if not hasattr(value, "_mpf_"):
+        return Fraction(value)
+    from mpmath.libmp import to_rational
+
+    return Fraction(*map(int, to_rational(value._mpf_)))
+
+
 @cache
 def context(digits: int) -> Any:
     """An mpmath context of our own, so that nobody's precision is touched."""

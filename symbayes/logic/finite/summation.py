@@ -8,8 +8,6 @@ from itertools import product
 from math import prod
 from typing import Any
 
-from mpmath.libmp import to_rational
-
 from symbayes.logic.finite import tables
 from symbayes.logic.guards import pinned
 from symbayes.logic.probability import Impossible, drawn
@@ -17,6 +15,7 @@ from symbayes.terms import functions as f
 from symbayes.terms import tree as t
 from symbayes.terms.evaluate import TooLarge, evaluate
 from symbayes.terms.family import Joint, Variable, finite
+from symbayes.terms.numbers import rational
 from symbayes.terms.substitution import randoms, realised, substitute
 from symbayes.terms.tree import Moment, Prob, Term
 
@@ -49,11 +48,6 @@ def is_finite(joint: Joint, query: Term) -> bool:
                 ):
                     return False
     return bool(nodes)
-
-
-def rational(number: Any) -> Fraction:
-    """A fraction, or the one that an mpf is."""
-    return Fraction(*to_rational(number._mpf_)) if hasattr(number, "_mpf_") else Fraction(number)
 
 
 class Summation:

@@ -33,6 +33,7 @@ from symbayes.terms.tree import Law, Random, Sym, Term, slot
 # Letters that, right of a bar, are usually fixed settings and not variables.
 SETTINGS = frozenset(("n", "N", "m", "M", "I", "H", "a", "b", "alpha", "beta"))
 CONSTANTS = frozenset(("a", "b", "c", "k", "n"))
+IF_INDEPENDENT = "it holds if the variables are independent"
 
 
 def _both(draft: Draft, change: Callable[[Term], Term]) -> Draft:
@@ -77,7 +78,7 @@ def by_laws(link: Link, draft: Draft) -> Iterator[Draft]:
     ):
         note = f"{', '.join(sorted(fixed))} as given throughout"
         yield _both(draft.noted(note), lambda node: _without(node, fixed))
-    apart = replace(draft, excuse="it holds if the variables are independent")
+    apart = replace(draft, excuse=IF_INDEPENDENT)
     yield _both(apart, _independent)
 
 
@@ -158,7 +159,7 @@ def by_model(link: Link, draft: Draft) -> Iterator[Draft]:
     }
     roots = [one for one in stated if one.parents.isdisjoint(model.laws)]
     if len(roots) > 1 and roots[0].statement.section.has(cues.CORRELATED):
-        draft = replace(draft, excuse="it holds if the variables are independent")
+        draft = replace(draft, excuse=IF_INDEPENDENT)
     samples = frozenset(one.name for one in stated if one.sample or one.name in arrays)
     for one in _conventions(link, replace(draft, samples=samples), stated):
         for laws in _with_copies(one.laws or {}, copies):

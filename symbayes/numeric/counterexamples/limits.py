@@ -33,8 +33,7 @@ class Limits:
         for factor in t.factors(node.body):
             if isinstance(factor, t.Density) and factor.point == var:
                 family, args = factor.law.family, factor.law.args
-                fitting = "sum" if family.discrete(args) else "integral"
-                if kind == fitting and var.name not in factor.law.free:
+                if kind == family.binder(args) and var.name not in factor.law.free:
                     return Bind(kind, var, family.domain(args), node.body)
         uses = [part for part in node.body.walk() if var.name in part.free]
         calls = [part for part in uses if isinstance(part, t.Call) and part.name not in ARITY]

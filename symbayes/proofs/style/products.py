@@ -21,6 +21,7 @@ from symbayes.logic.form import (
     power_of,
 )
 from symbayes.logic.signs import NEGATIVE, POSITIVE, is_integer
+from symbayes.logic.special import MAX_FACTORIAL
 from symbayes.proofs.style.order import size
 from symbayes.terms import functions as f
 from symbayes.terms import tree as t
@@ -31,7 +32,6 @@ if TYPE_CHECKING:
     from symbayes.proofs.style.style import Style
 
 HALF = ONE / number(2)
-MOST_TRIALS = 5000
 Power = tuple[Term, Form]  # a written base, and its exponent
 
 
@@ -154,7 +154,7 @@ def _gammas(style: Style, form: Form) -> tuple[Form, list[Power]]:
     powers = []
     for a, b in combinations(arguments[-1], 2):
         # The factorial of a number has gone into the coefficient.
-        if 0 < (n := ((a + b).whole or 0) - 2) <= MOST_TRIALS and not arguments[1]:
+        if 0 < (n := ((a + b).whole or 0) - 2) <= MAX_FACTORIAL and not arguments[1]:
             arguments[1].append(number(n + 1))
             form /= number(factorial(n))
     for side in (-1, 1):
