@@ -254,6 +254,25 @@ def test_sampler_and_means_of_arrays(case):
         )
 
 
+@arrays
+def test_the_law_of_an_entry_and_of_a_weighted_sum(case):
+    family, draws, margins = case.family, reference(case), []
+    for place in np.ndindex(draws.shape[1:]):
+        if law := family.entry(case.args, tuple(term(k + 1) for k in place)):
+            margins.append((law, draws[:, *place]))
+    for weights in ([1, 0, 1], [0, 1, 0], [2, -1, 0.5]):
+        weights = weights[: draws.shape[1]]
+        fact = family.weighted(case.args, exact(weights))
+        if fact and case.applies(fact):
+            margins.append((fact.value, draws @ weights))
+    assert len(margins) > (0 if draws.ndim > 2 else draws.shape[1])
+    for law, sample in margins:
+        args = (float(evaluate(arg, {})) for arg in law.args)
+        oracle = ORACLES[key(law.family)][0](*args)
+        for cut in np.quantile(sample, [0.2, 0.5, 0.8]):
+            assert agree((sample <= cut) * 1.0, oracle.cdf(cut)), law
+
+
 def test_the_multinomial_has_total_mass_one():
     (case, *_) = (case for case in CASES if case.family.name == "Multinomial")
     counts = (np.array(each) for each in product(range(6), repeat=3))

@@ -51,6 +51,11 @@ POISSON = stats.poisson(2)
         ("x ~ Truncated(Normal(1, sd=1), 0, inf)", "density(x, 2)", stats.truncnorm(-1, 40).pdf(1)),
         ("k ~ Truncated(Poisson(2.5), 1, inf)", "mode(k)", 2),
         ("x ~ LogNormal(0, sd=1)", "density(x, 0)", 0),
+        ("x ~ Normal(0, sd=1)", "density(abs(x), 0)", stats.halfnorm.pdf(0)),
+        ("x ~ Uniform(0, 1); y ~ Uniform(0, 1)", "density(abs(x - y), 0)", 2),
+        ("x ~ Exponential(rate=2); c = 3", "density(x + c, 3)", 2),
+        ("x ~ Uniform(0, 1)", "density(2*x, 2)", 1 / 2),
+        ("u ~ Uniform(0, 1); k ~ Poisson(2)", "density(u + k, 2)", POISSON.pmf(2)),
         ("x ~ Normal(0, sd=1)", "density(logistic(x), 2)", 0),
         ("k ~ DiscreteUniform(1, 6)", "quantile(exp(k), 0.5)", exp(3)),
         ("k ~ Poisson(900)", "quantile(k, 0.1)", stats.poisson.ppf(0.1, 900)),
@@ -82,6 +87,7 @@ def test_the_answer(text, query, right):
             "impossible",
         ),
         ("p ~ Beta(1/2, 1/2)", "density(p, 0)", "no finite limit"),
+        ("u ~ Uniform(0, 1); k ~ Bernoulli(1/4)", "density(u + k, 1)", "from 3/4 to 1/4"),
         ("p ~ Mixture([1/2, 1/2], [Beta(2, 20), Beta(20, 3)])", "hdi(p, 0.9)", "of p "),
     ],
 )
@@ -174,9 +180,62 @@ def test_a_derivative_keeps_its_variable_under_a_product():
         sb.calc(start, assume="integer(n) and n >= 1 and x > n").eq("1")
 
 
-def test_a_factor_that_an_equation_ties_to_the_variable_is_no_constant():
-    with pytest.raises(sb.ModelError):
-        sb.calc("x*y", assume="x*y == 1 and x > 0", variable="x").prop("x")
+@pytest.mark.parametrize(
+    "tie",
+    [
+        "x*y == 1",
+        "sum(x^i for i in 1..n)*y == 1",
+        "((x == 1 and y == 1) or (x == 2 and y == 3))",
+        "not (x*y != 1 or y > 9)",
+    ],
+)
+def test_a_factor_that_an_equation_ties_to_the_variable_is_no_constant(tie):
+    with pytest.raises(sb.ModelError, match="does not follow|cannot|could not"):
+        sb.calc("x*y", assume=f"{tie} and x > 0", variable="x").prop("x")
+
+
+COUNTS = "p ~ Dirichlet(a); y ~ Multinomial(n, p); z ~ Multinomial(4, p); observe y"
+SEEN = {"a": [1, 2, 3, 4], "y": [2, 3, 4, 1], "n": 10}
+FOUR = "p ~ Dirichlet([1, 2, 3, 4]); z ~ Multinomial(4, p)"
+PAIR = {"m": [1, 2], "S": [[2, 1], [1, 3]]}
+
+
+@pytest.mark.parametrize(
+    ("text", "values", "query", "right"),
+    [
+        (COUNTS, SEEN, "P(z[2] == 1)", stats.betabinom.pmf(1, 4, 5, 15)),
+        (FOUR, {}, "P(z[2] + z[3] == 1)", stats.betabinom.pmf(1, 4, 5, 5)),
+        (COUNTS, SEEN, "P(p[1] + p[2] < 0.3)", stats.beta.cdf(0.3, 8, 12)),
+        ("b ~ MultivariateNormal(m, cov=S)", PAIR, "P(b[1] > b[2])", stats.norm.sf(0, -1, sqrt(3))),
+        (
+            "b ~ MultivariateStudentT(5, m, scale=S)",
+            PAIR,
+            "density(b[1] - 2*b[2], 1)",
+            stats.t.pdf(1, 5, -3, sqrt(10)),
+        ),
+    ],
+)
+def test_a_weighted_sum_of_entries_has_its_own_law(text, values, query, right):
+    answer = sb.model(text).given(**values).ask(query)
+    assert answer.verdict == "proved"
+    assert float(answer) == pytest.approx(right)
+
+
+def test_shares_pool_only_with_equal_weights():
+    # On the triangle of flat shares, p[1] > 2*p[2] takes a third of the area.
+    assert float(sb.model("p ~ Dirichlet([1, 1, 1])").ask("P(p[1] > 2*p[2])")) == pytest.approx(
+        1 / 3
+    )
+
+
+def test_no_value_is_proved_where_the_pieces_of_a_density_meet():
+    with pytest.raises(AssertionError):
+        sb.verify("p(abs(x) == 0)", "1/sqrt(2*PI)", model="x ~ Normal(0, sd=1)")
+
+
+def test_a_sample_has_a_length():
+    model = sb.model("p ~ Beta(1, 1); y[i] ~ Bernoulli(p) for i in 1..n; observe y = [1, 0, 1]")
+    assert model.ask("E[p*length(y)]").rational == Fraction(9, 5)
 
 
 def test_verify_lists_what_it_takes_a_limit_to_be():

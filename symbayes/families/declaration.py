@@ -71,6 +71,7 @@ class Declared(Family):
     distribution: Term | None = None
     peak: tuple[Fact, ...] = ()
     one_entry: Callable[..., Law | None] | None = None  # from the arguments, then the indices
+    weighted_sum: Callable[..., Fact] | None = None  # from the arguments, then the weights
     recognise: Callable[[Kernel], tuple[Termlike, ...]] | None = None
     sampled: tuple[Term, ...] = ()  # the canonical arguments, if they are not the parameters
 
@@ -123,6 +124,9 @@ class Declared(Family):
 
     def entry(self, args: Args, indices: Args) -> Law | None:
         return self.one_entry and self.one_entry(*self.canonical(args), *indices)
+
+    def weighted(self, args: Args, weights: Term) -> Fact | None:
+        return self.weighted_sum and self.weighted_sum(*self.canonical(args), weights)
 
     def mode(self, args: Args) -> tuple[Fact, ...]:
         return tuple(self._fact(fact, args) for fact in self.peak)

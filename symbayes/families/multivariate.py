@@ -1,5 +1,7 @@
 """Families of vectors and matrices, and the categorical law that a vector gives."""
 
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from symbayes.families.continuous import BETA, GAMMA_SCALE, INVERSE_GAMMA, NORMAL, STUDENT_T
@@ -33,6 +35,7 @@ from symbayes.terms.tree import (
     SIMPLEX,
     VECTORS,
     Bind,
+    Bracket,
     Law,
     Mul,
     Range,
@@ -56,6 +59,18 @@ def _diagonal(entries: Term) -> Term:
 def _share(alpha: Term, j: Term) -> Law:
     i = Sym(fresh("k", alpha.free))
     return BETA(alpha.at(j), total(i, 1, shape(alpha)[0], alpha.at(i)) - alpha.at(j))
+
+
+def _dot(*parts: Term) -> Term:
+    return Bracket(Mul((transpose(parts[0]), *parts[1:])))
+
+
+def _pooled(law: Callable[[Term, Term], Law], sizes: Term, chosen: Term) -> Fact:
+    """Some categories taken as one: a law from their size, and that of all."""
+    i, count = Sym(fresh("k", sizes.free | chosen.free)), shape(sizes)[0]
+    whole = every(i, 1, count, integer(chosen.at(i)))
+    zero_or_one = whole, equal(_dot(chosen, chosen), total(i, 1, count, chosen.at(i)))
+    return Fact(law(_dot(chosen, sizes), total(i, 1, count, sizes.at(i))), zero_or_one)
 
 
 def _draw_dirichlet(rng: Any, alpha: Any, size: tuple[int, ...]) -> Any:
@@ -125,6 +140,7 @@ MULTINOMIAL = Declared(
         vector * transpose(vector): n * (n - 1) * p * transpose(p) + n * _diagonal(p),
     },
     one_entry=lambda n, p, j: BINOMIAL(n, p.at(j)),
+    weighted_sum=lambda n, p, c: _pooled(lambda share, _: BINOMIAL(n, share), p, c),
 )
 
 _concentration = total(k, 1, d, alpha.at(k))
@@ -145,6 +161,7 @@ DIRICHLET = Declared(
         / (_concentration * (_concentration + 1)),
     },
     one_entry=_share,
+    weighted_sum=partial(_pooled, lambda part, whole: BETA(part, whole - part)),
     peak=(
         Fact(
             Bind("function", k, Range(ONE, d), (alpha.at(k) - 1) / (_concentration - d)),
@@ -169,6 +186,7 @@ MULTIVARIATE_NORMAL = Declared(
     means={vector: mean, vector * transpose(vector): cov + mean * transpose(mean)},
     peak=(Fact(mean),),
     one_entry=lambda mean, cov, j: NORMAL(mean.at(j), cov.at(j, j)),
+    weighted_sum=lambda mean, cov, c: Fact(NORMAL(_dot(c, mean), _dot(c, cov, c))),
     recognise=_gaussian,
 )
 MULTIVARIATE_NORMAL_PRECISION = MULTIVARIATE_NORMAL.with_parameter(
@@ -202,6 +220,9 @@ MULTIVARIATE_STUDENT_T = Declared(
     },
     peak=(Fact(mean),),
     one_entry=lambda df, mean, scale, j: STUDENT_T(df, mean.at(j), sqrt(scale.at(j, j))),
+    weighted_sum=lambda df, mean, scale, c: Fact(
+        STUDENT_T(df, _dot(c, mean), sqrt(_dot(c, scale, c)))
+    ),
     recognise=_student,
 )
 

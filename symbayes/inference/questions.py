@@ -9,7 +9,7 @@ from fractions import Fraction
 from functools import partial
 
 from symbayes.errors import ModelError
-from symbayes.inference import posteriors, properties, rbur
+from symbayes.inference import posteriors, properties, rbur, seams
 from symbayes.inference.case import Case
 from symbayes.inference.derivation import Derivation
 from symbayes.inference.derived import Derived
@@ -22,10 +22,10 @@ from symbayes.inference.tables import table
 from symbayes.language.values import known
 from symbayes.logic.form import Unknown
 from symbayes.logic.probability import is_discrete
-from symbayes.numeric.precise import decimal, root
+from symbayes.numeric.precise import root
 from symbayes.terms import tree as t
 from symbayes.terms.claim import Verdict, weakest
-from symbayes.terms.evaluate import Undefined, evaluate, fold, holds
+from symbayes.terms.evaluate import evaluate, fold, holds
 from symbayes.terms.family import inside
 from symbayes.terms.functions import both
 from symbayes.terms.numbers import rational
@@ -79,36 +79,9 @@ def _check_level(case: Case, level: Term) -> None:
 
 
 def _density(case: Case, query: Call, quantity: Term, point: Term) -> Solution:
-    at = fold(point, case.model.values)
-    law = law_of(case, quantity) if at in (t.ZERO, t.ONE) else None
-    if law and not law.family.discrete(law.args) and at in law.family.domain(law.args).children():
-        # At an end of an open support, the density meant is its limit.
-        found = posterior(case, quantity)
-        assert isinstance(found.term, Law)
-        limit = _at_an_end(t.Density(found.term, at))
-        try:
-            fold(limit, case.values(found))
-        except Undefined:
-            if not _vanishes(law, at):
-                raise ModelError(f"the density of {quantity} has no finite limit at {at}") from None
-        else:
-            return by_formula(case, replace(found, term=limit))
-    return solve(case, Prob((t.equal(quantity, point),), case.model.data))
-
-
-def _vanishes(law: Law, end: Term) -> bool:
-    """Whether a density is next to nothing beside an end of its domain."""
-    inward = 1 if end == next(law.family.domain(law.args).children()) else -1
-    beside = t.Density(law, end + Fraction(inward, 10**200))
-    return not law.free and decimal(beside, {}, 3) < 1e-9
-
-
-def _at_an_end(term: Term) -> Term:
-    """Each density whose domain ends at its point, as its formula."""
-    match term:
-        case t.Density(Law(family, args), at) if at in family.domain(args).children():
-            term = family.density(args, at)
-    return term if isinstance(term, t.Density) else term.map(_at_an_end)
+    continuous = not (is_discrete(case.model.joint, quantity) or shape(quantity))
+    limit = seams.limit(case, quantity, point) if continuous else None
+    return limit or solve(case, Prob((t.equal(quantity, point),), case.model.data))
 
 
 def _mode(case: Case, query: Call, quantity: Term) -> Solution:

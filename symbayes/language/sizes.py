@@ -109,6 +109,9 @@ class Sizes:
             case Call("det" | "trace" | "posdef", (inner,)):
                 self.visit(inner, (self.size(term),) * 2, loops)
                 return ()
+            case Call("length", (inner,)):
+                self.visit(inner, None, loops)
+                return ()
             case Call("identity", (size,)):
                 return (size, size)
             case Call(name, (inner,)) if name in STATISTICS:
@@ -232,6 +235,8 @@ class Sizes:
             case Call("@", (first, second, *rest)):
                 column = len(shape(first)) == 1 and shape(second)[:1] != (ONE,)
                 return t.Mul((transpose(first) if column else first, second, *rest))
+            case Call("length", (sample,)) if shape(sample):
+                return shape(sample)[0]
             case Call(name, (sample,)) if name in STATISTICS:
                 return _statistic(name, sample)
         return term

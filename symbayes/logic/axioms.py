@@ -10,13 +10,13 @@ from typing import TYPE_CHECKING
 from symbayes.logic import probability
 from symbayes.logic.form import ONE, ZERO, Form, Unknown, add, expanded, power_of, written
 from symbayes.logic.guards import guards, unguarded
-from symbayes.logic.matrix import contraction
+from symbayes.logic.matrix import contraction, margins
 from symbayes.logic.signs import POSITIVE
 from symbayes.terms import functions as f
 from symbayes.terms import tree as t
 from symbayes.terms.evaluate import Undefined
 from symbayes.terms.family import Fact, finite
-from symbayes.terms.substitution import replaced, substitute
+from symbayes.terms.substitution import substitute
 from symbayes.terms.tree import INF, Bind, Law, Range, Sym, Term
 
 if TYPE_CHECKING:
@@ -171,11 +171,6 @@ def _mean(scope: Scope, inner: Scope, law: Law, x: Sym, statistic: Form) -> Form
         raise Unknown(f"the mean of {statistic} under {law} is not declared")
     if (found := contraction.expected(inner, statistic, x, mean)) is not None:
         return found
-    # A function of one entry is integrated against that entry's own law.
-    term, y = written(statistic), Sym("#entry")
-    entry = next((n for n in term.walk() if isinstance(n, t.Index) and n.base == x), None)
-    if entry and entry.free <= term.free and (own := law.family.entry(law.args, entry.indices)):
-        kind = own.family.binder(own.args)
-        if x.name not in (body := replaced(term, entry, y)).free:
-            return scope.form(Bind(kind, y, own.family.domain(own.args), t.Density(own, y) * body))
-    raise Unknown(f"the mean of {statistic} under {law} is not declared")
+    if (margin := margins.mean(inner, law, x, written(statistic))) is None:
+        raise Unknown(f"the mean of {statistic} under {law} is not declared")
+    return scope.form(margin)

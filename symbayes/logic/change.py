@@ -6,12 +6,13 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from symbayes.logic.form import ONE, Form, power_of, written
+from symbayes.logic.form import ONE, Form, Unknown, power_of, written
+from symbayes.logic.guards import guards
 from symbayes.logic.signs import NEGATIVE, NULL, POSITIVE
 from symbayes.terms import functions as f
 from symbayes.terms import tree as t
 from symbayes.terms.evaluate import Undefined
-from symbayes.terms.family import inside
+from symbayes.terms.family import finite, inside
 from symbayes.terms.substitution import substitute
 from symbayes.terms.tree import Bind, Call, Range, Sym, Term
 
@@ -31,11 +32,21 @@ def at_a_point(scope: Scope, inner: Scope, bind: Bind, integrand: Form) -> Form 
                     found = _inverted(scope, inner, bind, function, inverse, value)
                 if found:
                     point, there = found
+                    if _is_seam(scope, bind, integrand, point):
+                        raise Unknown("a density has no one value where its pieces meet")
                     slope = f.absolute(inner.simplified(t.Derivative(function, x, x)))
                     density = written(integrand / power_of(base)) / slope
                     return scope.form(f.choose(there, substitute(density, {x.name: point}), 0))
             return _by_branches(scope, replace(bind, body=written(integrand)), function)
     return None
+
+
+def _is_seam(scope: Scope, bind: Bind, integrand: Form, point: Term) -> bool:
+    """Whether the point is known to be where the integrand starts or stops."""
+    edges = [t.equal(bind.var, end) for end in bind.domain.children() if finite(end)]
+    edges += (t.equal(*c.children()) for c in guards(integrand) if isinstance(c, t.Rel))
+    there = substitute(f.either(*edges), {bind.var.name: point})
+    return bool(scope.unaided(lambda: scope.decide(there), None))
 
 
 def _inverted(

@@ -22,10 +22,11 @@ from symbayes.logic.form import (
     written,
 )
 from symbayes.logic.guards import guards
+from symbayes.logic.matrix import margins
 from symbayes.logic.signs import NONZERO, of_power, within
 from symbayes.terms import tree as t
 from symbayes.terms.family import Variable, inside
-from symbayes.terms.functions import indicator, is_indicator
+from symbayes.terms.functions import both, indicator, is_indicator
 from symbayes.terms.shapes import shape
 from symbayes.terms.substitution import replaced, substitute
 from symbayes.terms.tree import INF, Bind, Range, Term
@@ -230,10 +231,26 @@ def _step(
         needed |= other.domain.free if other.name in needed else set()
 
     def find(outer: Scope) -> Form:
-        return enter(outer, [other for other in others if other.name in needed], gone).form(whole)
+        there = enter(outer, [other for other in others if other.name in needed], gone)
+        return there.form(_by_margin(there, variable, with_it) or whole)
 
     found = axioms.attempt(scope, find) if closed else find(scope)
     if found is None:
         return None
     result = whole if variable.plates and any(other.plates for other in others) else written(found)
     return others, [*(factor for factor in factors if factor not in with_it), result]
+
+
+def _by_margin(scope: Scope, variable: Variable, factors: list[Term]) -> Term | None:
+    """The total over a vector, taken before an event in one entry is worked into its density."""
+    x, law, rest = variable.symbol, variable.law, list(factors)
+    if not x.shape or variable.plates or not variable.proper or variable.factor not in rest:
+        return None
+    rest.remove(variable.factor)
+    if not any(factor.has("indicator", "delta") for factor in rest):
+        return None
+    margin = margins.mean(enter(scope, [variable], set()), law, x, t.Mul(tuple(rest)))
+    if margin:
+        scope.require(both(*law.family.conditions(law.args)))
+        scope.theory.axioms[f"{law.family.name}: margins"] = None
+    return margin

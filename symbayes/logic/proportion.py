@@ -2,7 +2,7 @@
 
 from symbayes.logic import axioms, conditions, elimination, probability
 from symbayes.logic.form import Form, Unknown, cases, coefficients, expanded, is_zero, written
-from symbayes.logic.guards import conjuncts, guards, unguarded
+from symbayes.logic.guards import conjuncts, guards, opposite, unguarded
 from symbayes.logic.matrix import contraction, matrices
 from symbayes.logic.scope import Scope
 from symbayes.logic.signs import NULL
@@ -20,15 +20,33 @@ def moving(scope: Scope, variables: tuple[str, ...]) -> set[str]:
     uses = {name.name: value.free for name, value in meanings if isinstance(name, Sym)}
     names = set(variables)
     # An equation that defines no name still ties its symbols together.
-    truths = (c for outer in scope.chain for c in outer.truths if isinstance(c, Rel))
-    equations = [c for c in truths if c.op == "==" and not c.has(t.Bind)]
-    ties = [c.free for c in equations if not any(str(s) in uses for s in c.children())]
+    truths = (c for outer in scope.chain for c in outer.truths if _has_equation(c))
+    ties = [_values(c) for c in truths if not any(str(s) in uses for s in c.children())]
     for _ in (*uses, *ties):
         names = names.union(*(uses[name] for name in names & uses.keys()))
         names = names.union(*(tie for tie in ties if tie & names))
     for _ in uses:
         names |= {name for name, used in uses.items() if used & names}
     return names
+
+
+def _has_equation(condition: Term) -> bool:
+    match condition:
+        case t.Call("not", (inner,)):
+            return opposite(inner) != condition and _has_equation(opposite(inner))
+        case t.Call("and" | "or") | t.Bind("all") | t.Bracket():
+            return any(map(_has_equation, condition.children()))
+    return isinstance(condition, Rel) and condition.op == "=="
+
+
+def _values(term: Term) -> frozenset[str]:
+    """Its symbols, but for those that only count: shares that sum to 1 do not move their number."""
+    if isinstance(term, t.Bind):
+        return _values(term.body) - {term.var.name} | (
+            frozenset() if term.body.has(t.Index) else term.domain.free
+        )
+    own = [term.name] if isinstance(term, Sym) else []
+    return frozenset(own).union(*map(_values, term.children()))
 
 
 def proportional(scope: Scope, left: Form, right: Form, names: set[str]) -> bool:
@@ -91,7 +109,9 @@ def distributed(scope: Scope, left: Term, law: Term) -> bool:
     domain: Term = t.VECTORS
     base = quantity.base if isinstance(quantity, t.Index) else quantity
     variable = joint.variable(base)
-    if variable and shape(variable.entry) == shape(quantity):
+    if variable and shape(variable.entry) != shape(quantity):
+        variable = None  # an entry of a vector is a function of it
+    if variable:
         domain = elimination.hull(
             variable, {*joint.variables, *(i.name for i, _ in variable.plates)}
         )
@@ -104,7 +124,7 @@ def distributed(scope: Scope, left: Term, law: Term) -> bool:
         )
         scope.theory.axioms[f"{family.name}: total mass"] = None
         return all(is_zero(scope.form(one - other)) for one, other in masses)
-    if variable is None and not discrete and _equal_inside(own, quantity, given, family(*args), x):
+    if variable is None and _equal_inside(own, quantity, given, family(*args), x):
         scope.theory.axioms[f"{family.name}: total mass"] = None
         return True
     inner = scope.inside(x, domain, discrete)
@@ -135,7 +155,8 @@ def _is_gaussian(scope: Scope, density: Form, x: Sym) -> bool:
     moving = density.apart(x.name)[1]
     if len(x.shape) != 1 or list(moving.powers) != [t.E]:
         return False
-    return contraction.quadratic(scope, expanded(moving.powers[t.E], x.name), x) is not None
+    found = contraction.quadratic(scope, expanded(moving.powers[t.E], x.name), x)
+    return bool(found and found[2])
 
 
 def _same_moments(scope: Scope, quantity: Term, given: tuple[Term, ...], law: t.Law) -> bool:

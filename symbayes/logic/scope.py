@@ -15,7 +15,7 @@ from symbayes.logic.signs import ANY, NEGATIVE, NONNEGATIVE, NULL, POSITIVE, Ine
 from symbayes.terms import tree as t
 from symbayes.terms.evaluate import Undefined
 from symbayes.terms.family import Joint, finite, inside
-from symbayes.terms.functions import both, either, negation
+from symbayes.terms.functions import both, either, every, negation
 from symbayes.terms.shapes import shape
 from symbayes.terms.substitution import substitute
 from symbayes.terms.tree import Sym, Term
@@ -424,6 +424,9 @@ class Bound(Under):
         super().__init__(parent, var)
         self.domain, self.discrete = domain, discrete
         self.assume(both(*inside(var, domain, discrete), *also))
+        if domain == t.SIMPLEX and var.shape[0].free and parent.decide(var.shape[0] >= 2):
+            k = Sym("#share")  # this follows, but not by linear arithmetic
+            self.assume(every(k, 1, var.shape[0], var.at(k) < 1))
 
     def suppose(self, condition: Term) -> None:
         self.parent.require(conditions.for_all(self, condition))

@@ -150,7 +150,7 @@ class Kernel:
     def _quadratic(self, terms: list[Form]) -> tuple[Form, Term, Term]:
         """(c, b, A) of c + b'x + x'Ax."""
         found, size = contraction.quadratic(self.scope, terms, self.x), self.x.shape[0]
-        if found is None:
+        if found is None or not found[2]:
             raise LookupError
         self.unread -= {term.apart(self.x.name)[1] for term in terms}
         constant, shift, curvature = found
@@ -185,6 +185,8 @@ class Kernel:
         return written_matrix(summed(*found), self.x.shape[0])
 
     def powers(self) -> Term:
+        # The law of one entry, or of some taken together, may account for a power of a sum.
+        self.unread -= {base for base in self.bases if isinstance(base, Polynomial)}
         if not (size := self.x.shape[0]).free and not self.logarithm:
             # The entries add up to 1, by which one of them is written.
             places = range(1, (self.scope.form(size).whole or 0) + 1)

@@ -46,7 +46,7 @@ class Family(ABC):
     """A family of laws. Each method takes a law's arguments.
 
     The axioms of the checker are here: that `density` has total mass 1 on the support when
-    `conditions` hold, and what `expectations`, `cdf`, `entry` and `mode` say.
+    `conditions` hold, and what `expectations`, `cdf`, `entry`, `weighted` and `mode` say.
     """
 
     name: str
@@ -102,6 +102,10 @@ class Family(ABC):
 
     def entry(self, args: Args, indices: Args) -> Law | None:
         """The law of one entry of a vector or matrix."""
+        return None
+
+    def weighted(self, args: Args, weights: Term) -> Fact | None:
+        """The law of a vector's entries added up with these weights."""
         return None
 
     def mode(self, args: Args) -> tuple[Fact, ...]:

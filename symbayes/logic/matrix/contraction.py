@@ -100,7 +100,7 @@ def strands(scope: Scope, monomial: Form, x: Sym) -> list[tuple[Word, bool]] | N
 
 
 def quadratic(scope: Scope, terms: list[Form], x: Sym) -> tuple[Form, Matrix, Matrix] | None:
-    """(c, b, A) if the terms add up to c + b'x + x'Ax, where A is symmetric and not 0."""
+    """(c, b, A) if the terms add up to c + b'x + x'Ax, where A is symmetric."""
     constants, shift, curvature = list[Form](), list[Matrix](), list[Matrix]()
     letter = Letter(x)
     for scale, rest in (term.apart(x.name) for term in terms):
@@ -121,12 +121,12 @@ def quadratic(scope: Scope, terms: list[Form], x: Sym) -> tuple[Form, Matrix, Ma
             shift.append({turned(left): scale})
         else:
             constants.append(scale)
-    return (add(constants), summed(*shift), summed(*curvature)) if summed(*curvature) else None
+    return (add(constants), summed(*shift), summed(*curvature))
 
 
 def sign_of_quadratic(scope: Scope, value: Form, x: Sym) -> int:
     """By completing the square in a vector."""
-    if (found := quadratic(scope, expanded(value, x.name), x)) is None:
+    if (found := quadratic(scope, expanded(value, x.name), x)) is None or not found[2]:
         return ANY
     constant, shift, curvature = found
     for sign, side in ((POSITIVE, ONE), (NEGATIVE, -ONE)):

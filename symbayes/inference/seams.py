@@ -1,0 +1,97 @@
+"""The density at a point where its formula changes, such as an end of its support.
+
+What a formula gives there is an accident of `<` and `<=`. The density meant is its limit.
+"""
+
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from fractions import Fraction
+
+from symbayes.errors import ModelError
+from symbayes.inference import moments
+from symbayes.inference.case import Case
+from symbayes.inference.solution import Solution, by_formula
+from symbayes.logic.form import Unknown
+from symbayes.logic.scope import Scope
+from symbayes.numeric.precise import decimal
+from symbayes.proofs.hypotheses import scope_of
+from symbayes.proofs.style import Style
+from symbayes.proofs.values import plainest
+from symbayes.terms import functions as f
+from symbayes.terms import tree as t
+from symbayes.terms.claim import Verdict
+from symbayes.terms.evaluate import Undefined, fold
+from symbayes.terms.substitution import fresh, substitute
+from symbayes.terms.tree import Prob, Sym, Term
+
+STEP = Fraction(1, 10**200)  # nearer than any other seam
+
+
+@dataclass(frozen=True)
+class Side:
+    """Just to the left or to the right of a point."""
+
+    scope: Scope
+    x: Sym
+    at: Term
+    step: Fraction
+
+    def piece(self, term: Term) -> Term:
+        """With each choice that turns on the point made as it is on this side."""
+        there, beside = {self.x.name: self.at}, {self.x.name: self.at + self.step}
+        match term:
+            case _ if self.x.name not in term.free:
+                return term
+            case t.Rel(_, left, right) if self._holds(substitute(t.equal(left, right), there)):
+                return substitute(term, beside)
+            case t.Call("floor", (inner,)) if self._holds(substitute(f.integer(inner), there)):
+                return substitute(term, beside)
+        return term.map(self.piece)
+
+    def _holds(self, condition: Term) -> bool:
+        return bool(self.scope.unaided(lambda: self.scope.decide(condition), None))
+
+    def limit(self, density: Term) -> Term | None:
+        """None if its piece has no value at the point."""
+        with suppress(Undefined):
+            piece = self.scope.simplified(self.piece(density))
+            return plainest(Style(self.scope)(substitute(piece, {self.x.name: self.at})))
+        return None
+
+    def fades(self, density: Term) -> bool:
+        """Whether it is seen to fall to nothing, as a log-normal does."""
+        points = (self.at + self.step * scale for scale in (10**100, 1))
+        far, near = (decimal(substitute(density, {self.x.name: x}), {}, 3) for x in points)
+        return near <= far / 10**6
+
+
+def limit(case: Case, quantity: Term, point: Term) -> Solution | None:
+    """None unless the density has a closed form, with a seam at the point."""
+    model, values = case.model, case.model.values
+    x = Sym(fresh("t", {*model.symbols, *point.free}))
+    general = Prob((t.equal(quantity, x),), model.data)
+    try:
+        if not moments.has_closed_form(case.derivation, general):
+            return None
+        found = case.once(general, lambda derivation: moments.derive(derivation, general))
+    except (Unknown, Undefined):
+        return None
+    if found.proof.verdict != Verdict.PROVED or not found.closed or case.failing(found):
+        return None
+    at, density = fold(point, values), fold(found.spelt_out, values)
+    scope = scope_of(substitute(each, case.numbers) for each in case.derivation.hypotheses).trial()
+    sides = [Side(scope, x, at, step) for step in (-STEP, STEP)]
+    if sides[0].piece(density) == density:
+        return None
+    limits = {side: side.limit(density) for side in sides}
+    if unsettled := [side for side, value in limits.items() if value is None]:
+        case.needs_values(case.mean(quantity), point)
+        if not all(side.fades(density) for side in unsettled):
+            raise ModelError(f"the density of {quantity} has no finite limit at {at}")
+    heights = [value for value in limits.values() if value and value != t.ZERO] or [t.ZERO]
+    left, right = heights[0], heights[-1]
+    if not scope.decide(t.equal(left, right)):
+        raise ModelError(f"the density of {quantity} jumps at {at}, from {left} to {right}")
+    conditions = (*(c for c in found.conditions if x.name not in c.free), *scope.conditions)
+    solution = by_formula(case, replace(found, term=left, conditions=conditions))
+    return replace(solution, verdict=Verdict.NUMERIC) if unsettled else solution
