@@ -63,6 +63,12 @@ CORRELATED = any_of(r"correlat\w* correlac\w*")
 POSTERIOR = any_of(r"posteriori? final")
 LIKELIHOOD = any_of(r"likelihood verosimilitud verossimilhanca")
 MATRIX = any_of(r"matri(?:x|z|ces|zes)")
+# The words between a matrix and its size, and between a size and its matrix.
+HAS_SIZE = re.compile(
+    r"(?:is|be|has|es|sea|e|seja|of|de)(?: (?:an?|the|una|la|uma|of|de|design|matri[xz]|size"
+    r"|dimensi?[oa][no]s?|order|orden|ordem|taman[oh]o?))*"
+)
+IS_NAMED = re.compile(r"(?:[a-z-]+ ){0,3}matrix")
 _FAMILY_WORDS = any_of(
     r"(?:negative.binomial|binomial.negativa) bernoulli binomial poisson geometric\w? beta "
     r"uniforme? gamm?a exponen[tc]ial normal gaussian\w? pareto cauchy laplace weibull jeffreys "

@@ -11,6 +11,7 @@ from typing import NamedTuple
 from symbayes.notes.context import cues
 from symbayes.notes.context.definitions import Definitions, solved
 from symbayes.notes.context.models import Model, models, stated_in
+from symbayes.notes.context.sizes import sizes
 from symbayes.notes.context.statements import Section, Statement
 from symbayes.notes.page.chains import Side
 from symbayes.notes.reading.letters import chances, is_head, is_number, letters, nodes
@@ -45,6 +46,7 @@ class Notes:
         self.statements = statements
         self.definitions = Definitions(statements)
         self.models = models(statements)
+        self.sizes = sizes(statements)
         self._matrices: dict[Section, bool] = {}
 
     @cached_property

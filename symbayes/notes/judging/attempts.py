@@ -43,7 +43,8 @@ class Attempt:
 
 def meanings(link: Link, lefts: list[Reading], rights: list[Reading]) -> Iterator[Draft]:
     """The likeliest and cheapest first."""
-    read = list(drafts.read(link, lefts, rights))
+    as_read = drafts.read(link, lefts, rights)
+    read = [one for draft in as_read for one in probability.at_a_point(link, draft)]
     with_chances = [draft for draft in read if chances(*draft.sides)]
     for draft in read:
         for one in drafts.defined(link, draft):
@@ -117,8 +118,9 @@ def prepared(link: Link, draft: Draft) -> Attempt:
     entries = [entry(name, name in draft.samples) for name in laws]
     shapes = {name: symbol.shape for name, symbol in declared.symbols.items()} if declared else {}
     matrices = link.notes.has_matrices(statement.section)
+    sizes = link.notes.sizes[statement.place] if matrices else {}
     own = [] if declared else [*laws.values(), *entries]
-    fit = fitted([*draft.sides, *own], shapes, statement.usage.bold, matrices)
+    fit = fitted([*draft.sides, *own], shapes, statement.usage.bold, matrices, sizes)
     model = None
     if declared and laws:
         model = _declared_joint(declared, laws)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import product
@@ -34,6 +35,8 @@ from symbayes.terms.tree import Law, Random, Sym, Term, slot
 SETTINGS = frozenset(("n", "N", "m", "M", "I", "H", "a", "b", "alpha", "beta"))
 CONSTANTS = frozenset(("a", "b", "c", "k", "n"))
 IF_INDEPENDENT = "it holds if the variables are independent"
+DENSITY = "it holds of the density; the probability of one point is 0"
+_POINT_EVENT = re.compile(r"(?:\\\w+\{)?\\?P[^=|]*=")
 
 
 def _both(draft: Draft, change: Callable[[Term], Term]) -> Draft:
@@ -267,6 +270,26 @@ def _modelled(link: Link, draft: Draft, names: set[str], observed: Sequence[str]
     if not all(variables(_given(chance, ())) for chance in found) or set(variables(*found)) - names:
         return None
     return draft
+
+
+def at_a_point(link: Link, draft: Draft) -> tuple[Draft, ...]:
+    """P(X = c) of a continuous X is 0, though many write it for the density."""
+    match draft.left:
+        case t.Prob((t.Rel("==", Random(name), value) as event,), given) if _POINT_EVENT.match(
+            link.head.side.source
+        ) and _is_continuous(link, name):
+            chance = replace(draft, left=t.Moment("P", (event,), given))
+            if is_number(value):
+                return chance, replace(draft, excuse=draft.excuse or DENSITY)
+            return (chance if draft.right == t.ZERO else draft.noted("P as a density"),)
+    return (draft,)
+
+
+def _is_continuous(link: Link, name: str) -> bool:
+    if declared := link.statement.comments.model:
+        return name in declared.joint.variables and not declared.joint.variables[name].discrete
+    laws = (one.term for one in link.model.laws[name].laws) if name in link.model.laws else ()
+    return any(isinstance(law, Law) and not law.family.discrete(law.args) for law in laws)
 
 
 def by_posterior(link: Link, draft: Draft) -> Iterator[Draft]:

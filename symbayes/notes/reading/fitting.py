@@ -30,8 +30,10 @@ def fitted(
     declared: Mapping[str, Shape] | None = None,
     bold: Collection[str] = (),
     matrices: bool = False,
+    stated: Mapping[str, Shape] | None = None,
 ) -> Fitted:
-    """`matrices` says that capitals are matrices even where nothing is transposed."""
+    """`matrices` says that capitals are matrices even where nothing is transposed, and
+    `stated` has the sizes that the text gives to some."""
     declared = {name: sizes for name, sizes in (declared or {}).items() if sizes}
     terms = with_means(terms, declared)
     names = letters(*terms)
@@ -47,6 +49,8 @@ def fitted(
     _part_scalars(result, declared)
     result.shapes |= declared
     if not declared:
+        taken = {*result.shapes, *irregular}
+        result.shapes |= {n: s for n, s in (stated or {}).items() if n in names - taken}
         result.shapes |= matrix_shapes(result.terms, result.shapes, bold, matrices)
     if result.shapes or irregular or SIZE in nodes(t.Const, *terms):
         result.terms = [_shaped(term, result.shapes, default) for term in result.terms]

@@ -16,6 +16,7 @@ from symbayes.terms.tree import Sym, Term
 
 SCALARS = frozenset(("tau", "sigma", "lambda", "kappa", "nu", "n", "N", "g"))
 COVARIANCES = frozenset(("Sigma", "Lambda", "Omega", "Psi", "V", "P", "S", "W", "Q", "C", "K"))
+MISFIT = "its vectors and matrices do not fit together"
 
 Sides = tuple[Hashable, Hashable] | None  # rows and columns, where 1 is one; None for a scalar
 
@@ -90,14 +91,14 @@ class _Sizes:
             size = self.parents[size]
         return size
 
-    def join(self, one: Hashable, other: Hashable) -> None:
+    def join(self, one: Hashable, other: Hashable, trouble: str = MISFIT) -> None:
         one, other = self.find(one), self.find(other)
         if one == other:
             return
         if not isinstance(one, tuple):
             one, other = other, one
         if not isinstance(one, tuple) or other == 1:
-            raise Unreadable("its vectors and matrices do not fit together")
+            raise Unreadable(trouble)
         self.parents[one] = other
 
     def alike(self, one: Sides, other: Sides) -> None:
@@ -141,7 +142,7 @@ class _Sizes:
                 return self.of(top)
             case t.Pow(inner, _) | t.Call("abs" | "det" | "trace", (inner,)):
                 if found := self.of(inner):
-                    self.join(*found)
+                    self.join(*found, f"{inner} is not square, so it has no inverse or determinant")
                 return found if isinstance(term, t.Pow) else None
             case t.Density(t.Law(_, (mean, spread)), point) if found := self.of(spread):
                 for part in (point, mean):
