@@ -6,20 +6,19 @@ from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
-from typing import Any
 
 from symbayes.errors import ModelError
-from symbayes.families.built import MIXTURE, TRUNCATED
+from symbayes.families.built import TRUNCATED
+from symbayes.inference import mixtures
 from symbayes.inference.derived import Derived, is_closed
 from symbayes.inference.naming import Namer
 from symbayes.language.model import Declaration
 from symbayes.logic import elimination, probability
 from symbayes.logic.form import Form, Unknown
 from symbayes.proofs.chain import Board, definitions
-from symbayes.proofs.densities import find_law, is_gaussian, normaliser
+from symbayes.proofs.densities import find_law, is_gaussian
 from symbayes.proofs.hypotheses import constraints, scope_of, supports
 from symbayes.proofs.judge import Judge
-from symbayes.proofs.neatness import neat
 from symbayes.proofs.proof import Proof
 from symbayes.proofs.style import Order, Style
 from symbayes.proofs.style.order import DATA, PRIOR, UNKNOWN
@@ -140,11 +139,15 @@ class Derivation:
         self, namer: Namer, variable: Variable, given: tuple[Term, ...], always: bool = False
     ) -> Law | None:
         """The law of a variable given something, if it is of a named family."""
+
+        def alone(component: Variable) -> tuple[Law | None, Form]:
+            variables = {**self.joint.variables, variable.name: component}
+            joint = replace(self.joint, variables=variables)
+            return self._plain(namer, component, given, joint, False)
+
         with suppress(Unknown, Undefined):
-            if variable.law.family is MIXTURE and variable.law.free.isdisjoint(
-                self.joint.variables
-            ):
-                return self._mixture(namer, variable, given)
+            if mixtures.is_mixed(variable, self.joint):
+                return mixtures.updated(namer, variable, alone)
             return self._plain(namer, variable, given, self.joint, always)[0]
         return None
 
@@ -173,26 +176,6 @@ class Derivation:
             return None, form
         unknowns = set(randoms(t.Array(given))) - namer.known
         return namer.law(found[0], prior, x, form, unknowns, always), form
-
-    def _mixture(self, namer: Namer, variable: Variable, given: tuple[Term, ...]) -> Law | None:
-        """Each component is updated alone, and is weighed by its evidence."""
-        weights, components = (list(array.children()) for array in variable.law.args)
-        laws, masses = [], []
-        for weight, component in zip(weights, components, strict=True):
-            assert isinstance(component, Law)
-            alone = replace(variable, law=component)
-            joint = replace(self.joint, variables={**self.joint.variables, variable.name: alone})
-            law, form = self._plain(namer, alone, given, joint, False)
-            if law is None:
-                return None
-            density = namer.style.scope.form(
-                namer.unfolded(law.family.density(law.args, variable.symbol))
-            )
-            laws.append(law)
-            masses.append(namer.style.scope.form(weight) * form / density)
-        own = _shares(namer, variable, zip(weights, components, laws, strict=True), masses)
-        named = [namer.name(f"c_{place + 1}", term) for place, term in enumerate(own)]
-        return MIXTURE(t.Array(tuple(c / t.add(*named) for c in named)), t.Array(tuple(laws)))
 
     @cached_property
     def _factorised(self) -> tuple[dict[str, Law] | None, Namer]:
@@ -284,23 +267,6 @@ class Derivation:
         raw = (*sizes, *extra, *board.judge.conditions)
         conditions = tuple(dict.fromkeys(c for c in raw if is_closed(c) and not _converges(c)))
         return Derived(term, proof, conditions, board.style.names)
-
-
-def _shares(
-    namer: Namer, variable: Variable, parts: Iterable[tuple[Term, Any, Law]], masses: list[Form]
-) -> list[Term]:
-    """In proportion to the masses: each weight times a ratio of normalisers, if that is so."""
-    x, style = variable.symbol, namer.style
-    ratios = [
-        neat(weight * (normaliser(after, x)[1] / normaliser(before, x)[1]))
-        for weight, before, after in parts
-    ]
-    with suppress(Unknown, Undefined):
-        forms = (style.scope.trial().form(namer.unfolded(ratio)) for ratio in ratios)
-        if len({mass / form for mass, form in zip(masses, forms, strict=True)}) == 1:
-            return ratios
-    shared = frozenset.intersection(*(mass.monomial for mass in masses))
-    return [style.form(Form(mass.coefficient, dict(mass.monomial - shared))) for mass in masses]
 
 
 def _converges(condition: Term) -> bool:

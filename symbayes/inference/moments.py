@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 from symbayes.families.built import MIXTURE
-from symbayes.inference import discrete, marginals, posteriors
+from symbayes.inference import discrete, marginals, mixtures, posteriors
 from symbayes.inference.derivation import Derivation
 from symbayes.inference.derived import Derived, is_closed
 from symbayes.logic.form import Unknown, written
@@ -14,7 +14,7 @@ from symbayes.logic.probability import is_discrete
 from symbayes.logic.scope import WORK
 from symbayes.proofs import moves, reasons
 from symbayes.proofs.chain import Chain
-from symbayes.proofs.densities import is_gaussian, normaliser
+from symbayes.proofs.densities import is_gaussian
 from symbayes.proofs.neatness import neat
 from symbayes.proofs.style import Style, readable, size
 from symbayes.proofs.writing import formulas, forward, part
@@ -82,17 +82,9 @@ def _by_parts(style: Style, asked: Term) -> Term | None:
             return t.add(*(_by_parts(style, mean) or style(mean) for mean in means))
         case Moment("E", (t.Neg(x),), given):
             return -style(Moment("E", (x,), given))
-        case Moment("E", (x,), ()) if (joint := style.scope.theory.joint) and (
-            v := joint.variable(x)
-        ):
-            if v.law.family is MIXTURE and v.law.free.isdisjoint(joint.variables):
-                weights, laws = (array.children() for array in v.law.args)
-                centres = (
-                    style(Bind(v.binder, v.symbol, v.domain, v.symbol * t.Density(law, v.symbol)))
-                    for law in laws
-                    if isinstance(law, Law)
-                )
-                return t.add(*(w * mean for w, mean in zip(weights, centres, strict=True)))
+        case Moment("E", (x,), ()) if joint := style.scope.theory.joint:
+            if (variable := joint.variable(x)) and mixtures.is_mixed(variable, joint):
+                return mixtures.mean(style, variable)
     return None
 
 
@@ -187,14 +179,6 @@ def _has_names(model: Derivation) -> bool:
     return any(law.free & model.board.style.names.keys() for law in (model.laws or {}).values())
 
 
-def _mass(law: Law, x: Sym) -> Term:
-    """Of a law's kernel; of a mixture, the sum that its weights are divided by."""
-    match law.args[0]:
-        case t.Array((t.Div(_, total), *_)) if law.family is MIXTURE:
-            return total
-    return normaliser(law, x)[1]
-
-
 def _by_normalisers(model: Derivation, chain: Chain) -> Term | None:
     """The evidence is the joint density over the posterior one, wherever they are taken.
 
@@ -203,7 +187,7 @@ def _by_normalisers(model: Derivation, chain: Chain) -> Term | None:
     board, laws = chain.board, model.laws or {}
     if not _has_names(model):
         return None
-    masses = (_mass(laws[v.name], v.symbol) for v in model.parameters)
+    masses = (mixtures.mass(laws[v.name], v.symbol) for v in model.parameters)
     front = part(t.mul(*masses), laws, moving=False)
     back: Term = t.ONE
     if len(laws) == 1 and is_gaussian(law := laws[(x := model.parameters[0].symbol).name]):
