@@ -2,7 +2,7 @@
 
 from contextlib import nullcontext
 from fractions import Fraction
-from math import exp, log, pi, sqrt
+from math import comb, exp, log, pi, sqrt
 
 import pytest
 import sympy
@@ -373,3 +373,23 @@ def test_a_share_of_counts_shrinks():
     text = "p ~ Dirichlet(a); y ~ Multinomial(N, p); observe y = [5, 0, 3]; a = [1, 2, 2]; N = 8"
     answer = sb.model(text).ask("shrinkage(p[1])")
     assert (answer.verdict, answer.rational) == ("proved", Fraction(5 + 1, 8 + 5))
+
+
+@pytest.mark.parametrize(
+    ("left", "right"),
+    [
+        ("transpose(x)@S@x", "trace(S@x@transpose(x))"),
+        ("transpose(y - X@b)@(y - X@b)", "transpose(y)@(y - 2*X@b) + transpose(X@b)@X@b"),
+    ],
+)
+def test_small_letters_are_vectors(left, right):
+    assert sb.verify(left, right).verdict == "proved"
+
+
+def test_a_claim_about_a_finite_model_is_summed():
+    text = "k ~ DiscreteUniform(0, N); y ~ Binomial(k, 1/2); observe y = 30; N = 200"
+    weights = {k: Fraction(comb(k, 30), 2**k) for k in range(201)}
+    mean = sum(k * weight for k, weight in weights.items()) / sum(weights.values())
+    assert sb.verify("E[k]", mean, model=text).verdict == "proved"
+    with pytest.raises(AssertionError, match="refuted"):
+        sb.verify("E[k]", mean + Fraction(1, 10**40), model=text)

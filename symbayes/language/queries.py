@@ -121,6 +121,7 @@ def _resolved(
         reader = Reader(variables, model.data, {n for n, s in symbols.items() if s.shape})
     term = read(reader, raw)
     sizes = Sizes({name: symbol.shape for name, symbol in symbols.items()}, term.free)
+    sizes.columns(term)
     for sizes.guess in (False, True):
         sizes.visit(term, None, {})
     sizes.settle("n")

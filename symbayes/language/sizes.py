@@ -1,7 +1,7 @@
 """Which names are vectors or matrices, and of what size: inferred from how they are used."""
 
 from collections.abc import Iterable, Mapping
-from itertools import count
+from itertools import count, pairwise
 
 from symbayes.errors import ModelError
 from symbayes.families.declaration import Declared, d
@@ -52,6 +52,16 @@ class Sizes:
                     self.equalities.append(t.equal(other_size, one_size))
         return found
 
+    def columns(self, term: Term) -> None:
+        """A small letter that is transposed is a vector, and so is one that it stands behind."""
+        for node in term.walk():
+            for before, part in pairwise((ONE, *node.children())):
+                if isinstance(part, Call) and part.name == "transpose":
+                    outer = isinstance(node, Call) and node.name == "@"
+                    for x in (*part.args, *[before] * outer):
+                        if isinstance(x, Sym) and x.name in term.free and not _capital(x):
+                            self.shapes.setdefault(x.name, (self.size(x),))
+
     def visit(self, term: Term, wanted: Shape | None, loops: Loops) -> Shape | None:
         found = self._find(term, wanted, loops)
         return wanted if found is None else self.agree(term, found, wanted)
@@ -86,8 +96,10 @@ class Sizes:
             case Call("if", (condition, *parts)):
                 self.visit(condition, (), loops)
                 return self._alike(parts, wanted, loops)
-            case t.Rel(_, left, right):
-                self._alike((left, right), None if term.op == "==" else (), loops)
+            case t.Rel(op, left, right):
+                # Neither side is guessed at while the other may tell.
+                known = () if op != "==" else self._known((right, left), loops)
+                self._alike((left, right), known, loops)
                 return ()
             case t.Neg(inner) | t.Bracket(inner):
                 return self.visit(inner, wanted, loops)
@@ -160,20 +172,27 @@ class Sizes:
             wanted = self.visit(part, wanted, loops)
         return wanted
 
+    def _known(self, parts: Iterable[Term], loops: Loops) -> Shape | None:
+        return next((s for s in self._unguessed(parts, loops) if s is not None), None)
+
+    def _unguessed(self, parts: Iterable[Term], loops: Loops) -> list[Shape | None]:
+        guess, self.guess = self.guess, False
+        found = [self.visit(part, None, loops) for part in parts]
+        self.guess = guess
+        return found
+
     def _scaled(self, parts: tuple[Term, ...], wanted: Shape | None, loops: Loops) -> Shape | None:
         """`*` scales: one factor at most has a shape."""
         if wanted == ():
             return self._alike(parts, (), loops)
-        guess, self.guess = self.guess, False
-        found = {part: self.visit(part, None, loops) for part in parts}
-        self.guess = guess
+        found = dict(zip(parts, self._unguessed(parts, loops), strict=True))
         open_parts = [part for part in parts if found[part] is None]
         shaped = [part for part in parts if found[part]]
         if len(shaped) > 1:
             raise ModelError(f"{shaped[0]} and {shaped[1]} are arrays; their product is written @")
         if not shaped and not open_parts:
             return ()
-        if not shaped and len(open_parts) > 1 and not guess:
+        if not shaped and len(open_parts) > 1 and not self.guess:
             return None
         main = shaped[0] if shaped else max(reversed(open_parts), key=_capital)
         self._alike([part for part in open_parts if part != main], (), loops)
@@ -181,18 +200,12 @@ class Sizes:
 
     def _chained(self, parts: tuple[Term, ...], wanted: Shape | None, loops: Loops) -> Shape | None:
         """`@` multiplies matrices; a vector may stand at either end."""
-        guess, self.guess = self.guess, False
-        found = [self.visit(part, None, loops) for part in parts]
-        self.guess = guess
-        if wanted is None and None in found and not guess:
+        found = self._unguessed(parts, loops)
+        if wanted is None and None in found and not self.guess:
             return None
         links = [self.size((parts, place)) for place in range(len(parts) + 1)]
-        if (
-            wanted == ()
-            and not found[0]
-            and isinstance(parts[0], Call)
-            and parts[0].name == "transpose"
-        ):
+        turned = isinstance(parts[0], Call) and parts[0].name == "transpose"
+        if turned and not found[0] and (wanted == () or wanted is None and not _capital(parts[0])):
             found[0] = (ONE, links[1])
         ranks = [len(s) if s else 2 for s in found]
         for end, rank_if_known in ((0, wanted and 2), (-1, wanted and len(wanted))):
@@ -243,6 +256,16 @@ class Sizes:
 
 
 def _capital(term: Term) -> bool:
+    """Whether its letters make it look like a matrix."""
+    match term:
+        case t.Add(parts):
+            return all(map(_capital, parts))
+        case t.Neg(last) | t.Bracket(last):
+            return _capital(last)
+        case t.Mul(parts):
+            return any(map(_capital, parts))
+        case Call("@", (*_, last)):
+            return _capital(last) or isinstance(last, Call) and last.name == "transpose"
     return not isinstance(term, t.Index) and any(name[0].isupper() for name in term.free)
 
 

@@ -3,11 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
+from symbayes.errors import ModelError
 from symbayes.language.model import Declaration
+from symbayes.logic.finite.summation import Summation, is_finite
+from symbayes.logic.form import Unknown
 from symbayes.logic.guards import conjuncts
+from symbayes.logic.theorem import by_summation
 from symbayes.notes.findings import Finding, shown
 from symbayes.notes.limits import OutOfTime, declared, time_limit
 from symbayes.notes.reading.fitting import counts
@@ -15,8 +20,10 @@ from symbayes.proofs.judge import judge
 from symbayes.proofs.proof import Judgement
 from symbayes.terms import tree as t
 from symbayes.terms.claim import Claim, Verdict
+from symbayes.terms.family import Joint
 from symbayes.terms.folding import literal
 from symbayes.terms.functions import indicator
+from symbayes.terms.shapes import shape
 from symbayes.terms.substitution import substitute
 from symbayes.terms.tree import Term, equal
 from symbayes.terms.valuation import internal
@@ -65,8 +72,24 @@ def _in_model(claim: Claim, hypotheses: list[Term], model: Declaration | None) -
     values = values_of(model)
     if found.verdict.confirmed or not values:
         return found
-    found = judge(claim, [*hypotheses, *values], joint)
-    return replace(found, conditions=(*values, *found.conditions))
+    found = judge(summed(claim, joint, model), [*hypotheses, *values], joint)
+    return replace(found, claim=claim, conditions=(*values, *found.conditions))
+
+
+def summed(claim: Claim, joint: Joint | None, model: Declaration) -> Claim:
+    """With the probabilities of a finite model as the numbers that they are at its values."""
+
+    def number(term: Term) -> Term:
+        if joint and isinstance(term, t.Prob | t.Moment) and is_finite(joint, term):
+            with suppress(Unknown, ModelError):
+                if term.free <= model.values.keys() and not shape(term):
+                    return by_summation(Summation(joint, model.values), term).claim.right
+        opaque = isinstance(term, t.Prob | t.Moment | t.Bind | t.Derivative)
+        return term if opaque else term.map(number)
+
+    if claim.relation in ("~", "∝"):
+        return claim
+    return replace(claim, left=number(claim.left), right=number(claim.right))
 
 
 def model_findings(text: str, file: str, root: Path, seconds: float) -> list[Finding]:

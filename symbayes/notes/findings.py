@@ -40,7 +40,14 @@ def shown(example: Counterexample) -> dict[str, Any]:
     if point.pop("#joint()", None):
         point["p"] = "some joint distribution"
     other = {"other": shown(example.other)} if example.other else {}
-    return {"point": point, "left": _text(example.left), "right": _text(example.right), **other}
+    left, right = (_text(x if point else _decimal(x)) for x in (example.left, example.right))
+    return {"point": point, "left": left, "right": right, **other}
+
+
+def _decimal(value: Any) -> Any:
+    """Arithmetic is shown as it is usually typed: 2.906, and not 1453/500."""
+    ends = isinstance(value, Fraction) and value.denominator > 8 and 10**6 % value.denominator == 0
+    return mpmathify(value) if ends else value
 
 
 def _text(value: Any) -> str:

@@ -74,6 +74,8 @@ def _printed(term: Term) -> tuple[str, int]:
         case t.Call("and" | "or" as word, parts) if parts:
             level = AND if word == "and" else OR
             return f" {word} ".join(_at(level + 1, part) for part in parts), level
+        case t.Call("@", parts):  # as it is read, before its shapes are known
+            return " @ ".join(_at(POWER, part) for part in parts), PRODUCT
         case t.Call("not", (inner,)):
             return f"not {_at(NOT, inner)}", NOT
     return _atom(term), ATOM

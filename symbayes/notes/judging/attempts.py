@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 from symbayes.language.model import Declaration
 from symbayes.logic.guards import conjuncts
-from symbayes.notes.claims import values_of
+from symbayes.notes.claims import summed, values_of
 from symbayes.notes.context.definitions import independent_of_variable, is_defining
 from symbayes.notes.context.links import Link
 from symbayes.notes.context.models import entry, joint
@@ -15,7 +15,7 @@ from symbayes.notes.judging import conventions, drafts, probability
 from symbayes.notes.judging.drafts import Draft
 from symbayes.notes.page.tokens import Unreadable
 from symbayes.notes.reading.fitting import fitted
-from symbayes.notes.reading.letters import chances, letters, nodes, variables
+from symbayes.notes.reading.letters import chances, is_number, letters, nodes, variables
 from symbayes.notes.reading.resolve import Reading, Resolver
 from symbayes.proofs.judge import judge
 from symbayes.proofs.proof import Judgement
@@ -70,13 +70,20 @@ def meanings(link: Link, lefts: list[Reading], rights: list[Reading]) -> Iterato
             yield from _valued(link, drafts.expanded(link, draft, "names"))
 
 
+def is_worked(draft: Draft) -> bool:
+    """Whether it rounds a result, which is then most likely that of the model's values."""
+    return draft.relation == "≈" and is_number(draft.right)
+
+
 def _valued(link: Link, draft: Draft) -> Iterator[Draft]:
-    yield draft
     if link.solving and not chances(*draft.sides):
+        yield draft
         return
+    both = [draft]
     if (declared := link.statement.comments.model) and declared.values:
         named = drafts.expanded(link, draft, "names", one_sided=False)
-        yield named.noted("the model's values", valued=True)
+        both.insert(not is_worked(draft), named.noted("the model's values", valued=True))
+    yield from both
     yield drafts.expanded(link, draft, "values")
     yield drafts.expanded(link, drafts.expanded(link, draft, "names", one_sided=False), "values")
 
@@ -155,6 +162,8 @@ def prepared(link: Link, draft: Draft) -> Attempt:
     own_laws = [variable.law for variable in model.variables.values()] if model else []
     hypotheses += conventions.domains([*sides, *own_laws], settled)
     claim = Claim(sides[0], draft.relation, sides[1], draft.variables)
+    if declared and draft.valued:
+        claim = summed(claim, model, declared)
     settled = settled.union(*(c.free for c in written))
     return Attempt(draft, claim, tuple(dict.fromkeys(hypotheses)), model, settled, tuple(guesses))
 

@@ -11,7 +11,7 @@ from typing import Any
 from symbayes.notes.context.definitions import is_conditional, local
 from symbayes.notes.context.links import Link
 from symbayes.notes.findings import shown
-from symbayes.notes.judging.attempts import Attempt, meanings, prepared
+from symbayes.notes.judging.attempts import Attempt, is_worked, meanings, prepared
 from symbayes.notes.judging.doubts import DEFINITION, Doubt, Level
 from symbayes.notes.judging.drafts import Draft
 from symbayes.notes.judging.failures import Failure, undefined
@@ -60,7 +60,8 @@ def decide(link: Link, lefts: list[Reading], rights: list[Reading]) -> Outcome:
             reasons.append(doubt.reason)
         if doubt.level or not _is_hopeless(attempt):
             tried.append((attempt, doubt))
-            if not draft.excuse and (judgement := attempt.judged(search=False)).verdict.confirmed:
+            search = draft.valued and is_worked(draft)  # rounding has no proof to wait for
+            if not draft.excuse and (judgement := attempt.judged(search)).verdict.confirmed:
                 return _confirmed(attempt, judgement)
     if outcome := _searched(link, tried):
         return outcome
