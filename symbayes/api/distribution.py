@@ -21,6 +21,7 @@ from symbayes.proofs.proof import Proof
 from symbayes.terms.evaluate import evaluate
 from symbayes.terms.latex import RELATIONS, latex
 from symbayes.terms.shapes import shape
+from symbayes.terms.substitution import realised, substitute
 from symbayes.terms.tree import Law
 
 if TYPE_CHECKING:
@@ -33,7 +34,9 @@ class Distribution:
         self._case = (model.before_data if prior else model).case
         declaration = self._case.model
         self.quantity = queries.quantity(name, declaration)
-        if name in declaration.observed:
+        meant = substitute(realised(self.quantity), declaration.joint.derived)
+        used = meant.free & declaration.joint.variables.keys()
+        if name in declaration.observed or used and used <= {*declaration.observed}:
             raise declaration.error(f"{name} is observed; before the data it is prior('{name}')")
         self.discrete = is_discrete(declaration.joint, self.quantity)
         self._case.check()

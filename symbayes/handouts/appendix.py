@@ -22,6 +22,7 @@ from symbayes.language.queries import query
 from symbayes.proofs import display
 from symbayes.terms import tree as t
 from symbayes.terms.claim import weakest
+from symbayes.terms.evaluate import fold
 from symbayes.terms.lines import broken, width
 from symbayes.terms.tree import Term
 
@@ -186,7 +187,10 @@ def _comparisons(page: Page, shown: list[Shown]) -> Iterator[Comparison | None]:
         answers = (a for source in sources for a in _numbers(source))
         for answer in {a.subject: a for a in answers}.values():
             asked = query(answer.source.query, model.declaration)
-            yield _compared(page, model, asked, answer.value)
+            if isinstance(answer.value, list):
+                yield from _entries(page, model, asked, answer.value)
+            else:
+                yield _compared(page, model, asked, answer.value)
         derived = {s.name for s in sources if isinstance(s, Distribution) and not s.prior}
         for name in filter(derived.__contains__, model.parameters):
             yield from _ratio(page, model, name)
@@ -196,7 +200,7 @@ def _numbers(source: Answer | Distribution) -> Iterator[Answer]:
     """An answer itself; for a posterior, one number that depends on it."""
     model = source.model
     if isinstance(source, Answer):
-        if source.has_value and not isinstance(source.value, list):
+        if source.has_value:
             yield source
     elif not source.prior:
         shape = model.declaration.symbols.get(source.name, t.Sym("")).shape
@@ -205,6 +209,24 @@ def _numbers(source: Answer | Distribution) -> Iterator[Answer]:
             yield model.ask(f"P({entry} == {exactly(source.likeliest[0])})")
         elif model.exists(f"E[{entry}]"):
             yield model.ask(f"E[{entry}]")
+
+
+def _entries(
+    page: Page, model: Model, asked: Term, exact: list[Any]
+) -> Iterator[Comparison | None]:
+    """Of the mean or the variance of a vector, and of an interval with equal tails."""
+    for place, value in enumerate(exact):
+        match asked:
+            case t.Moment("E", (x,), given) if not isinstance(value, list):
+                yield _compared(page, model, t.Moment("E", (x.at(place + 1),), given), value)
+            case t.Moment("Var", (x,), given):
+                entry = t.Moment("Var", (x.at(place + 1),), given)
+                yield _compared(page, model, entry, value[place])
+            case t.Call("interval", (x, mass)):
+                level = fold((1 + mass if place else 1 - mass) / 2, model.declaration.values)
+                yield _compared(page, model, t.Call("quantile", (x, level)), value)
+            case _:
+                yield None
 
 
 def _compared(page: Page, model: Model, asked: Term, exact: Any) -> Comparison | None:

@@ -52,13 +52,15 @@ class Figures:
             if not each.prior:
                 self.page.rely(each)
         stages = [self._word("prior" if each.prior else "posterior") for each in distributions]
-        named = self._labels(labels or [s * (len(stages) > 1) for s in stages], len(stages))
+        names = [self._symbol(each) for each in distributions]
+        apart = names if len(set(names)) == len(names) else stages
+        named = self._labels(labels or [s if apart[1:] else "" for s in apart], len(stages))
         series = series_of([each.source for each in distributions], named, over, "x" in log)
         first = distributions[0]
         kind = self._word("probability" if first.discrete else "density")
         top = max(np.nanmax(each.y) for each in series)
         heights = (top * 1e-5, top * 2) if "y" in log else heights_of(series)
-        name = self._name(first.name)
+        name = self._label(names[0]) if len(set(names)) == 1 else ""
         return Panel(tuple(series), name, kind, self._label(title), log, heights=heights)
 
     def updating(
@@ -71,7 +73,7 @@ class Figures:
         if not over and not posterior.discrete:
             # Of a vague prior, only the part near the posterior.
             (low, high), (start, end) = posterior.source.span(), prior.source.span()
-            reach = 4 * (high - low)
+            reach = 1.5 * (high - low)
             over = (min(low, max(start, low - reach)), max(high, min(end, high + reach)))
         panel = self.plot(prior, posterior, title=title, over=over)
         if posterior.discrete:
@@ -151,6 +153,11 @@ class Figures:
 
     def _word(self, word: str) -> str:
         return self.page.translate(word)
+
+    def _symbol(self, distribution: Distribution) -> Raw:
+        quantity = distribution.source.quantity
+        printer = self.page.printer([quantity], distribution.model, small=True)
+        return Raw(f"${printer.box(quantity).tex}$")
 
     def _name(self, name: str) -> str:
         return self._label(Raw(f"${self.page.notation.name(name)}$"))

@@ -176,7 +176,13 @@ class Formulas:
         elif display.ends(found[-1]) not in derived:  # else the author wants all of it again
             found = [chain for chain in found if display.ends(chain) not in derived]
         derived.update(map(display.ends, found))
-        return self._display(sum(found, []), [proof], model)
+        # Each lemma is a display of its own, so that its names are defined where they are used.
+        last = {display.conclusion(lemma) for lemma in proof.lemmas}
+        parts: list[list[Line]] = [[]]
+        for chain in found:
+            parts[-1] += chain
+            parts += [[]] * (display.ends(chain) in last)
+        return Raw("\n".join(self._display(part, [proof], model) for part in parts if part))
 
     def chain(
         self,

@@ -17,12 +17,12 @@ from symbayes.handouts.numbers import fraction, links, readable
 from symbayes.handouts.sandbox import Public
 from symbayes.language.model import Declaration
 from symbayes.proofs import reasons
-from symbayes.proofs.display import Line, chains, ends, lines
+from symbayes.proofs.display import Line, chains, conclusion, ends, lines
 from symbayes.proofs.proof import Proof, Reason
 from symbayes.terms import tree as t
 from symbayes.terms.claim import Verdict
 from symbayes.terms.family import Variable
-from symbayes.terms.substitution import realised
+from symbayes.terms.substitution import randoms, realised
 from symbayes.terms.tree import Term
 
 NEAT = 200  # characters of a formula
@@ -145,17 +145,21 @@ class Model(Public):
     @property
     def parameters(self) -> list[str]:
         """The unknowns on which the data depend; all of them if there are no data."""
-        return [variable.name for variable in self.declaration.unknowns if variable in self.core]
+        fitted = [v.name for v in self.declaration.unknowns if v in self.core]
+        censored = randoms(t.Array(self.declaration.censored))
+        return [name for name in fitted if name not in censored] or fitted
 
     @property
     def predictions(self) -> list[str]:
-        return [v.name for v in self.declaration.unknowns if v.name not in self.parameters]
+        return [v.name for v in self.declaration.unknowns if v not in self.core]
 
     @property
     def derived(self) -> list[str]:
         """The formulas in the unknowns that it names and does not observe."""
         declaration = self.declaration
-        return [name for name in declaration.joint.derived if name not in declaration.observed]
+        unknowns = {variable.name for variable in declaration.unknowns}
+        formulas = declaration.joint.derived.items()
+        return [n for n, term in formulas if term.free & unknowns and n not in declaration.observed]
 
     def scalar(self, name: str) -> bool:
         return not self.declaration.symbols[name].shape
@@ -230,7 +234,18 @@ class Answer(Result[api.Answer]):
 
 
 class Distribution(Result[api.Distribution]):
-    offered = ("name", "prior", "family", "discrete", "table", "likeliest", "readable", "known")
+    offered = (
+        "name",
+        "prior",
+        "family",
+        "discrete",
+        "table",
+        "likeliest",
+        "readable",
+        "known",
+        "conditional_first",
+        "categorical",
+    )
 
     @property
     def prior(self) -> bool:
@@ -260,6 +275,18 @@ class Distribution(Result[api.Distribution]):
         )
         shown = law.family(*arguments.children())
         return [Line(self.subject, "~", shown, Reason(_("rounded") * lost))]
+
+    @property
+    def conditional_first(self) -> bool:
+        """Whether its proof starts from the laws of other unknowns given this one."""
+        lemmas = (conclusion(lemma).left for lemma in self.proof.lemmas)
+        return any(isinstance(p, t.Prob) and self.name in randoms(t.Array(p.given)) for p in lemmas)
+
+    @property
+    def categorical(self) -> bool:
+        """Whether its numbers are only labels, which have no mean."""
+        variable = self.model.declaration.joint.variable(self.source.quantity)
+        return bool(variable and variable.law.family.name == "Categorical")
 
     @cached_property
     def known(self) -> bool:

@@ -65,7 +65,7 @@ class Tables:
             masses = [each.table.get(value, 0) for value in values]
             forms = [True] * exact + [False] * (not exact or digits > 0 and len(set(masses)) > 1)
             for form in forms:
-                header.append(name if form == forms[0] else self.page.inline(r"\approx"))
+                header.append(name if form == forms[0] else self.page.translate("in decimals"))
                 for row, mass in zip(rows, masses, strict=True):
                     row.append(formulas.number(mass, digits, form))
         return self.table(header, rows, caption)
