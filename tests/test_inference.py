@@ -451,3 +451,30 @@ def test_the_identity_claims_independence_only_where_it_holds():
     assert "independent priors" in repr(apart.rbur_identity("m"))
     assert "independent priors" not in repr(linked.rbur_identity("m"))
     assert apart.rbur_identity("m").verdict == "proved"
+
+
+@pytest.mark.parametrize(
+    ("text", "name", "lines"),
+    [
+        (
+            "p ~ Dirichlet(a); y ~ Multinomial(n, p); observe y",
+            "p",
+            ["∝ product(p[k]^(y[k] + a[k] - 1) for k in 1..K)"],
+        ),
+        (
+            "r ~ Gamma(a, rate=b); u[j] ~ Exponential(rate=r) for j in 1..m; observe u > c",
+            "r",
+            ["for x in c..inf)", "product(exp(-r*c) for j in 1..m)", "Gamma(a, rate=b + m*c)"],
+        ),
+        (
+            "v ~ InverseGamma(a, scale=b); mu ~ Normal(m, var=v/k); observe y"
+            "; y[i] ~ Normal(mu, var=v) for i in 1..n",
+            "mu",
+            ["integral(p(mu | v, y)*p(v | y) for v in 0..inf)", "(b_n + k_n*(mu - m_n)^2/2)"],
+        ),
+    ],
+)
+def test_a_derivation_has_the_lines_of_a_textbook(text, name, lines):
+    proof = sb.model(text).posterior(name).proof
+    assert proof.verdict == "proved"
+    assert [line for line in lines if line not in str(proof)] == []

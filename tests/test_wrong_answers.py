@@ -14,6 +14,7 @@ GLOBE = "p ~ Beta(a, b); y ~ Binomial(N, p); observe y"
 SUM = "x ~ Normal(0, sd=1); k ~ Bernoulli(1/2); z = x + k; observe z = 1"
 AT_ONE = stats.norm.pdf(1) / (stats.norm.pdf(0) + stats.norm.pdf(1))
 NOISY = "k ~ DiscreteUniform(1, {}); y ~ Normal(k, sd={}); observe y = {}"
+CENSORED = "r ~ Gamma(a, rate=b); y ~ Exponential(rate=r); observe y > c"
 POISSON = stats.poisson(2)
 
 
@@ -55,6 +56,12 @@ POISSON = stats.poisson(2)
         ("x ~ Uniform(0, 1); y ~ Uniform(0, 1)", "density(abs(x - y), 0)", 2),
         ("x ~ Exponential(rate=2); c = 3", "density(x + c, 3)", 2),
         ("x ~ Uniform(0, 1)", "density(2*x, 2)", 1 / 2),
+        ("x ~ Uniform(0, 1); y ~ Uniform(0, 1)", "density(x/y, 0)", 1 / 2),
+        ("x ~ StudentT(1, 0, 1)", "density(1/x, 0)", 1 / pi),
+        ("t ~ InverseGamma(a, scale=1); y ~ Normal(t, sd=1); a = 1.5", "E[y]", 2),
+        # Given y > c, the rate is Gamma(a, b + c), and y - c has the mean (b + c)/(a - 1).
+        (f"{CENSORED}; s = y + 1; a = 3; b = 1; c = 3", "E[s]", 3 + 2 + 1),
+        (f"{CENSORED}; a = 2; b = 1; c = -3", "mode(r)", 1),
         ("u ~ Uniform(0, 1); k ~ Poisson(2)", "density(u + k, 2)", POISSON.pmf(2)),
         ("x ~ Normal(0, sd=1)", "density(logistic(x), 2)", 0),
         ("k ~ DiscreteUniform(1, 6)", "quantile(exp(k), 0.5)", exp(3)),
@@ -87,6 +94,14 @@ def test_the_answer(text, query, right):
             "impossible",
         ),
         ("p ~ Beta(1/2, 1/2)", "density(p, 0)", "no finite limit"),
+        (
+            "s ~ Truncated(StudentT(d, 0, 1), 0, inf); y ~ Normal(0, sd=s); d = 1",
+            "E[y]",
+            "not exist",
+        ),
+        ("k ~ Geometric(p); y ~ Normal(0, sd=1); p = 0.1", "E[y*2^k/k]", "not exist"),
+        ("t ~ Density(t^c/(1 + t^2), 0, inf); z ~ Normal(t, sd=1); c = 2", "P(z > t)", "improper"),
+        ("t ~ Uniform(0, 1); y ~ Uniform(0, exp(t)); observe y = 5", "E[t]", "impossible"),
         ("u ~ Uniform(0, 1); k ~ Bernoulli(1/4)", "density(u + k, 1)", "from 3/4 to 1/4"),
         ("p ~ Mixture([1/2, 1/2], [Beta(2, 20), Beta(20, 3)])", "hdi(p, 0.9)", "of p "),
     ],
@@ -393,3 +408,21 @@ def test_a_claim_about_a_finite_model_is_summed():
     assert sb.verify("E[k]", mean, model=text).verdict == "proved"
     with pytest.raises(AssertionError, match="refuted"):
         sb.verify("E[k]", mean + Fraction(1, 10**40), model=text)
+
+
+def test_a_power_of_a_negative_base_is_tried_where_it_is_whole():
+    with pytest.raises(AssertionError, match="refuted"):
+        sb.verify("(x^2)^a", "x^(2*a)", "x < 0")
+
+
+@pytest.mark.parametrize(
+    ("text", "name"),
+    [
+        ("k ~ DiscreteUniform(0, n); h = k/2", "h"),
+        ("t ~ Uniform(0, 1); y ~ Uniform(0, exp(t^2)); observe y = 0.5", "t"),
+    ],
+)
+def test_no_law_is_named_that_does_not_fit(text, name):
+    posterior = sb.model(text).posterior(name)
+    assert posterior.law is None and "~" not in str(posterior)
+    assert posterior.proof.verdict == "proved"

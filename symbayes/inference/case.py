@@ -20,13 +20,16 @@ from symbayes.logic.axioms import Diverges
 from symbayes.logic.finite.summation import Summation
 from symbayes.logic.form import Unknown
 from symbayes.logic.probability import Impossible
+from symbayes.numeric.precise import is_true
 from symbayes.proofs.hypotheses import scope_of
 from symbayes.terms import tree as t
+from symbayes.terms.claim import Verdict
 from symbayes.terms.evaluate import TooLarge, Undefined, fold, holds
 from symbayes.terms.family import Joint
 from symbayes.terms.substitution import randoms, substitute
 from symbayes.terms.tree import Sym, Term
 
+STEPS = {True: 400_000, False: 20_000}  # to test an open condition, by whether a result needs it
 FEW = 12  # so many data may be written into a model one by one
 
 
@@ -80,6 +83,8 @@ class Case:
         results = self.derivation.results
         if key not in results:
             results[key] = derive(self.derivation)
+        if results[key].proof.verdict == Verdict.REFUTED:
+            raise Unknown("the formula that was tried is wrong")
         return results[key]
 
     def values(self, found: Derived) -> dict[str, Any]:
@@ -97,7 +102,20 @@ class Case:
 
     def failing(self, found: Derived) -> Term | None:
         """A condition of a result that the values break, or leave no room for."""
-        return self.broken(found) or (self.ruled_out(found) if self.model.values else None)
+        false = self.broken(found) or (self.ruled_out(found) if self.model.values else None)
+        return false or self._in_doubt(found)
+
+    def _in_doubt(self, found: Derived) -> Term | None:
+        """A closed form needs its integrals to be seen to converge. A formula that still has
+        them, or a kernel, will do unless they are soon seen not to."""
+        final = found.closed and not found.is_kernel
+        for doubt in found.doubts:
+            stated = found.unfolded(self.derivation.board.judge.checker.explicit(doubt))
+            if known(stated, self.model.values):
+                truth = is_true(stated, self.model.values, STEPS[final])
+                if truth is False or final and not truth:
+                    return doubt
+        return None
 
     def broken(self, found: Derived) -> Term | None:
         """A condition that is false at the values."""
@@ -155,7 +173,7 @@ class Case:
             definitions={},
             assumptions=(),
         )
-        return Case(special, Derivation(special))
+        return Case(special, Derivation(special, usual=False))
 
     def undefined(self, query: Term, error: ModelError) -> ModelError:
         """What to tell a user of a query that the checker found to have no value."""
@@ -177,7 +195,8 @@ class Case:
 
     def improper(self, found: Derived) -> ModelError | None:
         """The refusal of a posterior whose law has a parameter out of range."""
-        for name, law in (self.derivation.laws or {}).items():
+        unusual = any(self.breaks(cut, found) for cut in self.derivation.cuts)
+        for name, law in ({} if unusual else self.derivation.laws or {}).items():
             for needed in law.family.conditions(law.args):
                 if not self._is_special(needed, found) and self.breaks(needed, found):
                     cause = f"the posterior of {name} is improper: {law} needs {needed}"
@@ -200,6 +219,8 @@ class Case:
         board = self.derivation.board
         if condition in board.judge.checker.scope.theory.aliases:
             return self.undefined(query, Impossible(""))
+        if condition in found.doubts:
+            return self.model.error(f"{query} is not seen to exist: it needs {condition}")
         shown = board.style.condition(condition)
         return self.model.error(
             f"{query} does not exist: it needs {shown}, {self._because(shown, found)}"

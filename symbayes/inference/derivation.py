@@ -23,8 +23,9 @@ from symbayes.proofs.proof import Proof
 from symbayes.proofs.style import Order, Style
 from symbayes.proofs.style.order import DATA, PRIOR, UNKNOWN
 from symbayes.terms import tree as t
+from symbayes.terms.claim import Verdict
 from symbayes.terms.evaluate import Undefined
-from symbayes.terms.family import Joint, Variable
+from symbayes.terms.family import Joint, Variable, inside
 from symbayes.terms.substitution import randoms, rewrite
 from symbayes.terms.tree import Law, Sym, Term
 
@@ -34,22 +35,25 @@ MOST_UNKNOWNS, MOST_LINKED = 50, 10  # a sample of unknowns is not counted
 class Derivation:
     """It does not read the model's values, so one serves every `given` of a model."""
 
-    def __init__(self, model: Declaration) -> None:
+    def __init__(self, model: Declaration, usual: bool = True) -> None:
+        """If it is `usual`, a censored variable is taken to be cut within its support."""
         self.model, self.joint, self.data = model, model.joint, model.data
         self.results: dict[object, Derived] = {}
         stated = [assumption.condition for assumption in model.assumptions]
         self.constraints = constraints(self.joint, stated)
         everything = [*self.joint.variables, *self.joint.derived]
+        self.cuts = [c for event in model.censored if usual for c in _within(self.joint, event)]
         self.hypotheses = [
             *self.constraints,
             *supports(self.joint, everything, model.observed),
             *stated,
+            *self.cuts,
         ]
         fitted = self.joint.ancestors(randoms(t.Array(self.data)))
         self.fitted = frozenset(variable.name for variable in fitted)
-        censored = randoms(t.Array(model.censored))
+        self.censored = randoms(t.Array(model.censored))
         # The unknowns that the data speak of, parents first.
-        parameters = [v for v in fitted if v.name not in {*model.observed, *censored}]
+        parameters = [v for v in fitted if v.name not in {*model.observed, *self.censored}]
         self.parameters = sorted(parameters, key=lambda variable: not self._leads(variable))
 
     def _leads(self, variable: Variable) -> bool:
@@ -226,7 +230,7 @@ class Derivation:
         """A style whose model is the posterior, in which the parameters' names stay as they are."""
         if self.laws is None or self.model.censored and not self.laws:
             return None
-        gone = {*self.model.observed, *randoms(t.Array(self.model.censored))}
+        gone = {*self.model.observed, *self.censored}
         variables = {
             name: replace(variable, law=self.laws.get(name, variable.law))
             for name, variable in self.joint.variables.items()
@@ -252,9 +256,10 @@ class Derivation:
             return node
 
         asked = rewrite(query, without_data)
-        if not (style and all(data <= set(node.given) for node in nodes)) or randoms(
-            asked
-        ) & randoms(t.Array(self.data)):
+        # A censored variable is not in that model, and has no value to stand in its place.
+        above = {variable.name for variable in self.joint.ancestors(randoms(asked))}
+        gone = randoms(asked) & randoms(t.Array(self.data)) | above & self.censored
+        if gone or not (style and all(data <= set(node.given) for node in nodes)):
             style, asked = self.board.style, query
         style.scope.theory.work = 0
         return style, asked
@@ -264,10 +269,23 @@ class Derivation:
     ) -> Derived:
         # The language allows an empty sample, and the formulas do not.
         sizes = (c for c in self.constraints if isinstance(c, t.Rel) and c.right == t.ONE)
-        raw = (*sizes, *extra, *board.judge.conditions)
-        conditions = tuple(dict.fromkeys(c for c in raw if is_closed(c) and not _converges(c)))
-        return Derived(term, proof, conditions, board.style.names)
+        # The checker has seen to a law's own conditions only if it has proved the law.
+        unsure = isinstance(term, Law) and proof.verdict != Verdict.PROVED
+        own = term.family.conditions(term.args) if isinstance(term, Law) and unsure else ()
+        needed = dict.fromkeys((*sizes, *self.cuts, *own, *extra, *board.judge.conditions))
+        closed = tuple(c for c in needed if is_closed(c) and not c.has("converges"))
+        doubts = tuple(c for c in needed if c not in closed)
+        return Derived(term, proof, closed, board.style.names, doubts)
 
 
-def _converges(condition: Term) -> bool:
-    return isinstance(condition, t.Call) and condition.name == "converges"
+def _within(joint: Joint, event: Term) -> list[Term]:
+    """That the bound of an event, where it is a symbol, is inside a fixed range of values."""
+    match event:
+        case t.Bind("all", _, _, body):
+            parts = _within(joint, body)
+            return [replace(event, body=c) if event.var.name in c.free else c for c in parts]
+        case t.Rel(">" | ">=" | "<" | "<=", x, Sym() | t.Index(Sym()) as bound):
+            variable = joint.variable(x.base if isinstance(x, t.Index) else x)
+            if variable and not (variable.discrete or variable.domain.free or randoms(bound)):
+                return list(inside(bound, variable.domain, False))
+    return []

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from symbayes.language.values import known
+from symbayes.proofs.display import conclusion
 from symbayes.proofs.proof import Proof
 from symbayes.proofs.style import size
 from symbayes.proofs.values import with_values
@@ -21,6 +22,7 @@ class Derived:
     proof: Proof
     conditions: tuple[Term, ...] = ()
     names: Mapping[str, Term] = field(default_factory=dict)
+    doubts: tuple[Term, ...] = ()  # further conditions, on integrals and series that stay open
 
     @property
     def spelt_out(self) -> Term:
@@ -50,6 +52,10 @@ class Derived:
     def where(self, values: Mapping[str, Any]) -> str:
         listed = (f"{n} = {self.shown(values, d)}" for n, d in self._kept(values).items())
         return f" where {', '.join(listed)}" if self._kept(values) else ""
+
+    @property
+    def is_kernel(self) -> bool:
+        return bool(self.proof.steps) and conclusion(self.proof).relation == "∝"
 
     @property
     def closed(self) -> bool:

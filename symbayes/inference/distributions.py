@@ -13,6 +13,7 @@ from symbayes.logic.finite.summation import is_finite
 from symbayes.logic.form import Unknown
 from symbayes.proofs.values import with_values
 from symbayes.terms import tree as t
+from symbayes.terms.claim import Verdict
 from symbayes.terms.evaluate import Undefined
 from symbayes.terms.family import Joint, Variable
 from symbayes.terms.substitution import realised
@@ -34,6 +35,8 @@ def posterior(case: Case, quantity: Term) -> Derived:
         raise case.undefined(asked, error) from None
     if (condition := case.failing(found)) is None:
         return found
+    if found.proof.verdict != Verdict.PROVED:
+        raise Unknown("the formula that was tried does not hold at these values")
     if not case.improper(found):
         with suppress(Unknown, Undefined):
             if not case.failing(special := derived(case.special)):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import replace
 
 from symbayes.families.declaration import Declared
@@ -21,7 +22,8 @@ from symbayes.proofs.proof import Reason
 from symbayes.proofs.style import Style, size
 from symbayes.proofs.writing import formulas, forward
 from symbayes.terms import tree as t
-from symbayes.terms.family import inside
+from symbayes.terms.family import Variable, inside
+from symbayes.terms.functions import integer
 from symbayes.terms.shapes import shape
 from symbayes.terms.substitution import fresh, randoms, realised, replaced, substitute
 from symbayes.terms.tree import Bind, Law, Moment, Prob, Random, Sym, Term
@@ -79,7 +81,11 @@ def _marginal(model: Derivation, quantity: Term) -> Derived:
     board = model.board.assuming(*bounds, *map(style.condition, conditions))
     chain = Chain(board, start, frozenset([x.name]), lemmas=posteriors.lemmas(model, start))
     through_posterior(model, chain)
-    reason = reasons.SIMPLIFY if chain.steps else reasons.MARGINAL
+    if not chain.steps and (variable := model.joint.variable(quantity)):
+        _over_parameters(model, chain, variable)
+    reason = (
+        reasons.SIMPLIFY if chain.steps and not chain.current.has(t.Density) else reasons.MARGINAL
+    )
     if function and not isinstance(quantity, t.Index):
         reason = reasons.CHANGE
     elif not chain.steps and len(model.joint.ancestors(randoms(quantity))) == 1:
@@ -93,6 +99,9 @@ def _marginal(model: Derivation, quantity: Term) -> Derived:
     density = formulas(board.scope, t.Density(law, x))
     if size(density) > LONG and 3 * size(plain := style.form(form)) < 2 * size(density):
         density = plain
+    if chain.current.has(t.Density) and size(density) > 3 * LONG:
+        chain.restart(start).conclude("~", law, reason)  # the law says it in fewer words
+        return model.derived(law, chain.proof(), board, conditions)
     if not (is_closed(chain.current) and size(chain.current) <= size(density) + 4):
         chain.step("=", density, reason)
     chain.restart(start).conclude("~", law, reasons.RECOGNISE)
@@ -125,7 +134,9 @@ def _law(model: Derivation, style: Style, asked: Prob, domain: Term) -> Law | No
     if counts and domain == t.Range(t.ZERO, t.ONE):
         return BERNOULLI(style(Prob((t.equal(quantity, 1),), asked.given)))
     first = own.law.family if own else None
-    listed = isinstance(domain, t.Array)
+    value = substitute(realised(quantity), model.joint.derived)
+    whole = own or not counts or style.scope.trial().decide(integer(value))
+    listed = isinstance(domain, t.Array) or not whole
     match (
         None if listed else find_law(style.scope, x, domain, counts, style.scope.form(asked), first)
     ):
@@ -170,6 +181,44 @@ def through_posterior(model: Derivation, chain: Chain) -> None:
         inserted = chain.step("=", Bind("integral", x, law.family.domain(law.args), body), reason)
         if inserted and not (is_gaussian(law) or body.has("indicator")):
             chain.apply(moves.constants_out, moves.integrate)
+
+
+def _over_parameters(model: Derivation, chain: Chain, variable: Variable) -> None:
+    """A law given the parameters, averaged over their posteriors, each given those before it."""
+    laws = {variable.name: variable.law, **(model.laws or {})}
+    unknowns, needed = {v.name for v in model.model.unknowns}, [variable]
+    for each in reversed(model.parameters):
+        needed += [each] * (
+            each.name in laws and any(each.name in laws[v.name].free for v in needed)
+        )
+    open_names = unknowns.intersection(t.Array(tuple(laws[v.name] for v in needed)).free)
+    over = needed[1:]
+    if not over or open_names != {v.name for v in over}:
+        return
+
+    def conditional(v: Variable) -> Term:
+        others = reversed(list(model.joint.variables.values()))
+        parents = (t.slot(u.symbol) for u in others if u.name in laws[v.name].free)
+        data = model.data if v in model.parameters else ()
+        return Prob((t.slot(v.symbol),), (*(s for s in parents if s not in data), *data))
+
+    def averaged(factors: Iterable[Term]) -> Term:
+        body = t.mul(*factors)
+        for v in over:
+            body = Bind(v.binder, v.symbol, v.domain, body)
+        return body
+
+    if not chain.step("=", averaged(map(conditional, needed)), reasons.TOTAL):
+        return
+    named, own = averaged(t.Density(laws[v.name], v.symbol) for v in needed), laws[variable.name]
+    if over[1:] or any(v.symbol.shape for v in needed) or is_gaussian(laws[over[0].name]):
+        chain.step("=", named, reasons.POSTERIOR)
+    elif chain.step("=", formulas(chain.board.scope, named), reasons.POSTERIOR):
+        # Under a name of its own, the distance from the centre is not multiplied out.
+        gap, z = variable.symbol - own.args[0], Sym(fresh("z", named.free | unknowns))
+        for move in (moves.constants_out, moves.integrate):
+            if line := move(chain.board, replaced(chain.current, gap, z), chain.variables):
+                chain.offer(replace(line, term=substitute(line.term, {z.name: gap})))
 
 
 def inserting(model: Derivation) -> Move:

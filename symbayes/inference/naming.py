@@ -16,7 +16,7 @@ from symbayes.proofs.densities import is_gaussian, square
 from symbayes.proofs.hypotheses import scope_of
 from symbayes.proofs.neatness import neat
 from symbayes.proofs.style import Style, size
-from symbayes.proofs.writing import total
+from symbayes.proofs.writing import one_fraction, total
 from symbayes.terms import functions as f
 from symbayes.terms import tree as t
 from symbayes.terms.evaluate import Undefined
@@ -220,7 +220,13 @@ class Namer:
         if not (shape(shift) or precision.free):
             return style(shift / (moving * precision))
         if not shape(shift):
-            return style.form(scope.form(shift / moving)) / style(precision)
+            top = style.form(scope.form(shift / moving))
+            # A mean that moves with the unknowns gets no name, so it uses that of the spread.
+            scalars = (Sym(name) for name, meaning in self.names.items() if not shape(meaning))
+            for variance in (x ** t.term(power) for x in scalars for power in (1, 2, -1)):
+                if top.free & unknowns and self._same(self.unfolded(variance), 1 / precision):
+                    return neat(one_fraction(variance * top))
+            return top / style(precision)
         spread, shift = style(t.Pow(precision, -t.ONE)), style(shift / moving)
         for name, meaning in self.names.items():
             if meaning in (spread, style(precision)):

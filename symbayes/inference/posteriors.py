@@ -82,7 +82,9 @@ def by_kernel(
         chain.apply(moves.densities)
     elif whole := forward(model.joint, (*start.slots, *given), ()):
         chain.step("∝", formulas(board.scope, factors_with(whole, x.name)), reasons.BAYES)
-    chain.apply(moves.drop_constants, routine=True)
+    apart = None if is_closed(chain.current) else _conditional_apart(model, board, variable, law)
+    if not (apart and chain.step("∝", apart, reasons.APART)):
+        chain.apply(moves.drop_constants, routine=True)
     if not is_closed(chain.current):
         _integrate_others(model, chain, x, given, law)
     elif law is None:
@@ -118,6 +120,23 @@ def _is_forward(chain: Chain) -> bool:
     return all(isinstance(p, Prob) and forward(joint, p.slots, p.given) for p in above)
 
 
+def _conditional_apart(
+    model: Derivation, board: Board, variable: Variable, law: Law | None
+) -> Term | None:
+    """The joint kernel, with the kernel of the one later unknown alone under its integral."""
+    x, laws = variable.symbol, model.laws or {}
+    later = [v for v in model.parameters if v.name in laws and x.name in laws[v.name].free]
+    if law is None or law != laws.get(x.name) or len(later) != 1:
+        return None
+    (other,), front = later, _kernel(board, law, x)
+    own, mass = normaliser(laws[other.name], other.symbol)
+    with suppress(Unknown, Undefined):
+        if x.name in mass.free:
+            front = collected(board.style, x, board.scope.form(front / mass))
+        return front * Bind(other.binder, other.symbol, other.domain, own)
+    return None
+
+
 def _integrate_others(
     model: Derivation, chain: Chain, x: Sym, given: Given, law: Law | None
 ) -> None:
@@ -125,7 +144,10 @@ def _integrate_others(
         board, form = chain.board, model.kernel(chain.board.style, x, given)
         if is_closed(written(form)):
             kernel = _kernel(board, law, x) if law else collected(board.style, x, form)
-            chain.step("∝", kernel, reasons.MARGINAL)
+            tails = model.model.censored and len(model.parameters) == 1
+            if tails and (line := chain.propose(moves.integrate)):
+                tails = chain.offer(replace(line, reason=Reason(reasons.TAILS)))
+            chain.step("∝", kernel, reasons.COLLECT if tails else reasons.MARGINAL)
 
 
 def _normalise(chain: Chain, start: Prob, law: Law, x: Sym) -> None:

@@ -50,8 +50,6 @@ def answer(case: Case, query: Term) -> Solution:
 
 def _in_symbols(case: Case, query: Term, derive: Callable[[Derivation], Derived]) -> Solution:
     found = case.once(query, derive)
-    if found.proof.verdict == Verdict.REFUTED:
-        raise Unknown("the formula that was tried is wrong")
     if condition := case.failing(found):
         raise case.refusal(query, found, condition)
     return by_formula(case, found)

@@ -10,7 +10,7 @@ from fractions import Fraction
 from symbayes.errors import ModelError
 from symbayes.inference import moments
 from symbayes.inference.case import Case
-from symbayes.inference.solution import Solution, by_formula
+from symbayes.inference.solution import Solution, by_formula, read_off
 from symbayes.logic.form import Unknown
 from symbayes.logic.scope import Scope
 from symbayes.numeric.precise import decimal
@@ -21,6 +21,7 @@ from symbayes.terms import functions as f
 from symbayes.terms import tree as t
 from symbayes.terms.claim import Verdict
 from symbayes.terms.evaluate import Undefined, fold
+from symbayes.terms.numbers import rational
 from symbayes.terms.substitution import fresh, substitute
 from symbayes.terms.tree import Prob, Sym, Term
 
@@ -58,11 +59,13 @@ class Side:
             return plainest(Style(self.scope)(substitute(piece, {self.x.name: self.at})))
         return None
 
-    def fades(self, density: Term) -> bool:
-        """Whether it is seen to fall to nothing, as a log-normal does."""
+    def trend(self, density: Term) -> Term | None:
+        """The limit that its values are seen to approach, as a log-normal's do 0."""
         points = (self.at + self.step * scale for scale in (10**100, 1))
-        far, near = (decimal(substitute(density, {self.x.name: x}), {}, 3) for x in points)
-        return near <= far / 10**6
+        far, near = (decimal(substitute(density, {self.x.name: x}), {}, 30) for x in points)
+        if near <= far / 10**6:
+            return t.ZERO
+        return t.term(rational(near)) if abs(near - far) < near / 10**25 else None
 
 
 def limit(case: Case, quantity: Term, point: Term) -> Solution | None:
@@ -81,17 +84,21 @@ def limit(case: Case, quantity: Term, point: Term) -> Solution | None:
     at, density = fold(point, values), fold(found.spelt_out, values)
     scope = scope_of(substitute(each, case.numbers) for each in case.derivation.hypotheses).trial()
     sides = [Side(scope, x, at, step) for step in (-STEP, STEP)]
-    if sides[0].piece(density) == density:
+    # A condition such as t != 0 leaves a hole in the formula.
+    holes = (fold(found.unfolded(c), values) for c in found.conditions if x.name in c.free)
+    if sides[0].piece(whole := t.Array((density, *holes))) == whole:
         return None
-    limits = {side: side.limit(density) for side in sides}
-    if unsettled := [side for side, value in limits.items() if value is None]:
+    exact = [side.limit(density) for side in sides]
+    if None in exact:
         case.needs_values(case.mean(quantity), point)
-        if not all(side.fades(density) for side in unsettled):
-            raise ModelError(f"the density of {quantity} has no finite limit at {at}")
-    heights = [value for value in limits.values() if value and value != t.ZERO] or [t.ZERO]
+    limits = [value or side.trend(density) for side, value in zip(sides, exact, strict=True)]
+    if None in limits:
+        raise ModelError(f"the density of {quantity} has no finite limit at {at}")
+    heights = [value for value in limits if value and value != t.ZERO] or [t.ZERO]
     left, right = heights[0], heights[-1]
-    if not scope.decide(t.equal(left, right)):
+    if None in exact and decimal(f.absolute(left - right) - left / 10**20, {}, 3) <= 0:
+        return read_off(decimal(left, {}, 25), Verdict.NUMERIC)
+    if None in exact or not scope.decide(t.equal(left, right)):
         raise ModelError(f"the density of {quantity} jumps at {at}, from {left} to {right}")
     conditions = (*(c for c in found.conditions if x.name not in c.free), *scope.conditions)
-    solution = by_formula(case, replace(found, term=left, conditions=conditions))
-    return replace(solution, verdict=Verdict.NUMERIC) if unsettled else solution
+    return by_formula(case, replace(found, term=left, conditions=conditions))

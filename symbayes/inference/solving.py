@@ -17,7 +17,7 @@ from symbayes.logic.scope import WORK
 from symbayes.proofs import reasons
 from symbayes.proofs.chain import Chain
 from symbayes.terms.claim import Verdict
-from symbayes.terms.evaluate import Undefined
+from symbayes.terms.evaluate import TooLarge, Undefined
 from symbayes.terms.shapes import shape
 from symbayes.terms.substitution import randoms, substitute
 from symbayes.terms.tree import Add, Moment, Term
@@ -56,23 +56,30 @@ def solve(case: Case, query: Term) -> Solution:
     except Undefined as error:
         raise case.undefined(query, error) from None
     failed = found and case.failing(found)
-    if found and not failed and (not complete or found.closed and found.proof.verdict.confirmed):
+    settled = found and found.closed and found.proof.verdict == Verdict.PROVED
+    if found and not failed and (settled or not complete):
         return by_formula(case, found)
     if special := _with_numbers(case, query, hopeful=failed is not None):
         return by_formula(case, special)
-    if found and failed:
+    if found and failed and not (complete and failed in found.doubts):
         with suppress(ModelError):
-            if complete and _may_cancel(case, query) and not case.improper(found):
+            if complete and _may_exist(case, query) and not case.improper(found):
                 return by_quadrature(case, query)
         raise case.refusal(query, found, failed)
-    return by_quadrature(case, query, formula)
+    try:
+        return by_quadrature(case, query, formula)
+    except TooLarge:
+        if found and not failed and found.closed and found.proof.verdict.confirmed:
+            return by_formula(case, found)
+        raise
 
 
-def _may_cancel(case: Case, query: Term) -> bool:
-    """A formula needs a mean for each term of a sum, which the whole may have without them."""
+def _may_exist(case: Case, query: Term) -> bool:
+    """Whether a formula may ask for more than the mean needs: a mean for each term of a sum, or
+    a finite square, so that it can integrate in any order."""
     unknowns = [v for v in case.model.joint.ancestors(randoms(query)) if v in case.model.unknowns]
     mean = isinstance(query, Moment) and query.kind == "E"
-    return mean and len(unknowns) == 1 and any(x.has(Add) for x in query.children())
+    return mean and (len(unknowns) > 1 or any(x.has(Add) for x in query.children()))
 
 
 def _worth_writing(case: Case, query: Term) -> bool:

@@ -28,7 +28,7 @@ def at_a_point(scope: Scope, inner: Scope, bind: Bind, integrand: Form) -> Form 
             function, value = base.args
             for inverse in scope.theory.search.inverses(function, x, Sym("#z")):
                 found = None
-                with suppress(Undefined):  # of a guess, not of the integral
+                with suppress(Unknown, Undefined):  # of a guess, not of the integral
                     found = _inverted(scope, inner, bind, function, inverse, value)
                 if found:
                     point, there = found

@@ -45,8 +45,9 @@ def _values(term: Term) -> frozenset[str]:
         return _values(term.body) - {term.var.name} | (
             frozenset() if term.body.has(t.Index) else term.domain.free
         )
-    own = [term.name] if isinstance(term, Sym) else []
-    return frozenset(own).union(*map(_values, term.children()))
+    if isinstance(term, Sym):
+        return frozenset([term.name])
+    return frozenset().union(*map(_values, term.children()))
 
 
 def proportional(scope: Scope, left: Form, right: Form, names: set[str]) -> bool:

@@ -13,9 +13,9 @@ from symbayes.terms.evaluate import Values, allowance, bits, evaluate, external
 from symbayes.terms.matrices import entrywise
 from symbayes.terms.numbers import Imprecise, TooLarge, Undefined
 from symbayes.terms.tree import Sym, Term, Termlike, term
-from symbayes.terms.valuation import Valuation, related
+from symbayes.terms.valuation import Budget, Valuation, related
 
-__all__ = ["Diverges", "decimal", "root"]
+__all__ = ["Diverges", "decimal", "is_true", "root"]
 
 STEPS = 4_000_000  # beyond the usual allowance: enough for a double integral
 CALCULUS_DIGITS = 300
@@ -39,6 +39,18 @@ def decimal(term: Term, values: Values, digits: int) -> Any:
         return x
 
     return entrywise(rounded, found)
+
+
+def is_true(condition: Term, values: Values, steps: int) -> bool | None:
+    """Of a condition on integrals and series; None if so many steps do not tell."""
+    calculus = Calculus(12)
+    with ctx.workprec(calculus.precision):
+        try:
+            return Valuation(values, Budget(steps), calculus).truth(condition)
+        except Undefined:
+            return False
+        except TooLarge:
+            return None
 
 
 def root(

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
-from typing import TypeGuard
 
 from symbayes.logic.probability import is_probabilistic
 from symbayes.logic.scope import Scope
@@ -23,10 +22,6 @@ from symbayes.terms.tree import Sym, Term, equal
 
 def definitions(names: Mapping[str, Term]) -> list[Term]:
     return [equal(Sym(name, shape(term)), term) for name, term in names.items()]
-
-
-def _is_unequal(term: Term) -> TypeGuard[t.Rel]:
-    return isinstance(term, t.Rel) and term.op == "!="
 
 
 @dataclass(frozen=True)
@@ -152,7 +147,6 @@ class Chain:
             used = used.union(*(h.free for h in linked))
         stated = [neat(h) for h in stated if bears(h)]
         stated = [h for h in stated if h.free or is_probabilistic(h)]  # as w + (1 - w) == 1 is not
-        stated = [h for h in stated if not (_is_unequal(h) and replace(h, op=">") in stated)]
         for name in reversed(list(names)):
             used |= names[name].free if name in used else set()
         kept = {name: term for name, term in names.items() if name in used}

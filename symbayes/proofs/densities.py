@@ -77,7 +77,9 @@ def find_law(
     """The law whose kernel this is, cut to the domain if need be, and the shift of its variable."""
     if tests := guards(form):
         for test in (test for test in tests if x.name in test.free):
-            domain = _narrowed(scope, x, domain, test)
+            if (narrower := _narrowed(scope, x, domain, test)) is None:
+                return None
+            domain = narrower
         scope = scope.given(*tests, *inside(x, domain, discrete))
         form = scope.form(written(form))
     for law, shift in kernel.laws(scope, x, domain, discrete, form, first):
@@ -103,13 +105,22 @@ def _within(part: Term, whole: Term) -> Term:
     return f.both(*(a <= b for a, b in ((least, low), (high, most)) if a != b))
 
 
-def _narrowed(scope: Scope, x: Sym, domain: Term, test: Term) -> Term:
-    """A range, with one end moved to where an inequality in x starts to hold."""
+def _narrowed(scope: Scope, x: Sym, domain: Term, test: Term) -> Term | None:
+    """A range, with one end moved to where an inequality in x starts to hold, if that is known."""
     if not (isinstance(test, t.Rel) and isinstance(domain, t.Range) and test.op != "=="):
         return domain
     end = inverse(test.left - test.right, x, t.ZERO)
-    if end is None or x.name in end.free:
-        return domain
+    if end is None or x.name in end.free or not _has_value(scope, end):
+        return None
     if x.name in test.left.free:
         return t.Range(scope.simplified(f.maximum(domain.low, end)), domain.high)
     return t.Range(domain.low, scope.simplified(f.minimum(domain.high, end)))
+
+
+def _has_value(scope: Scope, term: Term) -> bool:
+    """But for single points: 1/y has, and sqrt(log(y)) has not."""
+    with suppress(Unknown, Undefined):
+        (trial := scope.trial()).form(term)
+        needs = (c for c in trial.conditions if getattr(c, "op", "") != "!=")
+        return all(isinstance(c, t.Rel) and scope.decide(replace(c, op=">=")) for c in needs)
+    return False

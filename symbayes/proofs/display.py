@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from string import Formatter
 
+from symbayes.logic.form import is_call
 from symbayes.proofs.proof import Proof, Reason, Step
 from symbayes.terms.claim import Verdict, weakest
 from symbayes.terms.latex import RELATIONS, Printer, around, infix
@@ -14,10 +15,11 @@ from symbayes.terms.lines import Box, broken, width
 from symbayes.terms.notation import Notation, escape
 from symbayes.terms.shapes import shape
 from symbayes.terms.text import ATOM, text
-from symbayes.terms.tree import Rel, Sym, Term, equal
+from symbayes.terms.tree import Num, Rel, Sym, Term, equal
 
 COLUMNS = 100
 ROOM = 38.0  # the width of a page's text, in ems
+ORDER = ("", ">", "<", "!", "=")  # of the conditions on one thing; first that it is whole
 LETTER = 0.42  # of a reason, on average
 
 
@@ -97,7 +99,31 @@ def hypotheses(proof: Proof) -> list[Term]:
     needed = [condition for step in proof.steps for condition in step.judgement.conditions]
     defined = set(map(text, definitions(proof)))
     every = dict.fromkeys((*inherited, *proof.hypotheses, *needed))
-    return [condition for condition in every if text(condition) not in defined]
+    return _gathered([condition for condition in every if text(condition) not in defined])
+
+
+def _gathered(conditions: list[Term]) -> list[Term]:
+    """What is said of one thing stands together, from below to above, and once."""
+    groups: dict[Term, list[Term]] = {}
+    for condition in conditions:
+        about = isinstance(condition, Rel) or is_call(condition, "integer")
+        groups.setdefault(next(condition.children()) if about else condition, []).append(condition)
+    return [
+        condition
+        for group in groups.values()
+        for condition in sorted(group, key=lambda c: ORDER.index(getattr(c, "op", "")[:1]))
+        if not any(_is_stronger(other, condition) for other in group)
+    ]
+
+
+def _is_stronger(one: Term, other: Term) -> bool:
+    """Of two conditions with the same left side."""
+    match one, other:
+        case Rel(">" | "<" as strict, _, end), Rel(op, _, same) if end == same:
+            return op in ("!=", f"{strict}=")
+        case Rel(">" | ">=", _, Num(high)), Rel(">" | ">=", _, Num(low)):
+            return high > low
+    return False
 
 
 def terms(proof: Proof) -> Iterator[Term]:

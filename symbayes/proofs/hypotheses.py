@@ -8,6 +8,7 @@ from symbayes.families.built import KERNEL, Formula
 from symbayes.logic import elimination
 from symbayes.logic.form import Unknown
 from symbayes.logic.guards import conjuncts
+from symbayes.logic.matrix import definite
 from symbayes.logic.scope import Scope, Theory, Unsatisfied
 from symbayes.logic.signs import ANY, NEGATIVE
 from symbayes.numeric.points import witness
@@ -63,7 +64,7 @@ def constraints(joint: Joint, stated: Iterable[Term] = ()) -> dict[Term, tuple[V
             if not condition.free.isdisjoint(joint.variables):
                 waiting.append((variable, condition))
             elif condition.free:
-                found.setdefault(_closed(variable, condition), (variable, condition))
+                found.setdefault(_closed(variable, _plain(condition)), (variable, condition))
     formulas = [v for v in joint.variables.values() if isinstance(v.law.family, Formula)]
     if not (formulas or waiting):
         return found
@@ -86,6 +87,15 @@ def constraints(joint: Joint, stated: Iterable[Term] = ()) -> dict[Term, tuple[V
         for new in scope.conditions:
             found.setdefault(new, (variable, condition))
     return found
+
+
+def _plain(condition: Term) -> Term:
+    """A multiple of the identity is positive definite if the multiple is positive."""
+    match condition:
+        case t.Call("posdef", (matrix,)) if matrix.has("identity"):
+            with suppress(Unknown, Undefined):
+                return definite.definite_if(scope_of([]).trial(), matrix)
+    return condition
 
 
 def _refuse_negative(scope: Scope, variable: Variable) -> None:

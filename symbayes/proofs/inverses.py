@@ -13,9 +13,13 @@ def inverse(function: Term, x: Sym, value: Term) -> Term | None:
 
 
 def turn(function: Term, x: Sym) -> Term | None:
-    """Where what is squared, or taken without its sign, is 0."""
-    folds = (node for node in function.walk() if x.name in node.free and _folds(node))
-    return next((inverse(next(node.children()), x, t.ZERO) for node in folds), None)
+    """Where what is squared, divided by, or taken without its sign is 0."""
+    inner = (
+        node.bottom if isinstance(node, t.Div) else next(node.children())
+        for node in function.walk()
+        if isinstance(node, t.Div) or _folds(node)
+    )
+    return next((inverse(each, x, t.ZERO) for each in inner if x.name in each.free), None)
 
 
 def _folds(term: Term) -> bool:

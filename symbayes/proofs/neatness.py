@@ -7,6 +7,7 @@ from contextlib import suppress
 from fractions import Fraction
 from math import prod
 
+from symbayes.logic.form import is_call
 from symbayes.terms import tree as t
 from symbayes.terms.evaluate import TooLarge, Undefined, evaluate, holds
 from symbayes.terms.memory import recent
@@ -27,12 +28,16 @@ def neat(term: Term) -> Term:
             return _sum(parts)
         case t.Mul():
             return _fraction(term, t.ONE)
+        case t.Div(t.Add((t.Mul((Num() as times, *rest)), *others)), Num() as by) if times == by:
+            return t.mul(*rest) + neat(t.add(*others) / by)
         case t.Div(top, bottom):
             return _fraction(top, bottom)
         case t.Pow(Call("sqrt", (inner,)), Num(2)):
             return inner
-        case t.Pow(t.Div(t.ONE, Call("sqrt", (inner,))), Num(2)):
-            return 1 / inner
+        case t.Pow(t.Div(top, bottom), Num(2)) if is_call(top, "sqrt") or is_call(bottom, "sqrt"):
+            return neat(top**2) / neat(bottom**2)
+        case t.Pow(t.Pow(base, Num(2)), Num(2)):
+            return base**4
         case t.Pow(base, exponent):
             return t.ONE if exponent == t.ZERO or base == t.ONE else base**exponent
         case t.Neg(inner):

@@ -3,6 +3,8 @@
 BAYES = "Bayes' rule"
 PRODUCT_RULE = "the product rule"
 MARGINAL = "sum or integrate over the other unknowns"
+APART = "set apart the kernel of the conditional found above"
+TAILS = "the chance of each censored value"
 TOTAL = "the law of total probability"
 DENSITIES = "insert the densities"
 CONVOLUTION = "only terms with a possible count remain"

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Collection
 from contextlib import suppress
+from dataclasses import replace
+from functools import partial
 
 from symbayes.logic.form import Unknown
 from symbayes.logic.guards import conjuncts, pinned
@@ -13,7 +15,7 @@ from symbayes.proofs.neatness import neat
 from symbayes.terms import functions as f
 from symbayes.terms import tree as t
 from symbayes.terms.evaluate import Undefined
-from symbayes.terms.family import Joint, Variable
+from symbayes.terms.family import Joint, Variable, finite
 from symbayes.terms.shapes import shape
 from symbayes.terms.substitution import fresh, randoms, realised, rewrite, substitute
 from symbayes.terms.tree import Bind, Call, Prob, Random, Rel, Sym, Term
@@ -77,13 +79,23 @@ def formulas(scope: Scope, term: Term) -> Term:
             formula = formulas(scope, neat(family.density(args, point)))
             return formula * f.indicator(f.both(*left_open)) if left_open else formula
         case Bind(kind, var, domain, body):
-            inner = scope.fresh(var)
+            inner, domain = scope.fresh(var), domain.map(partial(_settled, scope))
             inside = scope.inside(inner, domain, kind != "integral")
             written = formulas(inside, substitute(body, {var.name: inner}))
             return Bind(kind, var, domain, substitute(written, {inner.name: var}))
         case t.Mul(factors):
             return t.mul(*(formulas(scope, factor) for factor in factors))
     return term if isinstance(term, t.Law) else term.map(lambda child: formulas(scope, child))
+
+
+def _settled(scope: Scope, end: Term) -> Term:
+    """The greater or the less of two ends, if it is known which that is."""
+    match end:
+        case Call("max" | "min" as name, (one, other)):
+            for low, high in ((one, other), (other, one)):
+                if _holds(scope, low <= high):
+                    return high if name == "max" else low
+    return end
 
 
 def _holds(scope: Scope, test: Term) -> bool:
@@ -140,6 +152,9 @@ def forward(
         last = next((v for v in hidden if values[v.name].free & event.free), None)
         x = values[last.name] if last else None
         match event:
+            case Bind("all") if last and (censored := _censored(last, values, event, factors)):
+                factors[factors.index(_factor(last, values))] = censored
+                hidden.remove(last)
             case Rel("==", function, value) if (
                 last
                 and isinstance(x, Sym)
@@ -153,13 +168,8 @@ def forward(
                 hidden.remove(last)
             case Rel("==") if last and not last.discrete:
                 return None
-            case Rel(">" | "<" as op, left, end) if last and left == x and not last.discrete:
-                low, high = domains[last.name].children()
-                domains[last.name] = (
-                    t.Range(f.maximum(low, end), high)
-                    if op == ">"
-                    else t.Range(low, f.minimum(high, end))
-                )
+            case Rel(">" | "<" | ">=" | "<=", left) if last and left == x and not last.discrete:
+                domains[last.name] = _cut(domains[last.name], event)
             case _:
                 factors.insert(0, f.indicator(event))
     for variable in hidden:
@@ -170,6 +180,30 @@ def forward(
         summed = Bind(variable.binder, x, domain, t.mul(*inside))
         factors = [*(factor for factor in factors if factor not in inside), summed]
     return t.mul(*factors)
+
+
+def _cut(domain: Term, bound: Rel) -> Term:
+    low, high = domain.children()
+    if bound.op[0] == ">":
+        return t.Range(f.maximum(low, bound.right) if finite(low) else bound.right, high)
+    return t.Range(low, f.minimum(high, bound.right) if finite(high) else bound.right)
+
+
+def _censored(
+    variable: Variable, values: dict[str, Term], event: Term, factors: list[Term]
+) -> Term | None:
+    """A sample that is only known to pass a bound has the chance of that for each entry."""
+    own, name = _factor(variable, values), str(values[variable.name])
+    match own, event:
+        case Bind(_, i, plate, t.Density(law, entry)), Bind(_, j, same, Rel() as bound):
+            bound = replace(bound, right=substitute(bound.right, {j.name: i}))
+            alone = sum(name in factor.free for factor in factors) == 1 and plate == same
+            if alone and substitute(bound.left, {j.name: i}) == entry and bound.op[0] in "<>":
+                x = Sym(fresh("x", law.free | bound.free))
+                domain = _cut(law.family.domain(law.args), bound)
+                chance = Bind("integral", x, domain, t.Density(law, x))
+                return None if variable.discrete else replace(own, body=chance)
+    return None
 
 
 def _in_reading_order(variables: list[Variable]) -> list[Variable]:

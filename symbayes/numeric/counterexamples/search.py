@@ -105,6 +105,10 @@ def _supports(term: Term) -> Iterator[Term]:
 def _thresholds(term: Term) -> Iterator[Any]:
     """The numbers at which a sum or an integral may change its form, as its limits pass them."""
     for node, above in nodes(term):
+        if isinstance(node, t.Pow) and node.exponent.free:
+            # A negative base has the power 2*a at a = 1/2, which chance would seldom try.
+            times = (n.value for n in node.exponent.walk() if isinstance(n, t.Num) and n.value > 1)
+            yield from (fmpq(x.denominator, x.numerator) for x in times)
         if isinstance(node, t.Bind) and node.kind != "integral":
             parts = [node.domain]
         elif isinstance(node, t.Call) and node.name == "floor":
