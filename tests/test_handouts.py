@@ -185,6 +185,7 @@ def test_ctrl_c_while_files_move_leaves_all_of_them_new(tmp_path, monkeypatch):
         return move(self, target)
 
     monkeypatch.setattr(Path, "replace", interrupted)
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
     with pytest.raises(KeyboardInterrupt), output.staged(tmp_path) as scratch:
         for name in "ab":
             (scratch / name).write_text(name)
@@ -390,3 +391,18 @@ def test_a_long_table_breaks_only_between_its_groups(made):
     assert made(table).count("one \\\\*\ntwo \\\\\n") == 6
     assert "\\\\*" not in made(table, layout="beamer") and "\n*" not in made(table, layout="beamer")
     assert "*" not in made(table, format="markdown")
+
+
+def test_a_name_for_the_data_alone_has_no_posterior(made):
+    text = "m ~ Normal(0, sd=1); y[i] ~ Normal(m, sd=1) for i in 1..n; ybar = mean(y)"
+    page = made(f"{text}; observe y = [1, 2, 4]", "m.bayes")
+    assert page.count(r"\section{The posterior of") == 1
+    with pytest.raises(ModelError, match="ybar is observed"):
+        sb.model(f"{text}; observe y").posterior("ybar")
+
+
+def test_quarto_gets_figures_for_its_pdf_and_the_format_of_slides(made, tmp_path):
+    template = GLOBE + '\\section{A}\n\\VAR{figure(plot(m.posterior("pi")))}'
+    page = made(template, format="quarto", layout="beamer", fragment=False)
+    assert "format: revealjs" in page and "use-rsvg-convert: false" in page
+    assert {file.name for file in (tmp_path / "out/t-figures").iterdir()} == {"1.pdf", "1.svg"}

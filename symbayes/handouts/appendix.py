@@ -136,7 +136,7 @@ def _verdicts(page: Page, shown: list[Shown], long: list[Term]) -> Iterator[list
     for name, results in groups.items():
         model = next(iter(results.values()))[0].model
         needs = [
-            dict.fromkeys(h for each in alike for h in display.hypotheses(each.proof))
+            dict.fromkeys(h for each in alike for h in _hypotheses(each))
             for alike in results.values()
         ]
         counted = Counter(h for own in needs for h in own)
@@ -149,6 +149,13 @@ def _verdicts(page: Page, shown: list[Shown], long: list[Term]) -> Iterator[list
                 listed([h for h in own if h not in common], model),
                 page.translate(weakest(each.proof.verdict for each in alike)),
             ]
+
+
+def _hypotheses(shown: Shown) -> list[Term]:
+    """Without the range of the point t at which a derivation takes the density of a function."""
+    last = display.conclusion(shown.proof).left if isinstance(shown.source, Distribution) else None
+    point = last.free - shown.subject.free if last else frozenset()
+    return [h for h in display.hypotheses(shown.proof) if not h.free or not h.free <= point]
 
 
 def _estimates(page: Page, compared: list[Comparison]) -> Iterator[list[str]]:

@@ -154,7 +154,8 @@ def _sources(page: Page, scratch: Path) -> list[Path]:
     tex = options.format == "latex" or options.pdf and options.engine == "tex"
     svg = options.format != "latex" or options.pdf and options.engine == "typst"
     for path, panels, columns in page.figures:
-        files = [scratch / (path + end) for end, wanted in ((".pdf", tex), (".svg", svg)) if wanted]
+        kinds = {".pdf": tex or options.format == "quarto", ".svg": svg}
+        files = [scratch / (path + end) for end, wanted in kinds.items() if wanted]
         drawing.save(panels, columns, files, page.notation.decimal_comma)
     writers = {
         ".tex": (tex, lambda: formats.latex(page)),

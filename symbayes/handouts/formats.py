@@ -54,9 +54,7 @@ def _whole(page: Page) -> str:
     if page.markup.suffix == ".tex":
         return _titled(page, heading, page.body)
     fields = "".join(f"{k}: {json.dumps(v, ensure_ascii=False)}\n" for k, v in heading.items())
-    if front := FRONT_MATTER.match(page.body):
-        return page.body[: front.start(1)].lstrip() + fields + page.body[front.start(1) :]
-    return f"---\n{fields}---\n\n{page.body}" if fields else page.body
+    return _with_fields(page.body, fields)
 
 
 def _titled(page: Page, heading: dict[str, str], body: str) -> str:
@@ -90,7 +88,24 @@ def markdown(page: Page) -> str:
         text = pandoc.convert(
             page.folder, text, suffix, writer, *["--standalone"] * (not page.options.fragment)
         )
+    if page.options.format == "quarto" and not page.options.fragment:
+        text = _for_quarto(page, text)
     return f"{pandoc.portable(text).rstrip()}\n\n<!-- {NOTICE} -->\n"
+
+
+def _for_quarto(page: Page, text: str) -> str:
+    """With the settings that it needs, unless the author has made them."""
+    wanted = {"use-rsvg-convert": "false"} if page.figures else {}  # each has its PDF beside it
+    wanted |= {"format": "revealjs"} if page.options.layout == "beamer" else {}
+    front = FRONT_MATTER.match(text)
+    made = re.findall(r"^[\w-]+(?=:)", front[0], re.M) if front else []
+    return _with_fields(text, "".join(f"{k}: {v}\n" for k, v in wanted.items() if k not in made))
+
+
+def _with_fields(text: str, fields: str) -> str:
+    if front := FRONT_MATTER.match(text):
+        return text[: front.start(1)].lstrip() + fields + text[front.start(1) :]
+    return f"---\n{fields}---\n\n{text}" if fields else text
 
 
 def html(page: Page, *folders: Path) -> str:

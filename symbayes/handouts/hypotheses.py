@@ -1,5 +1,6 @@
 """Hypotheses as a textbook lists them."""
 
+import math
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
@@ -25,6 +26,10 @@ def compact(conditions: Sequence[Term], printer: Printer) -> Iterator[str]:
 def _sets(conditions: Sequence[Term], printer: Printer) -> Iterator[str]:
     for place in range(len(conditions)):
         match conditions[place:]:
+            case [t.Call("integer", (x,)) as whole, t.Rel(">", y, t.Num(n)), *rest] if x == y:
+                least = x >= math.floor(n) + 1
+                yield from _sets([*conditions[:place], whole, least, *rest], printer)
+                return
             case [t.Call("integer", (x,)), t.Rel(">=", y, low), *rest] if x == y:
                 values: tuple[Term, ...]
                 match rest:

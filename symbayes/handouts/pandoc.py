@@ -57,6 +57,7 @@ def portable(markdown: str) -> str:
 
     def aligned(found: re.Match[str]) -> str:
         rows = re.sub(r"\\tag\*\{", r"&& \\text{", found[1])
+        rows = rows.replace(r"\!\left", r"\left")  # only TeX leaves a gap there to close
         return f"$$\n\\begin{{aligned}}{rows}\\end{{aligned}}\n$$"
 
     return re.sub(r"\$\$\\begin\{align\*\}(.*?)\\end\{align\*\}\$\$", aligned, markdown, flags=re.S)

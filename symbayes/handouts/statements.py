@@ -14,7 +14,7 @@ from symbayes.handouts.numbers import exactly
 from symbayes.language.model import Declaration
 from symbayes.terms import tree as t
 from symbayes.terms.evaluate import Summary
-from symbayes.terms.functions import total
+from symbayes.terms.functions import total, transpose
 from symbayes.terms.latex import Printer, around
 from symbayes.terms.lines import broken, width
 from symbayes.terms.notation import Notation
@@ -50,6 +50,8 @@ def value(name: str, model: Declaration) -> list[Term]:
     if np.size(known) > LISTED:
         ends = np.ravel(known)
         return [t.equal(symbol, t.Array((*map(exactly, ends[:3]), DOTS, exactly(ends[-1]))))]
+    if np.ndim(known) == 2 and len(known) > max(3, len(known[0])):  # too tall for a line of text
+        return [t.equal(transpose(symbol), exactly(np.transpose(known)))]
     return [t.equal(symbol, exactly(known))]
 
 

@@ -179,7 +179,9 @@ def aligned(shown: Sequence[Line], printer: Printer, room: float) -> list[str]:
     remarks = [_remark(line, printer) for line in shown]
     # A left side stands left of the relations if it is short, or if no row suffers by it.
     longest = max(width(r.tex) + len(why) * LETTER for r, why in zip(rights, remarks, strict=True))
-    allowed = max(room / 4, room - longest - 3)
+    # Below another chain, one that stood on the right would seem to go on from it.
+    several = sum(line.left is not None for line in shown) > 1
+    allowed = max(room / (3 if several else 4), room - longest - 3)
     margin = max((w for left in lefts if (w := width(left.tex)) < allowed), default=0)
     rows: list[str] = []
     for at, (line, left) in enumerate(zip(shown, lefts, strict=True)):

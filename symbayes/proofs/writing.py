@@ -41,7 +41,8 @@ def part(term: Term, names: Collection[str], moving: bool = True) -> Term:
         case t.Pow(base, exponent) if exponent.free.isdisjoint(names) and not shape(base):
             return t.ONE if of(base) == t.ONE else t.Pow(of(base), exponent)
         case Call("sqrt", (inner,)):
-            return t.ONE if of(inner) == t.ONE else f.sqrt(of(inner))
+            kept = inner if of(inner) == inner else one_fraction(of(inner))
+            return t.ONE if kept == t.ONE else f.sqrt(kept)
     return term if moving else t.ONE
 
 

@@ -71,8 +71,9 @@ def around(before: str, inner: Box, after: str = "", level: int = ATOM) -> Box:
 
 def applied(name: str, arguments: Box, left: str = "(", right: str = ")") -> Box:
     inner = fenced(arguments, left, right)
-    # TeX leaves a gap before \left, which would read as a product.
-    return around(name + r"\!" * inner.tex.startswith(r"\left"), inner)
+    # TeX leaves a gap before \left, which would read as a product. A broken line has no \left.
+    tight = r"\!" * inner.tex.startswith(r"\left")
+    return replace(around(name, inner), tex=name + tight + inner.tex)
 
 
 def infix(boxes: Iterable[Box], glue: str, level: int, opener: str | None = None) -> Box:
@@ -329,7 +330,8 @@ class Printer:
         return boxes
 
     def given(self, inner: Box, given: tuple[Term, ...]) -> Box:
-        return infix((inner, self.all(map(unpaired, given))), r" \mid ", AND) if given else inner
+        stated = (_of_sample(unpaired(each)) for each in given)
+        return infix((inner, self.all(stated)), r" \mid ", AND) if given else inner
 
     def parameters(self, law: t.Law) -> Box:
         match law.family.name, law.args:
@@ -398,3 +400,11 @@ def _times(before: str, after: str) -> str:
         LETTER + r"(?![(!\\])", after
     )
     return " " if tight else r" \, "
+
+
+def _of_sample(event: Term) -> Term:
+    """A bound on every entry of a sample is written once, as it is observed: u > c."""
+    match event:
+        case t.Bind("all", i, _, t.Rel(op, t.Index(sample, (j,)), bound)) if i == j:
+            return event if i.name in bound.free else t.Rel(op, sample, bound)
+    return event
