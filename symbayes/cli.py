@@ -1,7 +1,10 @@
 """The `symbayes` command. Exit status: 0 all is well, 1 something is refuted, 2 bad input."""
 
 import gc
+import sys
+from _thread import interrupt_main
 from importlib import import_module
+from threading import Timer
 from typing import Any
 
 import click
@@ -26,6 +29,9 @@ class Commands(click.Group):
         except ModelError as error:
             click.echo(f"error: {error}", err=True)
             ctx.exit(2)
+        except MemoryError:
+            click.echo("error: there is not enough memory for this input", err=True)
+            ctx.exit(2)
         except KeyboardInterrupt:
             click.echo("interrupted", err=True)
             ctx.exit(130)
@@ -36,3 +42,12 @@ class Commands(click.Group):
 def main() -> None:
     """Derive Bayesian models step by step, check the steps, and print them as handouts."""
     gc.set_threshold(50_000)  # trees are many and seldom garbage; this saves a tenth of the time
+    sys.unraisablehook = _interrupt_again
+
+
+def _interrupt_again(lost: Any) -> None:
+    """Python drops a Ctrl-C that comes while a weak reference is cleared, as trees' often are."""
+    if lost.exc_type is KeyboardInterrupt:
+        Timer(0.01, interrupt_main).start()
+    else:
+        sys.__unraisablehook__(lost)

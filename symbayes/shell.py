@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 import code
 import sys
+from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
 
 import symbayes
@@ -53,17 +54,18 @@ def namespace(model: Model | None) -> dict[str, Any]:
 def start(model: Model | None) -> None:
     banner = BANNER + ("\nYour model is `model`.\n" if model else "")
     names = namespace(model)
-    try:
-        from IPython.terminal.ipapp import TerminalIPythonApp
-    except ImportError:
+    if find_spec("IPython") is None:
         print(f"{banner}\nFor completion and history, install IPython: pip install ipython")
         names["init_printing"]()
         Console(names).interact("", "")
         return
+    from IPython.terminal.ipapp import TerminalIPythonApp
+
     app = TerminalIPythonApp.instance(user_ns=names, display_banner=False)
     app.initialize([])
     shell: Any = app.shell
     shell.ast_transformers.append(ExactFractions())
+    shell.set_custom_exc((KeyboardInterrupt,), lambda *_, **__: print("interrupted"))
     register(shell)
     names["init_printing"](ip=shell, use_latex=False)
     print(banner)

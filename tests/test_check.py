@@ -238,3 +238,16 @@ def test_the_plugin_leaves_a_file_of_tests_to_pytest(project):
     assert (
         "1 passed" in subprocess.run(command, capture_output=True, text=True).stdout.split("\n")[-2]
     )
+
+
+def test_a_hook_passes_over_excluded_files(project):
+    project({"pyproject.toml": '[tool.symbayes]\nexclude = ["drafts"]', "drafts/a.md": WRONG})
+    assert check("drafts/a.md").exit_code == 1
+    assert check("--force-exclude", "drafts/a.md").exit_code == 0
+
+
+def test_a_formula_whose_macros_are_too_long_is_counted(project):
+    letters = "abcdefghijklmnopqrstuvwxyz"
+    macros = [rf"\def\zz{b}{{\zz{a}+\zz{a}}}" for a, b in zip(letters, letters[1:], strict=False)]
+    project({"long.tex": "\n".join([*macros, r"$$\zzz = x$$"])})
+    assert verdicts("long.tex") == [("long.tex", 26, "unchecked")]

@@ -124,3 +124,30 @@ def test_a_new_course_installs_symbayes_from_where_it_came(
     said = CliRunner().invoke(main, ["new", str(tmp_path / "course")]).stdout
     assert (tmp_path / "course/requirements.txt").read_text() == f"symbayes[pdf] @ {source}\n"
     assert ("note:" not in said) == portable
+
+
+def test_as_many_digits_as_the_limit_allows(derive):
+    done = derive("p ~ Beta(1, 2)", "--ask", "E[p]", "--digits", "10000")
+    assert done.output.rstrip().endswith("0." + "3" * 10000)
+    done = derive("p ~ Beta(9, 6)", "--ask", "quantile(p, 0.3)", "--digits", "1000")
+    assert done.exit_code == 2 and "300 digits" in done.output
+
+
+def test_ctrl_c_is_not_lost_while_a_weak_reference_is_cleared():
+    script = """
+import signal, time, weakref
+from symbayes.cli import main
+signal.signal(signal.SIGINT, signal.default_int_handler)
+main.callback()
+class Node: pass
+node = Node()
+reference = weakref.ref(node, lambda _: signal.raise_signal(signal.SIGINT))
+try:
+    del node
+    for _ in range(500):
+        time.sleep(0.01)
+except KeyboardInterrupt:
+    print("heard")
+"""
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert (done.stdout, done.stderr) == ("heard\n", "")

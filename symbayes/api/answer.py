@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from contextlib import suppress
 from dataclasses import replace
+from decimal import Decimal
 from fractions import Fraction
 from functools import cached_property
 from typing import Any
@@ -19,7 +19,7 @@ from symbayes.proofs.proof import Judgement, Proof, Reason, Step
 from symbayes.proofs.style import size
 from symbayes.terms import tree as t
 from symbayes.terms.claim import Claim, Verdict
-from symbayes.terms.evaluate import evaluate
+from symbayes.terms.evaluate import TooLarge, evaluate
 from symbayes.terms.latex import RELATIONS, latex
 from symbayes.terms.tree import Law, Term
 
@@ -97,8 +97,13 @@ class Answer:
         if value and (value.free or _is_short(value)):
             parts.append((relation, value))
         if not (parts and (isinstance(value, t.Text | Law) or _is_whole(parts[0][1]))):
-            with suppress(ModelError):  # values are lacking
+            try:
                 parts.append(("≈", _rounded(self.decimal(digits), digits)))
+            except TooLarge:
+                if not parts:
+                    raise
+            except ModelError:  # values are lacking
+                pass
         return parts or [(relation, value or self.term or self.asked)]
 
     def line(self, digits: int = 6) -> str:
@@ -144,7 +149,7 @@ def _rounded(value: Any, digits: int) -> Term:
         return t.Array(tuple(_rounded(entry, digits) for entry in value))
     text = mpmath.nstr(value, digits).lstrip("-")
     mantissa, _, exponent = text.partition("e")
-    number: Term = t.Num(Fraction(mantissa), mantissa)
+    number: Term = t.Num(Fraction(Decimal(mantissa)), mantissa)
     if exponent:
         number = t.Mul((number, t.Pow(t.term(10), t.term(int(exponent)))))
     return -number if value < 0 else number

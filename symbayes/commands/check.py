@@ -15,8 +15,14 @@ from symbayes.notes.settings import FORMATS, selected, settings
 @click.option("--strict/--no-strict", default=None, help="Also fail on a claim left unchecked.")
 @click.option("--verbose", "-v", is_flag=True, help="List every link, with its reason.")
 @click.option("--jobs", "-j", type=click.IntRange(min=1), help="Processes; by default one a core.")
+@click.option("--force-exclude", is_flag=True, help="Pass over excluded files even if named.")
 def check(
-    paths: tuple[Path, ...], form: str, strict: bool | None, verbose: bool, jobs: int | None
+    paths: tuple[Path, ...],
+    form: str,
+    strict: bool | None,
+    verbose: bool,
+    jobs: int | None,
+    force_exclude: bool,
 ) -> None:
     """Find wrong formulas in notes (.tex, .md, .qmd, .Rmd, .ipynb) and models (.bayes).
 
@@ -29,7 +35,8 @@ def check(
     if not paths and not chosen.paths:
         raise ModelError("name a file or a folder to check, or set paths in [tool.symbayes]")
     listed = paths or [Path(os.path.relpath(chosen.root / name)) for name in chosen.paths]
-    findings = check_files(selected(listed, chosen), chosen, jobs)
+    files = [f for f in selected(listed, chosen) if not (force_exclude and chosen.excludes(f))]
+    findings = check_files(files, chosen, jobs)
     strict = chosen.strict if strict is None else strict
     click.echo(report(findings, form, strict, verbose))
     if any(finding.fails(strict) for finding in findings):

@@ -24,7 +24,6 @@ from symbayes.terms.shapes import shape
 from symbayes.terms.substitution import fresh, substitute
 from symbayes.terms.tree import ONE, Call, Rel, Sym, Term
 
-MAX_STATEMENTS = 2000
 MAX_NODES, MAX_DEPTH = 20_000, 100  # of one statement, once the names that it uses are written out
 
 
@@ -48,8 +47,6 @@ def _at(statement: Statement) -> Iterator[None]:
 
 class _Model:
     def __init__(self, found: tuple[Statement, ...], file: str | None) -> None:
-        if len(found) > MAX_STATEMENTS:
-            raise ModelError(f"a model has at most {MAX_STATEMENTS} statements, not {len(found)}")
         self.file = file
         self.named: dict[str, Statement] = {}  # variables and definitions
         self.conditions: list[Statement] = []

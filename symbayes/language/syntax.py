@@ -18,7 +18,9 @@ from symbayes.terms import tree as t
 from symbayes.terms.functions import both
 from symbayes.terms.tree import Call, Sym, Term
 
+MAX_STATEMENTS = 2000
 MAX_NESTING = 60
+TOO_DEEP = f"an expression may be nested at most {MAX_NESTING} deep, in operations and brackets"
 MAX_DIGITS = 4000
 OPERATORS = {"≤": "<=", "≥": ">=", "≠": "!="}
 KEYWORDS = ("observe", "assume")
@@ -47,14 +49,24 @@ class Statement:
 
 
 class _Brackets:
-    """Lets a statement run over several lines inside brackets, and names an unclosed one."""
+    """Lets a statement run over several lines inside brackets, and names an unclosed one.
+
+    It refuses a text that is past the limits before all of it is read.
+    """
 
     always_accept = ("_BREAK",)
 
     def process(self, tokens: Iterator[Token]) -> Iterator[Token]:
         opened: list[Token] = []
+        count, last = 0, "_BREAK"
         try:
             for token in tokens:
+                count += not opened and last == "_BREAK" != token.type
+                last = token.type
+                if count > MAX_STATEMENTS:
+                    raise ModelError(f"a model has at most {MAX_STATEMENTS} statements", token.line)
+                if len(opened) > MAX_NESTING:
+                    raise ModelError(TOO_DEEP, token.line)
                 if token in CLOSERS:
                     opened.append(token)
                 elif token in CLOSERS.values() and opened:
@@ -255,7 +267,7 @@ def _trouble(error: UnexpectedToken) -> str:
 
 def _shallow(term: Term, line: int | None) -> Term:
     if term.deeper_than(MAX_NESTING):
-        raise ModelError(f"an expression may be nested at most {MAX_NESTING} deep", line)
+        raise ModelError(TOO_DEEP, line)
     return term
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import signal
 from collections.abc import Iterable, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
@@ -17,6 +18,7 @@ from symbayes.notes.limits import declared
 from symbayes.notes.page import documents
 from symbayes.notes.settings import Settings
 
+STOP_AT_ONCE = (signal.SIGINT, signal.SIG_DFL)  # or after Ctrl-C a worker would take the next file
 PARALLEL_FROM = 30_000  # bytes in all; below it, starting processes costs more than it saves
 
 
@@ -51,7 +53,7 @@ def check_files(
     check = partial(check_file, settings=settings)
     if jobs < 2 or sum(sizes.values()) < PARALLEL_FROM:
         return _merged(map(check, paths))
-    pool = ProcessPoolExecutor(jobs)
+    pool = ProcessPoolExecutor(jobs, initializer=signal.signal, initargs=STOP_AT_ONCE)
     try:
         begun = {path: pool.submit(check, path) for path in sorted(paths, key=lambda p: -sizes[p])}
         return _merged(begun[path].result() for path in paths)

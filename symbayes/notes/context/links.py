@@ -88,7 +88,9 @@ class Notes:
                     relation = "=" if isinstance(left.term, t.Law) else "∝"  # a kernel ~ its law
                 if relation in CHECKED and (relation != "~" or left == head and not states):
                     link = Link(self, left, relation, right, head, bool(states))
-                    if not right.side.tokens and not chain.sides[number - 1].tokens:
+                    if not (
+                        right.side.tokens or chain.sides[number - 1].tokens or statement.trouble
+                    ):
                         break  # a relation's sign, spoken of in the prose
                     last = link if statement.passage.kind == "display" and not chain.aside else last
                     yield link
