@@ -56,6 +56,9 @@ POISSON = stats.poisson(2)
         ("x ~ Uniform(0, 1); y ~ Uniform(0, 1)", "density(abs(x - y), 0)", 2),
         ("x ~ Exponential(rate=2); c = 3", "density(x + c, 3)", 2),
         ("x ~ Uniform(0, 1)", "density(2*x, 2)", 1 / 2),
+        ("x ~ Uniform(0, 1); k ~ Bernoulli(1/2)", "p(x + k == 1)", 1 / 2),
+        ("k ~ Poisson(100000000)", "P(k == 0)", 0),
+        ("m ~ Normal(3, sd=1); y[i] ~ Normal(m, sd=1) for i in 1..n; observe y = []", "E[m]", 3),
         ("x ~ Uniform(0, 1); y ~ Uniform(0, 1)", "density(x/y, 0)", 1 / 2),
         ("x ~ StudentT(1, 0, 1)", "density(1/x, 0)", 1 / pi),
         ("t ~ InverseGamma(a, scale=1); y ~ Normal(t, sd=1); a = 1.5", "E[y]", 2),
@@ -102,6 +105,9 @@ def test_the_answer(text, query, right):
         ("k ~ Geometric(p); y ~ Normal(0, sd=1); p = 0.1", "E[y*2^k/k]", "not exist"),
         ("t ~ Density(t^c/(1 + t^2), 0, inf); z ~ Normal(t, sd=1); c = 2", "P(z > t)", "improper"),
         ("t ~ Uniform(0, 1); y ~ Uniform(0, exp(t)); observe y = 5", "E[t]", "impossible"),
+        ("x ~ Normal(0, sd=1); y = abs(x); observe y = 0", "evidence", "starts, stops or jumps"),
+        ("u ~ Uniform(0, 1); k ~ Poisson(2); z = u + k; observe z = 2", "E[k]", "to one side"),
+        ("k ~ Geometric(1/1000000)", "quantile(k, 1/2)", "more than 5000 rows"),
         ("u ~ Uniform(0, 1); k ~ Bernoulli(1/4)", "density(u + k, 1)", "from 3/4 to 1/4"),
         ("p ~ Mixture([1/2, 1/2], [Beta(2, 20), Beta(20, 3)])", "hdi(p, 0.9)", "of p "),
     ],
@@ -426,3 +432,64 @@ def test_no_law_is_named_that_does_not_fit(text, name):
     posterior = sb.model(text).posterior(name)
     assert posterior.law is None and "~" not in str(posterior)
     assert posterior.proof.verdict == "proved"
+
+
+def verdict(*claim, **options):
+    try:
+        return sb.verify(*claim, **options).verdict
+    except AssertionError as failure:
+        return str(failure).partition(":")[0]
+
+
+LINEAR = "x ~ Normal(0, sd=1); mu = 2*x + 1; y ~ Normal(mu, sd=1); observe y"
+COINS = "k ~ Bernoulli(0.3); y ~ Bernoulli(0.4)"
+
+
+@pytest.mark.parametrize(
+    ("left", "right", "options", "wanted"),
+    [
+        ("derivative(E[(x - a)^2] for a at c)", "2*(c - E[x])", {}, "proved"),
+        ("derivative(E[(x - a)^2] for a at c)", "0", {}, "refuted"),
+        ("sum(P(x == k) for k in 0..1)", "P(x == 0) + P(x == 1)", {}, "proved"),
+        ("sum(P(x > k) for k in 1..3)", "3*P(x > k)", {}, "refuted"),
+        ("sum(P(y == k) for k in 0..1)", "1", {"model": COINS}, "proved"),
+        ("Var[a*x + b]", "a^2*Var[x] + 0*b", {}, "proved"),
+        ("E[x]", "x", {}, "unchecked"),
+        ("integral(p(x) for x in -inf..inf)", "1", {}, "numeric"),
+        ("derivative(P(x < t) for t at c)", "p(x == c)", {}, "unchecked"),
+        ("p(y | x)", "exp(-(y - mu)^2/2)/sqrt(2*PI)", {"model": LINEAR}, "proved"),
+        ("p(mu)", "exp(-(mu - 1)^2/8)/sqrt(8*PI)", {"model": LINEAR}, "proved"),
+        ("exp(-mu^2)", "1", {"model": LINEAR, "variables": "x"}, "refuted"),
+        (
+            "p(abs(x) == t)",
+            "1",
+            {"model": "x ~ Uniform(-1, 1)", "assume": "0 <= t <= 1"},
+            "numeric",
+        ),
+        ("sum(indicator(integer(sqrt(k)))/k for k in 1..inf)", "PI^2/6", {}, "unchecked"),
+        ("det(A)", "0", {"relation": ">", "assume": "posdef(A@A)"}, "refuted"),
+    ],
+)
+def test_the_verdict(left, right, options, wanted):
+    assert verdict(left, right, **options) == wanted
+
+
+@pytest.mark.parametrize(("bound", "wanted"), [(-10, "proved"), (-9, "unproved")])
+def test_a_long_sum_is_bounded_by_the_ranges_of_its_terms(bound, wanted):
+    names = [f"y{k}" for k in range(50)]
+    total = " + ".join(names[10:]) + " - " + " - ".join(names[:10])
+    ranges = [f"0 <= {name} <= 1" for name in names]
+    assert (verdict(total, bound, ranges, relation=">=") == "proved") == (wanted == "proved")
+    assert verdict(total, -10, ranges, relation=">") != "proved"
+
+
+def test_a_derived_name_moves_with_its_variable():
+    chain = sb.model(LINEAR).calc("exp(-(y - mu)^2/2)*exp(-x^2/2)", variable="x")
+    with pytest.raises(sb.ModelError, match="does not follow"):
+        chain.prop("exp(-x^2/2)")
+
+
+def test_a_censored_datum_does_not_let_a_density_be_divided_by_a_probability():
+    text = "y ~ Normal(0, sd=1); observe y > 1; observe z = 1; z ~ "
+    with pytest.raises(sb.ModelError, match="density with a probability"):
+        sb.model(text + "Normal(0, sd=1)").bayes_factor(sb.model(text + "Poisson(1)"))

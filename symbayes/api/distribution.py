@@ -10,7 +10,7 @@ import numpy as np
 
 from symbayes.errors import ModelError
 from symbayes.families.declaration import Declared
-from symbayes.inference import distributions
+from symbayes.inference import distributions, seams
 from symbayes.inference.derived import Derived
 from symbayes.inference.tables import table
 from symbayes.language import queries
@@ -40,6 +40,7 @@ class Distribution:
             raise declaration.error(f"{name} is observed; before the data it is prior('{name}')")
         self.discrete = is_discrete(declaration.joint, self.quantity)
         self._case.check()
+        seams.check(self._case)
         # The law with the values that there are put in; None if it has no name.
         self.with_values = distributions.law_of(self._case, self.quantity)
 

@@ -139,10 +139,13 @@ class Model:
             for name in one.observed
         )
         events = [{fold(event, each.values) for event in each.censored} for each in (one, two)]
-        kinds = [[is_discrete(each.joint, slot) for slot in one.data] for each in (one, two)]
+        kinds = [
+            [is_discrete(each.joint, slot) for slot in one.data if slot not in one.censored]
+            for each in (one, two)
+        ]
         if not same or events[0] != events[1]:
             raise ModelError("a Bayes factor compares two models of the same data")
-        if kinds[0] != kinds[1] and not one.censored:
+        if kinds[0] != kinds[1]:
             raise ModelError("a Bayes factor cannot compare a density with a probability")
         first, second = (each.ask("evidence") for each in (self, other))
         ratio = first.solution.over(second.solution)

@@ -123,7 +123,8 @@ class Derivation:
         for sample in samples:
             law, (index, _) = sample.law, sample.plates[0]
             alike = len(sample.plates) == 1 and index.name not in law.free
-            if is_gaussian(law) and alike and law.args[0].free & unknown:
+            seen = sample.plates[0][1] != t.ZERO  # an empty sample has no mean
+            if is_gaussian(law) and alike and seen and law.args[0].free & unknown:
                 namer.statistics(sample, bool(law.args[1].free & unknown) and len(samples) == 1)
         return namer
 
@@ -181,12 +182,8 @@ class Derivation:
         unknowns = set(randoms(t.Array(given))) - namer.known
         return namer.law(found[0], prior, x, form, unknowns, always), form
 
-    @cached_property
-    def _factorised(self) -> tuple[dict[str, Law] | None, Namer]:
-        namer, laws = self.namer(), {}
-        if any(variable.plates for variable in self.parameters):
-            return None, namer
-        continuous = {variable.name for variable in self.parameters if not variable.discrete}
+    def check_size(self) -> None:
+        continuous = {v.name for v in self.parameters if not (v.discrete or v.plates)}
         if len(continuous) > MOST_UNKNOWNS or any(
             sum(v.name in continuous for v in self.joint.ancestors([name])) > MOST_LINKED
             for name in continuous
@@ -195,6 +192,13 @@ class Derivation:
                 f"a derivation takes at most {MOST_UNKNOWNS} continuous unknowns, "
                 f"and {MOST_LINKED} that depend on one another"
             )
+
+    @cached_property
+    def _factorised(self) -> tuple[dict[str, Law] | None, Namer]:
+        self.check_size()
+        namer, laws = self.namer(), {}
+        if any(variable.plates for variable in self.parameters):
+            return None, namer
         several = len(self.parameters) > 1 and any(
             v.law.free & self.joint.variables.keys() for v in self.parameters
         )

@@ -30,15 +30,19 @@ from symbayes.terms.family import inside
 from symbayes.terms.functions import both
 from symbayes.terms.numbers import rational
 from symbayes.terms.shapes import shape
-from symbayes.terms.substitution import fresh, substitute
+from symbayes.terms.substitution import fresh, randoms, substitute
 from symbayes.terms.tree import Call, Law, Prob, Term
 
 
 def answer(case: Case, query: Term) -> Solution:
     case.check()
+    seams.check(case)
     try:
         if isinstance(query, Call) and query.name in QUESTIONS:
             return QUESTIONS[query.name](case, query, *query.args)
+        match query:
+            case Prob((t.Rel("==", x, at),), case.model.data) if randoms(x) and not at.free:
+                return _density(case, query, x, at)
         return solve(case, query)
     except Unknown as error:
         raise case.model.error(f"no formula was found for {query}: {error}") from None
@@ -76,7 +80,7 @@ def _check_level(case: Case, level: Term) -> None:
         raise ModelError(f"a probability between 0 and 1 is needed, not {level}")
 
 
-def _density(case: Case, query: Call, quantity: Term, point: Term) -> Solution:
+def _density(case: Case, query: Term, quantity: Term, point: Term) -> Solution:
     continuous = not (is_discrete(case.model.joint, quantity) or shape(quantity))
     limit = seams.limit(case, quantity, point) if continuous else None
     return limit or solve(case, Prob((t.equal(quantity, point),), case.model.data))

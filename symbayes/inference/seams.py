@@ -6,12 +6,15 @@ What a formula gives there is an accident of `<` and `<=`. The density meant is 
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from fractions import Fraction
+from math import isclose
 
 from symbayes.errors import ModelError
 from symbayes.inference import moments
 from symbayes.inference.case import Case
 from symbayes.inference.solution import Solution, by_formula, read_off
+from symbayes.inference.solving import solve
 from symbayes.logic.form import Unknown
+from symbayes.logic.probability import is_discrete
 from symbayes.logic.scope import Scope
 from symbayes.numeric.precise import decimal
 from symbayes.proofs.hypotheses import scope_of
@@ -68,11 +71,31 @@ class Side:
         return t.term(rational(near)) if abs(near - far) < near / 10**25 else None
 
 
+def check(case: Case) -> None:
+    """Refuses a function of the unknowns that is observed where its formula is such an accident."""
+    model, evidence = case.model, Prob(case.model.data)
+    for name in model.joint.derived.keys() & {*model.observed} & case.numbers.keys():
+        x = model.symbols[name]
+        if x.shape or is_discrete(model.joint, t.Random(name)) or case.lacking(evidence):
+            continue
+        others = {key: value for key, value in model.values.items() if key != name}
+        free, at = Case(replace(model, values=others), case.derivation), case.numbers[name]
+        with suppress(ModelError):
+            found = _limit(free, evidence, x, at)
+            if not found or isclose(found.decimal(15), solve(case, evidence).decimal(15)):
+                continue
+        cause = f"{name} = {at} is just where the density of {name} starts, stops or jumps"
+        raise model.error(f"{cause}; observe a value to one side of it", model.lines.get(name))
+
+
 def limit(case: Case, quantity: Term, point: Term) -> Solution | None:
     """None unless the density has a closed form, with a seam at the point."""
-    model, values = case.model, case.model.values
-    x = Sym(fresh("t", {*model.symbols, *point.free}))
-    general = Prob((t.equal(quantity, x),), model.data)
+    x = Sym(fresh("t", {*case.model.symbols, *point.free}))
+    return _limit(case, Prob((t.equal(quantity, x),), case.model.data), x, point)
+
+
+def _limit(case: Case, general: Prob, x: Sym, point: Term) -> Solution | None:
+    values, quantity = case.model.values, next(general.slots[0].children())
     try:
         if not moments.has_closed_form(case.derivation, general):
             return None
@@ -90,7 +113,7 @@ def limit(case: Case, quantity: Term, point: Term) -> Solution | None:
         return None
     exact = [side.limit(density) for side in sides]
     if None in exact:
-        case.needs_values(case.mean(quantity), point)
+        case.needs_values(substitute(general, {x.name: point}))
     limits = [value or side.trend(density) for side, value in zip(sides, exact, strict=True)]
     if None in limits:
         raise ModelError(f"the density of {quantity} has no finite limit at {at}")

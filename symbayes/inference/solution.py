@@ -25,7 +25,7 @@ from symbayes.proofs.values import plainest, with_values
 from symbayes.terms import tree as t
 from symbayes.terms.claim import Verdict, weakest
 from symbayes.terms.evaluate import TooLarge, fold
-from symbayes.terms.numbers import rational
+from symbayes.terms.numbers import context, rational
 from symbayes.terms.substitution import randoms
 from symbayes.terms.tree import Law, Sym, Term
 
@@ -109,12 +109,15 @@ def by_tables(case: Case, query: Term, formula: Formula) -> Solution:
     except tables.Inexact:
 
         def digits(count: int) -> Any:
-            found = Fraction(0)
+            found = 0
             for spare in SPARE_DIGITS:
-                before, found = found, rational(case.summation(count + spare).value(query))
-                steady = abs(found - before) * 10 ** (count + 3) < abs(found)
+                # As a fraction, exp(-10^8) would be too long.
+                before, found = found, case.summation(count + spare).value(query)
+                wide = context(count + spare)
+                gap = wide.convert(found) - wide.convert(before)
+                steady = abs(gap) * 10 ** (count + 3) < abs(wide.convert(found))
                 if steady or isinstance(query, t.Prob) or getattr(query, "kind", "") == "P":
-                    return decimal(t.term(found), {}, count)
+                    return +context(count).convert(found)
             return decimal(t.ZERO, {}, count)  # as in any evaluation, what still cancels is 0
 
         def closed_form() -> Term | None:

@@ -99,6 +99,7 @@ def _with_numbers(case: Case, query: Term, hopeful: bool) -> Derived | None:
         return None
     asked = substitute(query, case.numbers)
     try:
+        case.derivation.check_size()
         model = case.special.derivation
         board = model.board_of(model.namer())
         board.scope.theory.work = 0 if hopeful else WORK * 9 // 10

@@ -15,10 +15,11 @@ from symbayes.inference.case import Case
 from symbayes.inference.solving import solve
 from symbayes.logic.finite.summation import is_finite
 from symbayes.logic.finite.tables import Inexact
+from symbayes.logic.form import Unknown
 from symbayes.logic.probability import is_discrete
 from symbayes.terms import tree as t
 from symbayes.terms.claim import Verdict, weakest
-from symbayes.terms.evaluate import TooLarge, evaluate, fold
+from symbayes.terms.evaluate import TooLarge, Undefined, evaluate, fold
 from symbayes.terms.family import Variable, finite
 from symbayes.terms.functions import integer
 from symbayes.terms.numbers import rational
@@ -28,6 +29,7 @@ from symbayes.terms.tree import Prob, Random, Sym, Term
 
 TAIL = 1e-9  # where the table of an endless support is cut
 MOST_ROWS, MOST_ENDLESS_ROWS, MOST_INTEGRALS = 100_000, 5000, 200
+SOME = 40  # rows, after which an endless table may be given up
 TIE = Fraction(1, 10**12)  # rounded chances that are so close may be equal
 
 
@@ -156,9 +158,18 @@ def _endless(case: Case, quantity: Term, least: int | None) -> Table:
         verdicts += [verdict] * (verdict != Verdict.PROVED)
         if (total := total + float(chances[value])) > 1 - TAIL:
             return Table(quantity, chances, weakest(verdicts), least not in chances)
-        if len(chances) == MOST_ENDLESS_ROWS or len(verdicts) > MOST_INTEGRALS:
+        most = MOST_INTEGRALS if verdicts[1:] else MOST_ENDLESS_ROWS
+        if len(chances) >= most or len(chances) == SOME and _is_spread(case, quantity, start, most):
             break
-    raise case.model.error(f"the table of {quantity} has more than {len(chances)} rows")
+    raise case.model.error(f"the table of {quantity} has more than {most} rows")
+
+
+def _is_spread(case: Case, quantity: Term, centre: int, rows: int) -> bool:
+    """Whether the mass above so many rows is seen to be too great, which spares making them."""
+    with suppress(ModelError, Unknown):
+        beyond = t.Moment("P", (quantity > centre + rows,), case.model.data)
+        return solve(case, beyond).decimal(3) > 2 * TAIL
+    return False
 
 
 def _of_function(case: Case, quantity: Term, formula: Term, source: Variable) -> Table:
@@ -195,13 +206,21 @@ def _chance(case: Case, quantity: Term, value: Any) -> tuple[Any, Verdict]:
     point = Sym(fresh("value", model.symbols))
     values = {**model.values, point.name: value if isinstance(value, str) else Fraction(value)}
     at = Case(replace(model, values=values), case.derivation)
-    found = solve(at, Prob((t.equal(quantity, point),), model.data))
-    if found.verdict == Verdict.PROVED and (formula := found.derived()) and formula.closed:
-        with suppress(TooLarge):
-            if isinstance(chance := evaluate(formula.term, at.values(formula), 15), Fraction):
-                return chance, found.verdict
-            if not formula.spelt_out.has("gamma", "beta"):  # whose ratios may be rational
-                return chance, found.verdict
+    asked = Prob((t.equal(quantity, point),), model.data)
+    formula = case.derivation.results.get(asked)
+    if formula and formula.proof.verdict == Verdict.PROVED and formula.closed:
+        with suppress(TooLarge, Undefined):
+            chance = None if at.failing(formula) else evaluate(formula.term, at.values(formula), 15)
+            # A ratio of Gamma functions may be rational, though it is computed as a decimal.
+            if (
+                isinstance(chance, Fraction)
+                or chance
+                and not formula.spelt_out.has("gamma", "beta")
+            ):
+                return chance, Verdict.PROVED
+    found = solve(at, asked)
+    if found.verdict == Verdict.PROVED:
+        found.derived()  # for the next row
     exact = found.value()
     return exact.value if isinstance(exact, t.Num) else found.decimal(15), found.verdict
 

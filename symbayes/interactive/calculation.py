@@ -88,6 +88,7 @@ class Calc:
         slots = self.start.slots if isinstance(self.start, Prob) and self.start.given else ()
         values = {slot.right for slot in slots if isinstance(slot, t.Rel)}
         variables = [variable] if variable else [x.name for x in values if isinstance(x, Sym)]
+        self._subject = t.Array((self.start, *map(t.Random, variables)))
         chain = Chain(self._board(assumed, {}), self.start, frozenset(variables))
         opening = call("calc", start, goal=goal, assume=assume, variable=variable)
         self._history = [
@@ -309,9 +310,8 @@ class Calc:
             if self.model is None:
                 return Board.of(assumed, None, names)
             model = self.model.case.derivation
-            return Board.of(
-                [*model.hypotheses, *assumed], model.joint, model.own_names() | names, model.order
-            )
+            meant = model.own_names() | model.model.formulas(self._subject)
+            return Board.of([*model.hypotheses, *assumed], model.joint, meant | names, model.order)
         except CANNOT as error:
             raise ModelError(f"the hypotheses cannot be used: {error}") from None
 

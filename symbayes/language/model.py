@@ -8,6 +8,7 @@ from typing import Any
 
 from symbayes.errors import ModelError
 from symbayes.terms.family import Joint, Variable
+from symbayes.terms.substitution import randoms
 from symbayes.terms.tree import Sym, Term, slot
 
 
@@ -54,6 +55,11 @@ class Declaration:
         """The constants and observations that have no value yet."""
         hidden = {*self.joint.variables, *self.definitions} - set(self.observed)
         return [n for n in self.symbols if n not in {*hidden, *self.values}]
+
+    def formulas(self, about: Term) -> dict[str, Term]:
+        """What the derived names mean in a term, but for those that it takes as variables."""
+        own = {*self.observed, *randoms(about)}
+        return {name: term for name, term in self.joint.derived.items() if name not in own}
 
     def error(self, cause: str, line: int | None = None) -> ModelError:
         return ModelError(cause, line, self.file)

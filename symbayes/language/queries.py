@@ -6,7 +6,7 @@ from dataclasses import replace
 from symbayes.errors import ModelError, suggestion
 from symbayes.language import slips
 from symbayes.language.model import Declaration
-from symbayes.language.reading import Reader
+from symbayes.language.reading import Reader, outside
 from symbayes.language.sizes import Sizes
 from symbayes.language.syntax import formula
 from symbayes.terms import tree as t
@@ -115,7 +115,7 @@ def _resolved(
     arrays: Iterable[Sym] = (),
 ) -> Term:
     symbols = {array.name: array for array in arrays} | dict(model.symbols if model else {})
-    reader = Reader(data=())
+    reader = Reader(data=(), constants=outside(raw))
     if model:
         variables = {*model.joint.variables, *model.joint.derived}
         reader = Reader(variables, model.data, {n for n, s in symbols.items() if s.shape})

@@ -33,6 +33,8 @@ class Reader:
     data: tuple[Term, ...] | None = None
     arrays: Collection[str] = ()
     random: bool = False  # under E or P, a variable's name means the variable, not its value
+    bound: frozenset[str] = frozenset()  # by a sum or an integral around, and so no variables
+    constants: frozenset[str] = frozenset()  # with no model, the names used outside E and P
 
     def value(self, raw: Term) -> Term:
         """A condition used as a number counts 1 where it holds."""
@@ -55,7 +57,7 @@ class Reader:
                 if not self.data:
                     raise ModelError("nothing is observed, so there is no evidence")
                 return Prob(self.data)
-            case Sym(name) if self.random and name in self.variables:
+            case Sym(name) if self.random and name in self.variables and name not in self.bound:
                 return Random(name)
             case t.Bracket(inner):
                 return self.any(inner)
@@ -69,10 +71,12 @@ class Reader:
                     raise ModelError(f"{kind} does not take 'for'{suggestion(kind, BINDERS)}")
                 if not isinstance(domain, t.Range | t.Array) and domain not in DOMAINS:
                     raise ModelError(f"{var} needs a range, as in 'for {var} in 1..n'")
-                inner_reader = replace(self, variables=set(self.variables) - {var.name})
-                reader = inner_reader if self.random else self
+                reader = replace(self, bound=self.bound | {var.name})
                 read = reader.stated if kind == "all" else reader.value
                 return t.Bind(kind, var, self.value(domain), read(body))
+            case t.Derivative(body, var, at):
+                reader = replace(self, bound=self.bound | {var.name})
+                return t.Derivative(reader.value(body), var, self.value(at))
             case Call(name, args):
                 return self._call(name, args)
         return raw.map(self.value)
@@ -119,15 +123,16 @@ class Reader:
 
     def _among(self, args: tuple[Term, ...]) -> "Reader":
         """With no model, the variables are the names that stand alone under p, E or P."""
-        names = self.variables or {name for arg in args for name in arg.free}
-        return replace(self, variables=names, random=True)
+        own = t.Array(args).free - self.bound
+        return replace(self, variables=self.variables or own - self.constants or own, random=True)
 
     def _slot(self, raw: Term) -> Term:
         match raw:
             case Sym() | t.Index(Sym(), _):
                 return self._slot(t.equal(raw, raw))
             case Rel("==", Sym() | t.Index(Sym(), _) as variable, value):
-                left = self._among((variable,)).value(variable)
+                name = variable.base if isinstance(variable, t.Index) else variable
+                left = replace(self, bound=self.bound - name.free)._among((name,)).value(variable)
                 if not isinstance(left.base if isinstance(left, t.Index) else left, Random):
                     hint = suggestion(str(variable), self.variables)
                     raise ModelError(f"{variable} is not a random variable of the model{hint}")
@@ -145,6 +150,16 @@ class Reader:
         reader = self._among(args)
         read = reader.stated if kind == "P" else reader.value
         return Moment(kind, tuple(map(read, args)), (*self.data, *map(self._slot, given)))
+
+
+def outside(raw: Term) -> frozenset[str]:
+    """The free names that stand outside every E, P and p."""
+    match raw:
+        case t.Index(Sym("E" | "Var" | "Cov")) | Call("E" | "Var" | "Cov" | "P" | "p"):
+            return frozenset()
+        case Sym(name):
+            return frozenset([name])
+    return frozenset().union(*map(outside, raw.children())) & raw.free
 
 
 def _split(args: tuple[Term, ...]) -> tuple[tuple[Term, ...], tuple[Term, ...]]:

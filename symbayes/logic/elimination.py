@@ -180,9 +180,10 @@ def _components(factor: Term) -> list[list[Term]]:
 
 def _sides(factor: Term, hidden: list[Variable]) -> list[list[Term]]:
     """A factor with a kink in a continuous variable, as a product for each side of the kink."""
+    if not factor.has("abs", "max", "min") or factor.has(Bind, t.Derivative, t.Density):
+        return []
     names = {v.name for v in hidden if not (v.discrete or v.symbol.shape)}
-    plain = factor.has("abs", "max", "min") and not factor.has(Bind, t.Derivative, t.Density)
-    for node in factor.walk() if plain else ():
+    for node in factor.walk():
         match node:
             case t.Call("abs", (x,)) if x.free & names:
                 sides = {x >= 0: x, x < 0: -x}

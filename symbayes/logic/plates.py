@@ -25,6 +25,8 @@ def integrated(
     indices = [Sym(fresh(f"j{place}", taken)) for place in range(len(variable.plates))]
     y = Sym(fresh("#entry", taken), sample.shape[len(indices) :])
     shares = [_share(factor, variable, indices, y) for factor in factors]
+    if not any(shares):  # no density is left to take entry by entry
+        return Bind(kind, sample, t.VECTORS, t.Mul(tuple(factors)))
     loose = [factor for factor, share in zip(factors, shares, strict=True) if share is None]
     entries = [*dict.fromkeys(e for part in loose for e in _entries(part, sample, len(indices)))]
     body = t.Mul(tuple(share for share in shares if share is not None))

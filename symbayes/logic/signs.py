@@ -41,6 +41,7 @@ if TYPE_CHECKING:
 NEGATIVE, NULL, POSITIVE = 1, 2, 4
 ANY, NONZERO, NONNEGATIVE = 7, NEGATIVE | POSITIVE, NULL | POSITIVE
 RELATIONS = {"<": 1, "==": 2, "<=": 3, ">": 4, "!=": 5, ">=": 6}
+MANY = 12  # terms of a sum, as data in separate statements give, that are worth a quicker way
 MAX_INEQUALITIES = 120
 EXTREMES = ("max", "min")
 
@@ -175,6 +176,9 @@ def _by_elimination(scope: Scope, goal: Form) -> int:
         each = (times(of_number(c), scope.signs(monomial)) for monomial, c in target.items())
         if (found := reduce(plus, each)).bit_count() == 1:
             return found
+    boxed = _in_a_box(scope, target) if len(target) > MANY else ANY
+    if boxed.bit_count() == 1 or 3 * len(target) > MAX_INEQUALITIES:
+        return boxed
     rows: list[Inequality] = []
     seen, waiting = {ONE}, list(target)
     for monomial in waiting:
@@ -201,6 +205,25 @@ def _by_elimination(scope: Scope, goal: Form) -> int:
             rows.append(({m: c for m, c in total.items() if c}, strict or also))
         rows = sorted(rows, key=lambda row: len(row[0]))[:MAX_INEQUALITIES]
     return _read_off(rows, ZERO)
+
+
+def _in_a_box(scope: Scope, target: Linear) -> int:
+    """The signs of a sum, by the range of each of its monomials alone."""
+    least = {1: (fmpq(0), False), -1: (fmpq(0), False)}  # of it and its negative; if not reached
+    for monomial, weight in target.items():
+        rows = [*scope.about(monomial), *scope.inequalities(monomial)] if monomial.powers else []
+        rows = [(row, strict) for row, strict in rows if row.keys() <= {monomial, ONE}]
+        for side, (total, strict) in list(least.items()):
+            scale = side * weight
+            facing = ((row, own) for row, own in rows if row.get(monomial, 0) * scale > 0)
+            ends = [(-scale * row.get(ONE, 0) / row[monomial], own) for row, own in facing]
+            if ends or not monomial.powers:
+                end, own = max(ends, default=(scale, False))
+                least[side] = total + end, strict or own
+            else:
+                del least[side]
+    bounds = [({ZERO: fmpq(side), ONE: -end}, strict) for side, (end, strict) in least.items()]
+    return _read_off(bounds, ZERO)
 
 
 def _read_off(rows: list[Inequality], unknown: Form) -> int:

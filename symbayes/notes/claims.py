@@ -63,6 +63,8 @@ def _in_model(claim: Claim, hypotheses: list[Term], model: Declaration | None) -
     names = {
         name: body for name, body in model.definitions.items() if name not in model.joint.derived
     }
+    names |= model.formulas(t.Array((claim.left, claim.right, *map(t.Random, claim.variables))))
+    hypotheses = [substitute(hypothesis, names) for hypothesis in hypotheses]
     for _ in names:
         claim = replace(
             claim, left=substitute(claim.left, names), right=substitute(claim.right, names)

@@ -8,13 +8,14 @@ from functools import reduce
 from typing import NamedTuple
 
 from symbayes.logic.form import Unknown
-from symbayes.logic.probability import marked
+from symbayes.logic.probability import is_probabilistic, marked
 from symbayes.terms import functions as f
 from symbayes.terms import tree as t
 from symbayes.terms.substitution import randoms, substitute
 from symbayes.terms.tree import Sym, Term
 
 MOST_VARIABLES = 4
+WHOLE = (t.ANYWHERE, t.LINE)
 OUTCOMES = t.Range(t.ZERO, t.term(2))
 
 
@@ -41,6 +42,13 @@ def concrete(terms: tuple[Term, ...]) -> Concrete:
     labelled = randoms(t.Array(tuple(slots)))
     labels = {slot.right.name for slot in slots if isinstance(slot.right, Sym)}
 
+    if both := (whole.free - labels) & set(names):
+        raise Unknown(f"{min(both)} is used both as a random variable and as a number")
+    for node in nodes if labelled else ():
+        stated = isinstance(node, t.Bind) and node.kind == "integral" and node.domain not in WHOLE
+        if (stated or isinstance(node, t.Derivative)) and is_probabilistic(node):
+            raise Unknown("calculus on a density cannot be tried on a law with three outcomes")
+
     def value(name: str, outcome: Sym) -> Term:
         options = t.Array(tuple(Sym(f"{name} in case {k}") for k in (1, 2, 3)))
         return outcome if name in labelled else options.at(outcome + 1)
@@ -62,13 +70,15 @@ def concrete(terms: tuple[Term, ...]) -> Concrete:
                 x, y = args[0], args[-1]
                 first, second, both = (t.Moment("E", (z,), given) for z in (x, y, x * y))
                 return tried(both - first * second, depth)
-            case t.Bind("sum" | "integral", var, t.ANYWHERE, body) if var.name in labels:
+            case t.Bind("sum" | "integral", var, ends, body) if (
+                var.name in labels and ends in WHOLE
+            ):
                 node = t.Bind("sum", var, OUTCOMES, body)
         return node.map(lambda child: tried(child, depth))
 
     # Three labels stand for any, if they are never computed with and one is left unnamed.
     uses = sum(isinstance(node, t.Random) and node.name in labelled for node in nodes)
-    limited = {n.var.name for n in nodes if isinstance(n, t.Bind) and n.domain != t.ANYWHERE}
+    limited = {n.var.name for n in nodes if isinstance(n, t.Bind) and n.domain not in WHOLE}
     plain = all(isinstance(s.right, Sym) or s.right in (t.ZERO, t.ONE) for s in slots)
     tests = (f.both(f.integer(x), x >= 0, x <= 2) for x in map(Sym, sorted(labels & whole.free)))
     return Concrete(

@@ -122,7 +122,7 @@ class Judge:
             terms = (read.left, read.right, *hypotheses)
             if self.joint is not None:
                 checker = self._new(hypotheses)
-                terms = tuple(map(checker.explicit, terms))
+                terms = (*map(checker.explicit, terms), *self._off_seams(checker, read))
                 terms += tuple(map(checker.explicit, checker.conditions))
             elif any(map(is_probabilistic, terms)):
                 terms, typical = concrete(terms)
@@ -140,6 +140,17 @@ class Judge:
             return Judgement(claim, Verdict.UNCHECKED, reason="it was only tried on simple laws")
         why += "; they agree where both are defined" if found.partial else ""
         return Judgement(claim, Verdict.NUMERIC, self.conditions, (), why)
+
+    def _off_seams(self, checker: Checker, claim: Claim) -> Iterator[Term]:
+        """The density of a function of the unknowns has no one value where its pieces meet."""
+        assert self.joint
+        sides = t.Array((claim.left, claim.right))
+        for node in (n for n in sides.walk() if isinstance(n, t.Prob) and n.free <= sides.free):
+            for x, at in (slot.children() for slot in node.slots if isinstance(slot, t.Rel)):
+                if not (self.joint.variable(x) or is_discrete(self.joint, x)):
+                    for test in checker.explicit(node).walk():
+                        if isinstance(test, t.Rel) and test.op[0] in "<>" and at.free & test.free:
+                            yield from [replace(test, op="!=")] * (test.free <= node.free)
 
     def _as_equation(self, claim: Claim) -> tuple[Claim, tuple[Term, ...]]:
         """`~` says that two densities of one kind agree, but at the ends of a real range."""

@@ -7,7 +7,8 @@ import math
 from collections.abc import Callable
 from fractions import Fraction
 from functools import cache
-from typing import Any
+from numbers import Rational
+from typing import Any, NamedTuple
 
 from flint import acb, arb, ctx, fmpq, fmpz
 
@@ -298,8 +299,16 @@ FUNCTIONS: dict[str, Callable[..., Number]] = {
 COSTS = {"betainc": 200, "gammainc": 100, "besseli": 20, "trigamma": 20}  # in steps of work
 
 
+@Rational.register
+class _Lowest(NamedTuple):
+    """A `Fraction` takes a `Rational` as it is, and spares the gcd of two long numbers."""
+
+    numerator: int
+    denominator: int
+
+
 def fraction(x: Number) -> Fraction:
-    return Fraction(int(x.p), int(x.q))
+    return Fraction(_Lowest(int(x.p), int(x.q)))  # type: ignore[call-overload]
 
 
 def rational(value: Any) -> Fraction:

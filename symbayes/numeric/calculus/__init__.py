@@ -8,11 +8,14 @@ from symbayes.numeric.calculus.integrals import integral
 from symbayes.numeric.calculus.series import series
 from symbayes.numeric.calculus.stretch import Diverges, along, tiny
 from symbayes.terms import tree as t
+from symbayes.terms.memory import recent
 from symbayes.terms.numbers import Number, TooLarge, Undefined
 from symbayes.terms.shapes import shape
 from symbayes.terms.valuation import Valuation
 
 __all__ = ["Calculus", "Diverges", "needs_calculus"]
+
+MOST_NESTED = 2  # more would only use up the budget
 
 
 @dataclass(frozen=True)
@@ -33,6 +36,10 @@ class Calculus:
             case t.Bind("integral" | "sum" as kind, var, t.Range() as ends, body) if not shape(
                 body
             ):
+                if _depth(term) > MOST_NESTED:
+                    raise TooLarge(
+                        f"at most {MOST_NESTED} integrals are computed within each other"
+                    )
                 return (integral if kind == "integral" else series)(
                     body, var, ends, valuation, self.bits
                 )
@@ -52,6 +59,14 @@ class Calculus:
             raise Undefined("there is no derivative here")
         slope = arb(nearer_right + nearer_left) / 2
         return slope + arb(0, abs(slope - (right + left) / 2).abs_upper())
+
+
+@recent
+def _depth(term: t.Term) -> int:
+    """How many integrals lie one within the other, each depending on the last one's variable."""
+    if not (isinstance(term, t.Bind) and term.kind == "integral"):
+        return 0
+    return 1 + max((_depth(n) for n in term.body.walk() if term.var.name in n.free), default=0)
 
 
 def needs_calculus(term: t.Term) -> bool:

@@ -59,7 +59,7 @@ class Unknown:
     sizes: tuple[Term, ...]
     atoms: list[Atom] = field(default_factory=list)
     clues: list[Clue] = field(default_factory=list)
-    leaning: str = ""  # "integer", "posdef" or "symmetric", where a condition hints at it
+    leaning: str = ""  # "integer", "posdef", "often posdef" or "symmetric", as conditions hint
 
 
 def witness(conditions: Iterable[Term]) -> dict[str, Any] | None:
@@ -136,7 +136,9 @@ class Points:
                         line, needs = Linear(t.ONE, t.ZERO, indices), names(atom.closed)
                         unknown.clues.append(Clue(kind, line, atom, needs))
                     elif kind == "integer" or len(unknown.sizes) >= 2:
-                        unknown.leaning = kind
+                        # That A + C is positive definite does not make A so.
+                        sure = kind == "integer" or isinstance(inner, t.Sym | t.Index)
+                        unknown.leaning = kind if sure else unknown.leaning or "often posdef"
             case t.Call("or" | "not", _):
                 for node in atom.test.walk():
                     if isinstance(node, t.Rel):
@@ -245,9 +247,12 @@ class Points:
         if name.endswith("()"):
             signed = mood in ("negative", "any") and rng.random() < 0.8
             return moods.Arbitrary(rng.getrandbits(32), not signed, self.hard), set()
-        if unknown.leaning in ("posdef", "symmetric") and sizes[-2:] == sizes[-1:] * 2:
+        leaning = unknown.leaning
+        if leaning == "often posdef":
+            leaning = rng.choice(("posdef", "posdef", "symmetric", ""))
+        if leaning in ("posdef", "symmetric") and sizes[-2:] == sizes[-1:] * 2:
             for place in np.ndindex(sizes[:-2]):
-                array[place] = moods.square(rng, mood, sizes[-1], unknown.leaning == "posdef")
+                array[place] = moods.square(rng, mood, sizes[-1], leaning == "posdef")
             return array, set()
         rooms = {place: Room() for place in np.ndindex(sizes)}
         self.budget.spend(len(rooms))

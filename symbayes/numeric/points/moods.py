@@ -130,6 +130,8 @@ def square(rng: Random, mood: str, size: int, definite: bool) -> Any:
         lower[i, j] = room.draw(
             rng, mood if mood == "simple" else rng.choice(("positive", "negative")), 3
         )
+    if mood in ("small", "any") and rng.random() < 0.7:
+        lower[:, 1:] /= 50  # nearly singular, where products of such matrices go astray
     return lower @ lower.T if definite else lower + lower.T
 
 
