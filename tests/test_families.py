@@ -273,6 +273,19 @@ def test_the_law_of_an_entry_and_of_a_weighted_sum(case):
             assert agree((sample <= cut) * 1.0, oracle.cdf(cut)), law
 
 
+def test_a_normal_vector_given_a_weighted_sum():
+    (family,) = (each for each in DECLARED if key(each) == "MultivariateNormal cov")
+    mean, cov, weights = np.array([1, -2, 0.5]), np.array(S3), np.array([2, -1, 0.5])
+    args = family.given((exact(mean), exact(cov)), exact(weights), term(3))
+    # In the coordinates (c'x, x2, x3), the last two have a block of the precision as theirs.
+    change = np.array([weights, [0, 1, 0], [0, 0, 1]])
+    centre, precision = change @ mean, inv(change @ cov @ change.T)
+    spread = inv(precision[1:, 1:])
+    wanted = centre[1:] - spread @ precision[1:, 0] * (3 - centre[0])
+    law = family.weighted(args, exact([0, 1, 0])).value
+    assert [float(evaluate(x, {})) for x in law.args] == pytest.approx([wanted[0], spread[0, 0]])
+
+
 def test_the_multinomial_has_total_mass_one():
     (case, *_) = (case for case in CASES if case.family.name == "Multinomial")
     counts = (np.array(each) for each in product(range(6), repeat=3))

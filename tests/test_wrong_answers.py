@@ -107,6 +107,7 @@ def test_the_answer(text, query, right):
         ("t ~ Uniform(0, 1); y ~ Uniform(0, exp(t)); observe y = 5", "E[t]", "impossible"),
         ("x ~ Normal(0, sd=1); y = abs(x); observe y = 0", "evidence", "starts, stops or jumps"),
         ("u ~ Uniform(0, 1); k ~ Poisson(2); z = u + k; observe z = 2", "E[k]", "to one side"),
+        ("b ~ MultivariateNormal([0, 0], cov=identity(2))", "E[exp(b[2]^2)*b[1]]", "not exist"),
         ("k ~ Geometric(1/1000000)", "quantile(k, 1/2)", "more than 5000 rows"),
         ("u ~ Uniform(0, 1); k ~ Bernoulli(1/4)", "density(u + k, 1)", "from 3/4 to 1/4"),
         ("p ~ Mixture([1/2, 1/2], [Beta(2, 20), Beta(20, 3)])", "hdi(p, 0.9)", "of p "),
@@ -226,6 +227,9 @@ PAIR = {"m": [1, 2], "S": [[2, 1], [1, 3]]}
     [
         (COUNTS, SEEN, "P(z[2] == 1)", stats.betabinom.pmf(1, 4, 5, 15)),
         (FOUR, {}, "P(z[2] + z[3] == 1)", stats.betabinom.pmf(1, 4, 5, 5)),
+        # The line of regression, and the variance about it.
+        ("b ~ MultivariateNormal(m, cov=S)", PAIR, "E[b[2] | b[1] == 3]", 2 + (3 - 1) / 2),
+        ("b ~ MultivariateNormal(m, cov=S)", PAIR, "Var[b[2] | b[1] == 3]", 3 - 1 / 2),
         (COUNTS, SEEN, "P(p[1] + p[2] < 0.3)", stats.beta.cdf(0.3, 8, 12)),
         ("b ~ MultivariateNormal(m, cov=S)", PAIR, "P(b[1] > b[2])", stats.norm.sf(0, -1, sqrt(3))),
         (

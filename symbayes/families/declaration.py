@@ -72,6 +72,7 @@ class Declared(Family):
     peak: tuple[Fact, ...] = ()
     one_entry: Callable[..., Law | None] | None = None  # from the arguments, then the indices
     weighted_sum: Callable[..., Fact] | None = None  # from the arguments, then the weights
+    given_sum: Callable[..., Args] | None = None  # likewise, then its value
     recognise: Callable[[Kernel], tuple[Termlike, ...]] | None = None
     sampled: tuple[Term, ...] = ()  # the canonical arguments, if they are not the parameters
 
@@ -128,6 +129,9 @@ class Declared(Family):
     def weighted(self, args: Args, weights: Term) -> Fact | None:
         return self.weighted_sum and self.weighted_sum(*self.canonical(args), weights)
 
+    def given(self, args: Args, weights: Term, value: Term) -> Args | None:
+        return self.given_sum(*args, weights, value) if self.given_sum else None
+
     def mode(self, args: Args) -> tuple[Fact, ...]:
         return tuple(self._fact(fact, args) for fact in self.peak)
 
@@ -160,6 +164,7 @@ class Declared(Family):
             "distribution": changed(self.distribution),
             "peak": tuple(map(changed, self.peak)),
             "recognise": recognise if self.recognise else None,
+            "given_sum": None,  # a singular covariance has no precision
             "sampled": tuple(map(changed, self.parameters)),
         }
         return replace(self, **fields | changes)

@@ -73,6 +73,11 @@ def _pooled(law: Callable[[Term, Term], Law], sizes: Term, chosen: Term) -> Fact
     return Fact(law(_dot(chosen, sizes), total(i, 1, count, sizes.at(i))), zero_or_one)
 
 
+def _regressed(mean: Term, cov: Term, weights: Term, value: Term) -> tuple[Term, Term]:
+    slope = Bracket(Mul((cov, weights))) / _dot(weights, cov, weights)
+    return mean + (value - _dot(weights, mean)) * slope, cov - Mul((slope, transpose(weights), cov))
+
+
 def _draw_dirichlet(rng: Any, alpha: Any, size: tuple[int, ...]) -> Any:
     gammas = rng.gamma(alpha, 1, size + alpha.shape[-1:])
     return gammas / gammas.sum(-1, keepdims=True)
@@ -187,6 +192,7 @@ MULTIVARIATE_NORMAL = Declared(
     peak=(Fact(mean),),
     one_entry=lambda mean, cov, j: NORMAL(mean.at(j), cov.at(j, j)),
     weighted_sum=lambda mean, cov, c: Fact(NORMAL(_dot(c, mean), _dot(c, cov, c))),
+    given_sum=_regressed,
     recognise=_gaussian,
 )
 MULTIVARIATE_NORMAL_PRECISION = MULTIVARIATE_NORMAL.with_parameter(

@@ -46,7 +46,7 @@ class Family(ABC):
     """A family of laws. Each method takes a law's arguments.
 
     The axioms of the checker are here: that `density` has total mass 1 on the support when
-    `conditions` hold, and what `expectations`, `cdf`, `entry`, `weighted` and `mode` say.
+    `conditions` hold, and what `expectations`, `cdf`, `entry`, `weighted`, `given` and `mode` say.
     """
 
     name: str
@@ -106,6 +106,10 @@ class Family(ABC):
 
     def weighted(self, args: Args, weights: Term) -> Fact | None:
         """The law of a vector's entries added up with these weights."""
+        return None
+
+    def given(self, args: Args, weights: Term, value: Term) -> Args | None:
+        """The arguments once such a sum has a value. They serve only for `weighted`."""
         return None
 
     def mode(self, args: Args) -> tuple[Fact, ...]:

@@ -1,14 +1,18 @@
-"""A function of one entry of a vector, or of one weighted sum, needs only the law of that."""
+"""A function of one entry of a vector, or of a weighted sum, needs only the law of that.
+
+Where one such sum is given, another has its law given that, if the family declares it.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from symbayes.logic.form import ONE, Form, expanded, written
+from symbayes.logic.form import ONE, Form, expanded, is_call, written
 from symbayes.logic.matrix import contraction
 from symbayes.logic.matrix.words import Matrix, primitive, written_matrix
 from symbayes.terms import tree as t
+from symbayes.terms.family import Args
 from symbayes.terms.shapes import shape
 from symbayes.terms.substitution import replaced
 from symbayes.terms.tree import Bind, Law, Sym, Term
@@ -16,17 +20,21 @@ from symbayes.terms.tree import Bind, Law, Sym, Term
 if TYPE_CHECKING:
     from symbayes.logic.scope import Scope
 
-Y = Sym("#entry")
+SUMS = (Sym("#entry"), Sym("#second"))
+Margins = tuple[list[Law], Term]  # the laws of the sums, and the function of them
 
 
 def mean(scope: Scope, law: Law, x: Sym, statistic: Term) -> Term | None:
-    """As a sum or integral over one number. In the scope, x is anywhere in the law's domain."""
-    found = _of_entry(law, x, statistic) or _of_sum(scope, law, x, statistic)
-    if found is None:
+    """As a sum or integral over numbers. In the scope, x is anywhere in the law's domain."""
+    if not statistic.free.isdisjoint(y.name for y in SUMS):
         return None
-    own, body = found
-    kind, domain = own.family.binder(own.args), own.family.domain(own.args)
-    return Bind(kind, Y, domain, t.Density(own, Y) * body)
+    if (found := _of_entry(law, x, statistic) or _of_sums(scope, law, x, statistic)) is None:
+        return None
+    laws, total = found
+    for y, own in reversed(list(zip(SUMS, laws, strict=False))):
+        kind, domain = own.family.binder(own.args), own.family.domain(own.args)
+        total = Bind(kind, y, domain, t.Density(own, y) * total)
+    return total
 
 
 def _entries(term: Term, x: Sym) -> Iterator[t.Index]:
@@ -37,44 +45,50 @@ def _entries(term: Term, x: Sym) -> Iterator[t.Index]:
             yield from [node] * bound.isdisjoint(t.Array(node.indices).free)
 
 
-def _of_entry(law: Law, x: Sym, term: Term) -> tuple[Law, Term] | None:
-    entry = next(_entries(term, x), None)
-    if entry is None or Y.name in term.free:
+def _of_entry(law: Law, x: Sym, term: Term) -> Margins | None:
+    if (entry := next(_entries(term, x), None)) is None:
         return None
-    own, body = law.family.entry(law.args, entry.indices), replaced(term, entry, Y)
-    return (own, body) if own and x.name not in body.free else None
+    own, body = law.family.entry(law.args, entry.indices), replaced(term, entry, SUMS[0])
+    return ([own], body) if own and x.name not in body.free else None
 
 
-def _of_sum(scope: Scope, law: Law, x: Sym, term: Term) -> tuple[Law, Term] | None:
+def _of_sums(scope: Scope, law: Law, x: Sym, term: Term) -> Margins | None:
     directions: list[Matrix] = []
 
     def along(node: Term) -> Term:
-        if (
-            x.name not in node.free
-            or isinstance(node, Bind | t.Derivative)
-            and not _line(scope, node, x)
-        ):
+        if x.name not in node.free:
             return node
         if isinstance(node, t.Rel) and not shape(node.left):
             return t.Rel(node.op, along(node.left - node.right), t.ZERO)
         if (line := _line(scope, node, x)) is None:
-            return node.map(along)
+            return node if isinstance(node, Bind | t.Derivative) else node.map(along)
         constant, slope, direction = line
-        directions.append(direction)
-        return written(constant) + written(slope) * Y
+        directions.extend([direction] * (direction not in directions))
+        y = SUMS[place] if (place := directions.index(direction)) < len(SUMS) else x
+        return written(constant) + written(slope) * y
 
-    if len(x.shape) != 1 or Y.name in term.free or x.name not in term.free:
+    if len(x.shape) != 1 or x.name not in term.free:
         return None
     for entry in _entries(term, x):
         scope.form(entry)  # it must be within the vector
-    if x.name in (body := along(term)).free or any(
-        direction != directions[0] for direction in directions
-    ):
+    for delta in (factor for factor in t.factors(term) if is_call(factor, "delta")):
+        along(delta)
+    # Only a sum that is given may come before another: two integrals would need Fubini.
+    most = 1 + len(directions)
+    if x.name in (body := along(term)).free or len(directions) > most:
         return None
-    fact = law.family.weighted(law.args, written_matrix(directions[0], x.shape[0]))
-    if fact and isinstance(fact.value, Law) and all(map(scope.decide, fact.where)):
-        return fact.value, body
-    return None
+    laws: list[Law] = []
+    args: Args | None = law.args
+    for y, direction in zip(SUMS, directions, strict=False):
+        weights = written_matrix(direction, x.shape[0])
+        fact = law.family.weighted(args, weights) if args else None
+        if not (
+            args and fact and isinstance(fact.value, Law) and all(map(scope.decide, fact.where))
+        ):
+            return None
+        laws.append(fact.value)
+        args = law.family.given(args, weights, y)
+    return laws, body
 
 
 def _line(scope: Scope, term: Term, x: Sym) -> tuple[Form, Form, Matrix] | None:
