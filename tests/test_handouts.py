@@ -406,3 +406,13 @@ def test_quarto_gets_figures_for_its_pdf_and_the_format_of_slides(made, tmp_path
     page = made(template, format="quarto", layout="beamer", fragment=False)
     assert "format: revealjs" in page and "use-rsvg-convert: false" in page
     assert {file.name for file in (tmp_path / "out/t-figures").iterdir()} == {"1.pdf", "1.svg"}
+
+
+def test_a_chain_knows_what_a_derived_name_means(made, tmp_path):
+    (tmp_path / "m.bayes").write_text(
+        "x ~ Normal(0, sd=1); mu = 2*x; y ~ Normal(mu, sd=1); observe y"
+    )
+    chain = '\\VAR{chain("exp(-mu^2 - x^2)", "∝ exp(-%s*x^2)", model=load("m.bayes"))}'
+    assert "align" in made(chain % 5)
+    with pytest.raises(Refuted):
+        made(chain % 1)

@@ -57,6 +57,21 @@ POISSON = stats.poisson(2)
         ("x ~ Exponential(rate=2); c = 3", "density(x + c, 3)", 2),
         ("x ~ Uniform(0, 1)", "density(2*x, 2)", 1 / 2),
         ("x ~ Uniform(0, 1); k ~ Bernoulli(1/2)", "p(x + k == 1)", 1 / 2),
+        ("x ~ Normal(0, sd=1); mu = 2*x + 1", "integral(mu*p(x) for x in -inf..inf)", 1),
+        ("t ~ Beta(2, 2); y ~ Bernoulli(t)", "integral(E[y | t]*p(t) for t in 0..1)", 1 / 2),
+        ("x ~ Normal(1, sd=1); y = indicator(x > 0); observe y = 1", "evidence", stats.norm.cdf(1)),
+        (
+            "t ~ Beta(1, 1); y ~ Binomial(3, t); observe y = 0",
+            "density(t, 0)/prior(density(t, 0))",
+            4,
+        ),
+        ("c = 2*a; x ~ Normal(c, sd=1); a = 1", "quantile(x, c/4)", 2),
+        (
+            "t ~ Choice({0.2: 1, 0.8: 1}); y[i] ~ Bernoulli(t) for i in 1..n"
+            "; observe y with n=5, sum=3",
+            "E[t]",
+            0.2 * 0.2 + 0.8 * 0.8,
+        ),
         ("k ~ Poisson(100000000)", "P(k == 0)", 0),
         ("m ~ Normal(3, sd=1); y[i] ~ Normal(m, sd=1) for i in 1..n; observe y = []", "E[m]", 3),
         ("x ~ Uniform(0, 1); y ~ Uniform(0, 1)", "density(x/y, 0)", 1 / 2),
@@ -108,6 +123,18 @@ def test_the_answer(text, query, right):
         ("x ~ Normal(0, sd=1); y = abs(x); observe y = 0", "evidence", "starts, stops or jumps"),
         ("u ~ Uniform(0, 1); k ~ Poisson(2); z = u + k; observe z = 2", "E[k]", "to one side"),
         ("b ~ MultivariateNormal([0, 0], cov=identity(2))", "E[exp(b[2]^2)*b[1]]", "not exist"),
+        ("x ~ Beta(a, b); a = 1; b = 1", "derivative(E[x] for a at 1)", "cannot vary"),
+        (
+            "k ~ Bernoulli(0.3); y ~ Bernoulli(k/2)",
+            "sum(Cov[k, y] for k in 0..1)",
+            "another letter",
+        ),
+        (
+            "t[j] ~ Normal(0, sd=1) for j in 1..J; y ~ Normal(sum(t), sd=1); observe y",
+            "conditional(t[1])",
+            "no law for t",
+        ),
+        ("x ~ Normal(0, sd=s); y = abs(x); observe y = 0", "evidence", "starts, stops or jumps"),
         ("k ~ Geometric(1/1000000)", "quantile(k, 1/2)", "more than 5000 rows"),
         ("u ~ Uniform(0, 1); k ~ Bernoulli(1/4)", "density(u + k, 1)", "from 3/4 to 1/4"),
         ("p ~ Mixture([1/2, 1/2], [Beta(2, 20), Beta(20, 3)])", "hdi(p, 0.9)", "of p "),
@@ -429,6 +456,7 @@ def test_a_power_of_a_negative_base_is_tried_where_it_is_whole():
     ("text", "name"),
     [
         ("k ~ DiscreteUniform(0, n); h = k/2", "h"),
+        ("k ~ DiscreteUniform(0, n); h = 2*k", "h"),
         ("t ~ Uniform(0, 1); y ~ Uniform(0, exp(t^2)); observe y = 0.5", "t"),
     ],
 )
@@ -446,6 +474,7 @@ def verdict(*claim, **options):
 
 
 LINEAR = "x ~ Normal(0, sd=1); mu = 2*x + 1; y ~ Normal(mu, sd=1); observe y"
+RATE = "t ~ Gamma(2, rate=1); y[i] ~ Poisson(t) for i in 1..n"
 COINS = "k ~ Bernoulli(0.3); y ~ Bernoulli(0.4)"
 
 
@@ -459,6 +488,32 @@ COINS = "k ~ Bernoulli(0.3); y ~ Bernoulli(0.4)"
         ("sum(P(y == k) for k in 0..1)", "1", {"model": COINS}, "proved"),
         ("Var[a*x + b]", "a^2*Var[x] + 0*b", {}, "proved"),
         ("E[x]", "x", {}, "unchecked"),
+        ("E[x]", "0", {"model": "x ~ StudentT(d, 0, 1); d = 1"}, "refuted"),
+        (
+            "sum(abs(y[i]) for i in 1..n)",
+            "sum(y[i] for i in 1..n)",
+            {"assume": "y[i] > 0"},
+            "proved",
+        ),
+        ("p(tau)", "exp(-tau)", {"model": "v ~ InverseGamma(1, scale=1); tau = 1/v"}, "proved"),
+        ("Var[a*x + b]", "a^2*Var[x]", {}, "proved"),
+        ("E[(x - mu)^2]", "Var[x]", {"assume": "mu == E[x]"}, "proved"),
+        ("Cov[x, y]/Var[x]*(x - E[x])", "0", {}, "unchecked"),
+        ("sum((k - E[k])^2*p(k) for k in 0..1)", "0.3*0.7", {"model": COINS}, "proved"),
+        ("derivative(mu for x at x)", "2", {"model": LINEAR}, "proved"),
+        ("derivative(y for x at x)", "0", {"assume": "y == x^2"}, "unchecked"),
+        ("E[mu | x]", "mu", {"model": LINEAR}, "proved"),
+        ("exp(-mu^2 - x^2)", "exp(-mu^2)", {"model": LINEAR, "variables": "mu"}, "unchecked"),
+        ("d", "6", {"model": "u ~ Poisson(1); s = u + 1; d = 2*s; observe s = 3"}, "proved"),
+        ("E[t]", "119/11", {"model": f"{RATE}; observe y with n=10, sum=117"}, "proved"),
+        ("P(x > 1)", "1/2", {"model": "r = log(2); x ~ Exponential(rate=r)"}, "proved"),
+        ("a", "b", {"assume": "m == a/(a + b), m == 1/2"}, "unchecked"),
+        (
+            "a",
+            "1",
+            {"assume": "c == 4", "model": "b = 2*a; c = 2*b; x ~ Normal(c, sd=1)"},
+            "proved",
+        ),
         ("integral(p(x) for x in -inf..inf)", "1", {}, "numeric"),
         ("derivative(P(x < t) for t at c)", "p(x == c)", {}, "unchecked"),
         ("p(y | x)", "exp(-(y - mu)^2/2)/sqrt(2*PI)", {"model": LINEAR}, "proved"),
@@ -497,3 +552,20 @@ def test_a_censored_datum_does_not_let_a_density_be_divided_by_a_probability():
     text = "y ~ Normal(0, sd=1); observe y > 1; observe z = 1; z ~ "
     with pytest.raises(sb.ModelError, match="density with a probability"):
         sb.model(text + "Normal(0, sd=1)").bayes_factor(sb.model(text + "Poisson(1)"))
+
+
+def test_a_name_from_let_is_as_random_and_as_bound_as_its_formula():
+    assert sb.model(GLOBE).calc("Var[p]").let(q="1 - p").eq("Var[q]").qed().verdict == "proved"
+    slope = sb.calc("x").let(u="x^2").also("derivative(u for x at x)")
+    with pytest.raises(sb.ModelError, match="does not follow"):
+        slope.eq("0")
+    assert slope.eq("2*x").qed().verdict == "proved"
+
+
+def test_an_observed_total_updates_the_rate_of_its_parts():
+    text = "t ~ Gamma(a, rate=b); u ~ Poisson(t); v ~ Poisson(t); s = u + v; observe s"
+    assert str(sb.model(text).given(a=1, b=1, s=4).posterior("t")) == "Gamma(5, rate=3)"
+
+
+def test_a_limit_lists_what_it_needs():
+    assert "a >= 1" in str(sb.model("x ~ Gamma(a, rate=1)").ask("density(x, 0)").proof)

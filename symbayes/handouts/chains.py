@@ -8,7 +8,7 @@ from symbayes.errors import ModelError
 from symbayes.language.model import Declaration
 from symbayes.language.queries import expression
 from symbayes.logic.guards import conjuncts
-from symbayes.notes.claims import values_of
+from symbayes.notes.claims import stated_by, values_of
 from symbayes.notes.reading.letters import is_number
 from symbayes.proofs.judge import judge
 from symbayes.proofs.proof import Proof, Reason, Step
@@ -64,19 +64,14 @@ def _judged(
     claims: Iterable[tuple[Claim, Reason]], assumed: tuple[Term, ...], model: Declaration | None
 ) -> Proof:
     joint = model.joint if model and model.joint.variables else None
-    names = (
-        {n: d for n, d in model.definitions.items() if n not in model.joint.derived}
-        if model
-        else {}
-    )
     hypotheses = (*assumed, *(stated.condition for stated in (model.assumptions if model else ())))
-    defined = tuple(t.equal(t.Sym(name), term) for name, term in names.items())
     steps: list[Step] = []
     for claim, reason in claims:
-        judgement = judge(claim, (*hypotheses, *defined), joint)
+        known = (*assumed, *(stated_by(model, claim) if model else ()))
+        judgement = judge(claim, known, joint)
         # A formula must hold in symbols: with a = b, it could mistake one for the other.
         if model and is_number(claim.right) and not judgement.verdict.confirmed:
-            judgement = judge(claim, (*hypotheses, *defined, *values_of(model)), joint)
+            judgement = judge(claim, (*known, *values_of(model)), joint)
         if judgement.verdict == Verdict.UNCHECKED:
             raise ModelError(f"this step cannot be checked: {text(claim)}; {judgement.reason}")
         steps.append(Step(judgement, reason, bool(steps) and steps[-1].claim.right != claim.left))

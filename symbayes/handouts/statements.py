@@ -13,8 +13,8 @@ from symbayes.handouts.hypotheses import DOTS
 from symbayes.handouts.numbers import exactly
 from symbayes.language.model import Declaration
 from symbayes.terms import tree as t
-from symbayes.terms.evaluate import Summary
-from symbayes.terms.functions import total, transpose
+from symbayes.terms.evaluate import Summary, evaluate
+from symbayes.terms.functions import transpose
 from symbayes.terms.latex import Printer, around
 from symbayes.terms.lines import broken, width
 from symbayes.terms.notation import Notation
@@ -39,14 +39,9 @@ def value(name: str, model: Declaration) -> list[Term]:
     """What is known of a name: its value, cut short if it is long, or its summaries."""
     symbol, known = model.symbols[name], model.values[name]
     if isinstance(known, Summary):
-        i, size = t.Sym("i"), symbol.shape[0]
-        sums = ((1, known.sum), (2, known.squares))
-        stated = (
-            t.equal(total(i, 1, size, symbol.at(i) ** power), exactly(amount))
-            for power, amount in sums
-            if amount is not None
-        )
-        return [t.equal(size, known.n), *stated]
+        sides = (equation.children() for equation in known.equations(symbol))
+        stated = (t.equal(left, exactly(evaluate(right, {}))) for left, right in sides)
+        return [t.equal(symbol.shape[0], known.n), *stated]
     if np.size(known) > LISTED:
         ends = np.ravel(known)
         return [t.equal(symbol, t.Array((*map(exactly, ends[:3]), DOTS, exactly(ends[-1]))))]

@@ -22,6 +22,7 @@ from symbayes.proofs.proof import Reason
 from symbayes.proofs.style import Style, size
 from symbayes.proofs.writing import formulas, forward
 from symbayes.terms import tree as t
+from symbayes.terms.claim import Verdict
 from symbayes.terms.family import Variable, inside
 from symbayes.terms.functions import integer
 from symbayes.terms.shapes import shape
@@ -105,6 +106,10 @@ def _marginal(model: Derivation, quantity: Term) -> Derived:
     if not (is_closed(chain.current) and size(chain.current) <= size(density) + 4):
         chain.step("=", density, reason)
     chain.restart(start).conclude("~", law, reasons.RECOGNISE)
+    if chain.steps[-1].judgement.verdict == Verdict.REFUTED:  # as where its values have gaps
+        chain.steps.pop()
+        chain.restart(start).conclude("=", density := style.form(form), reason)
+        return model.derived(density, chain.proof(), board, conditions)
     return model.derived(law, chain.proof(), board, conditions)
 
 

@@ -9,7 +9,7 @@ from symbayes.families.built import MIXTURE
 from symbayes.families.declaration import Declared
 from symbayes.inference.derivation import Derivation
 from symbayes.inference.derived import Derived, is_closed
-from symbayes.logic import elimination, probability
+from symbayes.logic import elimination, plates, probability
 from symbayes.logic.form import Unknown, written
 from symbayes.proofs import moves, reasons
 from symbayes.proofs.chain import Board, Chain
@@ -22,7 +22,7 @@ from symbayes.terms import tree as t
 from symbayes.terms.evaluate import Undefined
 from symbayes.terms.family import Variable, inside
 from symbayes.terms.shapes import shape
-from symbayes.terms.substitution import fresh, randoms, substitute
+from symbayes.terms.substitution import fresh, randoms, realised, substitute
 from symbayes.terms.tree import Bind, Law, Prob, Random, Sym, Term
 
 Given = tuple[Term, ...]
@@ -194,14 +194,24 @@ def _obstacle(model: Derivation, board: Board, variable: Variable, given: Given)
 
 
 def _of_an_entry(model: Derivation, variable: Variable, given: Given) -> Derived:
-    """The entries of a sample are independent once the rest is given."""
+    """An entry has a law of its own if the entries are independent once the rest is given."""
     whole, joint = variable.symbol, model.joint
     at = {i.name: Sym(fresh(i.name, model.model.symbols)) for i, _ in variable.plates}
     sizes = zip(at.values(), whole.shape, strict=False)
     ranges = [test for i, n in sizes for test in inside(i, t.Range(t.ONE, n), True)]
     entry, asked = whole.at(*at.values()), Random(whole.name, whole.shape).at(*at.values())
     namer, law = model.namer(), None
+    own = [v.factor for v in reversed(joint.ancestors(model.fitted)) if whole.name in v.factor.free]
+    # Where one entry alone is used, as by t[1], the others say nothing of it either.
+    tied = [
+        x for x in own if sum(node == whole for node in x.walk()) > 1 or x.has("sum", "product")
+    ]
     with suppress(Unknown, Undefined):
+        if (
+            not plates.factorises(variable, tied)
+            or whole.name in substitute(realised(t.Array(model.data)), joint.derived).free
+        ):
+            raise Unknown("the entries depend on one another")
         scope = namer.style.scope.assuming(ranges)
         x, domain = (
             scope.fresh(Sym("x", shape(entry))),
@@ -215,7 +225,6 @@ def _of_an_entry(model: Derivation, variable: Variable, given: Given) -> Derived
             law = within.law(found[0], variable.law, x, form, varying, always=False)
     board = model.board_of(namer).assuming(*ranges)
     chain = Chain(board, Prob((t.slot(whole),), given), frozenset([whole.name]))
-    own = (v.factor for v in reversed(joint.ancestors(model.fitted)) if whole.name in v.factor.free)
     chain.step("∝", t.mul(*own), reasons.BAYES)
     chain.apply(moves.densities, moves.drop_constants)
     if law is None:

@@ -17,7 +17,6 @@ from symbayes.inference.distributions import alone, law_of, posterior
 from symbayes.inference.sequential import sequential
 from symbayes.inference.shrinkage import shrinkage
 from symbayes.inference.solution import Solution, by_formula, by_quadrature, read_off
-from symbayes.inference.solving import solve
 from symbayes.inference.tables import table
 from symbayes.language.values import known
 from symbayes.logic.form import Unknown
@@ -30,7 +29,7 @@ from symbayes.terms.family import inside
 from symbayes.terms.functions import both
 from symbayes.terms.numbers import rational
 from symbayes.terms.shapes import shape
-from symbayes.terms.substitution import fresh, randoms, substitute
+from symbayes.terms.substitution import fresh, substitute
 from symbayes.terms.tree import Call, Law, Prob, Term
 
 
@@ -40,10 +39,7 @@ def answer(case: Case, query: Term) -> Solution:
     try:
         if isinstance(query, Call) and query.name in QUESTIONS:
             return QUESTIONS[query.name](case, query, *query.args)
-        match query:
-            case Prob((t.Rel("==", x, at),), case.model.data) if randoms(x) and not at.free:
-                return _density(case, query, x, at)
-        return solve(case, query)
+        return seams.solved(case, query)
     except Unknown as error:
         raise case.model.error(f"no formula was found for {query}: {error}") from None
     except RecursionError:
@@ -80,10 +76,8 @@ def _check_level(case: Case, level: Term) -> None:
         raise ModelError(f"a probability between 0 and 1 is needed, not {level}")
 
 
-def _density(case: Case, query: Term, quantity: Term, point: Term) -> Solution:
-    continuous = not (is_discrete(case.model.joint, quantity) or shape(quantity))
-    limit = seams.limit(case, quantity, point) if continuous else None
-    return limit or solve(case, Prob((t.equal(quantity, point),), case.model.data))
+def _density(case: Case, query: Call, quantity: Term, point: Term) -> Solution:
+    return seams.solved(case, Prob((t.equal(quantity, point),), case.model.data))
 
 
 def _mode(case: Case, query: Call, quantity: Term) -> Solution:

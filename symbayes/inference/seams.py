@@ -17,15 +17,19 @@ from symbayes.logic.form import Unknown
 from symbayes.logic.probability import is_discrete
 from symbayes.logic.scope import Scope
 from symbayes.numeric.precise import decimal
+from symbayes.proofs import reasons
 from symbayes.proofs.hypotheses import scope_of
+from symbayes.proofs.judge import judge
+from symbayes.proofs.proof import Judgement, Reason, Step
 from symbayes.proofs.style import Style
 from symbayes.proofs.values import plainest
 from symbayes.terms import functions as f
 from symbayes.terms import tree as t
-from symbayes.terms.claim import Verdict
+from symbayes.terms.claim import Claim, Verdict, weakest
 from symbayes.terms.evaluate import Undefined, fold
 from symbayes.terms.numbers import rational
-from symbayes.terms.substitution import fresh, substitute
+from symbayes.terms.shapes import shape
+from symbayes.terms.substitution import fresh, randoms, replaced, substitute
 from symbayes.terms.tree import Prob, Sym, Term
 
 STEP = Fraction(1, 10**200)  # nearer than any other seam
@@ -76,22 +80,50 @@ def check(case: Case) -> None:
     model, evidence = case.model, Prob(case.model.data)
     for name in model.joint.derived.keys() & {*model.observed} & case.numbers.keys():
         x = model.symbols[name]
-        if x.shape or is_discrete(model.joint, t.Random(name)) or case.lacking(evidence):
+        if x.shape or is_discrete(model.joint, t.Random(name)):
             continue
         others = {key: value for key, value in model.values.items() if key != name}
         free, at = Case(replace(model, values=others), case.derivation), case.numbers[name]
         with suppress(ModelError):
             found = _limit(free, evidence, x, at)
-            if not found or isclose(found.decimal(15), solve(case, evidence).decimal(15)):
+            if not found or _agree(found, solve(case, evidence)):
                 continue
         cause = f"{name} = {at} is just where the density of {name} starts, stops or jumps"
         raise model.error(f"{cause}; observe a value to one side of it", model.lines.get(name))
 
 
-def limit(case: Case, quantity: Term, point: Term) -> Solution | None:
-    """None unless the density has a closed form, with a seam at the point."""
-    x = Sym(fresh("t", {*case.model.symbols, *point.free}))
-    return _limit(case, Prob((t.equal(quantity, x),), case.model.data), x, point)
+def _agree(one: Solution, other: Solution) -> bool:
+    first, second = one.value(), other.value()
+    if first and second and first.free:
+        return judge(Claim(first, "=", second)).verdict.confirmed
+    return isclose(one.decimal(15), other.decimal(15))
+
+
+def solved(case: Case, query: Term) -> Solution:
+    """As `solve`, with each density that the query takes at a seam as its limit."""
+    densities = (node for node in query.walk() if isinstance(node, Prob))
+    limits = {node: found for node in densities if (found := _at_a_seam(case, query, node))}
+    if query in limits:
+        return limits[query]
+    for node, found in limits.items():
+        query = replaced(query, node, found.value() or node)
+    whole = solve(case, query)
+    verdicts = (each.verdict for each in (whole, *limits.values()))
+    return replace(whole, verdict=weakest(verdicts))
+
+
+def _at_a_seam(case: Case, query: Term, density: Prob) -> Solution | None:
+    """None unless it has a closed form, with a seam at its point."""
+    joint = case.model.joint
+    match density.slots:
+        case (t.Rel("==", quantity, point),) if not (shape(point) or is_discrete(joint, quantity)):
+            if (
+                not randoms(point)
+                and point.free <= query.free - joint.variables.keys() - joint.derived.keys()
+            ):
+                x = Sym(fresh("t", {*case.model.symbols, *query.free}))
+                return _limit(case, replace(density, slots=(t.equal(quantity, x),)), x, point)
+    return None
 
 
 def _limit(case: Case, general: Prob, x: Sym, point: Term) -> Solution | None:
@@ -124,4 +156,11 @@ def _limit(case: Case, general: Prob, x: Sym, point: Term) -> Solution | None:
     if None in exact or not scope.decide(t.equal(left, right)):
         raise ModelError(f"the density of {quantity} jumps at {at}, from {left} to {right}")
     conditions = (*(c for c in found.conditions if x.name not in c.free), *scope.conditions)
-    return by_formula(case, replace(found, term=left, conditions=conditions))
+    claim = Claim(substitute(general, {x.name: point}), "=", left)
+    judgement = Judgement(
+        claim, Verdict.PROVED, tuple(map(Style(scope).condition, scope.conditions))
+    )
+    proof = replace(
+        found.proof, steps=(*found.proof.steps, Step(judgement, Reason(reasons.LIMIT), True))
+    )
+    return by_formula(case, replace(found, term=left, proof=proof, conditions=conditions))

@@ -18,9 +18,10 @@ from symbayes.proofs import reasons
 from symbayes.proofs.chain import Chain
 from symbayes.terms.claim import Verdict
 from symbayes.terms.evaluate import TooLarge, Undefined
+from symbayes.terms.samples import Summary
 from symbayes.terms.shapes import shape
 from symbayes.terms.substitution import randoms, substitute
-from symbayes.terms.tree import Add, Moment, Term
+from symbayes.terms.tree import Add, Derivative, Moment, Term
 
 FEW_SUMS = 4  # a formula with more sums in it is not worth writing
 
@@ -43,7 +44,9 @@ def solve(case: Case, query: Term) -> Solution:
     def by_cases() -> Derived | None:
         return formula() if worked(case, query) else None
 
-    if complete and is_finite(case.model.joint, query) and not shape(query):
+    plain = not (shape(query) or query.has("integral", Derivative))
+    plain &= not any(isinstance(value, Summary) for value in case.model.values.values())
+    if complete and plain and is_finite(case.model.joint, query):
         return by_tables(case, query, formula if _worth_writing(case, query) else by_cases)
     found = None
     try:

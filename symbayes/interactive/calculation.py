@@ -15,6 +15,7 @@ from symbayes.interactive.formulas import Formula, bare, call, exact
 from symbayes.interactive.lemmas import cite, lemma_script
 from symbayes.proofs import moves, reasons
 from symbayes.proofs.chain import Board, Chain, Line, Move
+from symbayes.proofs.hypotheses import for_all
 from symbayes.proofs.judge import CANNOT
 from symbayes.proofs.proof import Judgement, Proof, Reason, Rejected, Step
 from symbayes.proofs.style import size
@@ -83,12 +84,13 @@ class Calc:
         self.model, self._declaration = model, model.declaration if model else None
         assumed = () if assume is None else formulas.conditions(assume, self._declaration, {})
         self.start = formulas.read(start, self._declaration, _matrices(*assumed))
+        assumed = tuple(for_all(each, self.start.free) for each in assumed)
         shown = _matrices(*assumed, self.start)
         self.goal = None if goal is None else formulas.read(goal, self._declaration, shown)
         slots = self.start.slots if isinstance(self.start, Prob) and self.start.given else ()
         values = {slot.right for slot in slots if isinstance(slot, t.Rel)}
         variables = [variable] if variable else [x.name for x in values if isinstance(x, Sym)]
-        self._subject = t.Array((self.start, *map(t.Random, variables)))
+        self._subject = t.Array((self.start, *map(t.Random, variables), *map(Sym, variables)))
         chain = Chain(self._board(assumed, {}), self.start, frozenset(variables))
         opening = call("calc", start, goal=goal, assume=assume, variable=variable)
         self._history = [
@@ -310,7 +312,7 @@ class Calc:
             if self.model is None:
                 return Board.of(assumed, None, names)
             model = self.model.case.derivation
-            meant = model.own_names() | model.model.formulas(self._subject)
+            meant = model.model.names(self._subject)
             return Board.of([*model.hypotheses, *assumed], model.joint, meant | names, model.order)
         except CANNOT as error:
             raise ModelError(f"the hypotheses cannot be used: {error}") from None

@@ -14,7 +14,7 @@ from symbayes.language.reading import is_condition
 from symbayes.logic.guards import conjuncts
 from symbayes.terms import tree as t
 from symbayes.terms.shapes import shape
-from symbayes.terms.substitution import randoms, rewrite, substitute
+from symbayes.terms.substitution import captured, randoms, rewrite, spelt_out, substitute
 from symbayes.terms.tree import Sym, Term
 
 Formula = Any
@@ -39,7 +39,28 @@ def read(formula: Formula, model: Declaration | None, names: Mapping[str, Term])
         if isinstance(node, t.Moment) and not any(map(randoms, node.args)):
             for name in sorted(node.free - symbols.keys()):
                 raise ModelError(f"the model has no {name}{suggestion(name, symbols)}")
-    return substitute(term, symbols)
+    term = substitute(term, symbols)
+    meanings = {name: meaning for name, meaning in names.items() if meaning != symbols[name]}
+    return captured(_averaged(term, model, meanings) if model else term, meanings)
+
+
+def _averaged(term: Term, model: Declaration, names: Mapping[str, Term]) -> Term:
+    """Under E or P, a name for a formula in the model's variables is as random as they are."""
+    varying = {
+        name: t.Random(name, model.symbols[name].shape)
+        for name in (*model.joint.variables, *model.joint.derived)
+    }
+    meant = {
+        name: substitute(spelt_out(meaning, names), varying) for name, meaning in names.items()
+    }
+    random = {name: meaning for name, meaning in meant.items() if randoms(meaning)}
+
+    def inside(node: Term) -> Term:
+        if not isinstance(node, t.Moment):
+            return node
+        return replace(node, args=tuple(substitute(arg, random) for arg in node.args))
+
+    return rewrite(term, inside)
 
 
 def conditions(

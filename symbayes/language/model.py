@@ -56,10 +56,19 @@ class Declaration:
         hidden = {*self.joint.variables, *self.definitions} - set(self.observed)
         return [n for n in self.symbols if n not in {*hidden, *self.values}]
 
-    def formulas(self, about: Term) -> dict[str, Term]:
-        """What the derived names mean in a term, but for those that it takes as variables."""
-        own = {*self.observed, *randoms(about)}
-        return {name: term for name, term in self.joint.derived.items() if name not in own}
+    def names(self, about: Term) -> dict[str, Term]:
+        """The definitions that tie a term's symbols together.
+
+        A derived quantity that it takes as a variable, or that is observed, has a value of its
+        own, unless the term also has the values that it comes from.
+        """
+        own = {*self.observed, *randoms(about)} & self.joint.derived.keys()
+        apart = {
+            name
+            for name in own
+            if not self.joint.derived[name].free & self.joint.variables.keys() <= about.free
+        }
+        return {name: term for name, term in self.definitions.items() if name not in apart}
 
     def error(self, cause: str, line: int | None = None) -> ModelError:
         return ModelError(cause, line, self.file)

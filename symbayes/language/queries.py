@@ -1,17 +1,17 @@
 """Expressions and queries, read against a model."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 
 from symbayes.errors import ModelError, suggestion
 from symbayes.language import slips
 from symbayes.language.model import Declaration
-from symbayes.language.reading import Reader, outside
+from symbayes.language.reading import USUAL, Reader, outside, surely_random
 from symbayes.language.sizes import Sizes
 from symbayes.language.syntax import formula
 from symbayes.terms import tree as t
-from symbayes.terms.shapes import shape
-from symbayes.terms.substitution import randoms, rewrite
+from symbayes.terms.shapes import matrices_in, shape
+from symbayes.terms.substitution import captured, randoms, rewrite, spelt_out
 from symbayes.terms.tree import Call, Sym, Term
 
 # What follows the variable in each query.
@@ -43,9 +43,10 @@ def expression(text: str, model: Declaration | None = None, arrays: Iterable[Sym
     return _resolved(formula(text), model, Reader.any, arrays)
 
 
-def sides(left: str, right: str, model: Declaration | None, arrays: Iterable[Sym]) -> list[Term]:
-    """Each shows the shapes of the other's letters."""
-    whole = _resolved(t.equal(formula(left), formula(right)), model, Reader.any, arrays)
+def sides(left: str, right: str, model: Declaration | None, stated: Sequence[Term]) -> list[Term]:
+    """Each shows what the other's letters are, and so do the hypotheses that are `stated`."""
+    raw, constants = t.equal(formula(left), formula(right)), t.Array(tuple(stated)).free
+    whole = _resolved(raw, model, Reader.any, matrices_in(*stated), constants)
     return list(whole.children())
 
 
@@ -84,7 +85,9 @@ def _query(raw: Term, model: Declaration) -> Term:
             if len(args) != 1 + len(QUERIES[name]):
                 raise ModelError(f"{name} is written {name}({', '.join(('x', *QUERIES[name]))})")
             subject = _quantity(args[0], model)
-            return Call(name, (subject, *(_resolved(a, model, Reader.value) for a in args[1:])))
+            names = {n: d for n, d in model.definitions.items() if n not in model.joint.derived}
+            rest = (spelt_out(_resolved(arg, model, Reader.value), names) for arg in args[1:])
+            return Call(name, (subject, *rest))
         case Call(name, (x,)) if name in OTHERWISE and not shape(model.symbols.get(str(x), x)):
             raise ModelError(f"ask for that as {OTHERWISE[name].format(x)}")
         case Call(name) if hint := suggestion(name, [*QUERIES, "prior"]) * (len(name) > 4):
@@ -113,19 +116,22 @@ def _resolved(
     model: Declaration | None,
     read: Callable[[Reader, Term], Term],
     arrays: Iterable[Sym] = (),
+    constants: Iterable[str] = (),
 ) -> Term:
     symbols = {array.name: array for array in arrays} | dict(model.symbols if model else {})
-    reader = Reader(data=(), constants=outside(raw))
+    sure = surely_random(raw)
+    reader = Reader(data=(), sure=sure, constants=(outside(raw) | {*constants, *USUAL}) - sure)
     if model:
         variables = {*model.joint.variables, *model.joint.derived}
-        reader = Reader(variables, model.data, {n for n, s in symbols.items() if s.shape})
+        shaped = {name for name, symbol in symbols.items() if symbol.shape}
+        reader = Reader(variables, model.data, shaped, sure=frozenset(variables))
     term = read(reader, raw)
     sizes = Sizes({name: symbol.shape for name, symbol in symbols.items()}, term.free)
     sizes.columns(term)
     for sizes.guess in (False, True):
         sizes.visit(term, None, {})
     sizes.settle("n")
-    return rewrite(sizes.attach(term), once)
+    return captured(rewrite(sizes.attach(term), once), model.definitions if model else {})
 
 
 def once(node: Term) -> Term:

@@ -15,6 +15,7 @@ STATISTICS = ("sum", "mean", "var", "product", "max", "min")
 BINDERS = ("sum", "product", "integral", "max", "min", "all", "function")
 CONDITIONS = ("and", "or", "not", "integer", "posdef", "converges")
 DOMAINS = (t.VECTORS, t.SIMPLEX, t.COUNTS, t.POSDEF, t.ANYWHERE)
+USUAL = ("a", "b", "c")  # constants, as in E[a*x + b], unless one of them is surely random
 MOMENTS = {"E": 1, "Var": 1, "Cov": 2}
 
 
@@ -33,8 +34,9 @@ class Reader:
     data: tuple[Term, ...] | None = None
     arrays: Collection[str] = ()
     random: bool = False  # under E or P, a variable's name means the variable, not its value
-    bound: frozenset[str] = frozenset()  # by a sum or an integral around, and so no variables
-    constants: frozenset[str] = frozenset()  # with no model, the names used outside E and P
+    bound: frozenset[str] = frozenset()  # by a sum or an integral around
+    sure: frozenset[str] = frozenset()  # the model's variables, or those that stand alone under E
+    constants: frozenset[str] = frozenset()  # with no model, the names that are never random
 
     def value(self, raw: Term) -> Term:
         """A condition used as a number counts 1 where it holds."""
@@ -123,8 +125,22 @@ class Reader:
 
     def _among(self, args: tuple[Term, ...]) -> "Reader":
         """With no model, the variables are the names that stand alone under p, E or P."""
-        own = t.Array(args).free - self.bound
-        return replace(self, variables=self.variables or own - self.constants or own, random=True)
+        names = t.Array(args).free
+        own = names - self.constants - (self.bound - self.sure)
+        return replace(self, variables=self.variables or own or names, random=True)
+
+    def _averaging(self, args: tuple[Term, ...], given: tuple[Term, ...]) -> "Reader":
+        """Under a sum over k, E[k] is still the mean, and in P(y == k) k is a value."""
+        reader = self._among(args)
+        names = t.Array(args).free & {*reader.variables}
+        both = (names & self.bound) - t.Array(given).free
+        if names == both and len(names) == 1:
+            return replace(reader, bound=self.bound - both)
+        events = (node for arg in args for node in arg.walk() if isinstance(node, Rel))
+        if unclear := both - {name for event in events for name in event.right.free}:
+            cause = f"{min(unclear)} is a variable, and is also summed or integrated over"
+            raise ModelError(f"{cause}; use another letter for that")
+        return reader
 
     def _slot(self, raw: Term) -> Term:
         match raw:
@@ -147,7 +163,7 @@ class Reader:
         args, given = _split(args)
         if len(args) != MOMENTS.get(kind, 1):
             raise ModelError(f"{kind} takes {MOMENTS.get(kind, 1)} argument(s), not {len(args)}")
-        reader = self._among(args)
+        reader = self._averaging(args, given)
         read = reader.stated if kind == "P" else reader.value
         return Moment(kind, tuple(map(read, args)), (*self.data, *map(self._slot, given)))
 
@@ -160,6 +176,20 @@ def outside(raw: Term) -> frozenset[str]:
         case Sym(name):
             return frozenset([name])
     return frozenset().union(*map(outside, raw.children())) & raw.free
+
+
+def surely_random(raw: Term) -> frozenset[str]:
+    """The names that are all there is to average over in some E, Var, Cov, P or p."""
+    found: set[str] = set()
+    for node in raw.walk():
+        match node:
+            case t.Index(Sym("E" | "Var" | "Cov"), args) | Call(
+                "E" | "Var" | "Cov" | "P" | "p", args
+            ):
+                for part in (part for parts in _split(args) for part in parts):
+                    names = (part.left if isinstance(part, Rel) else part).free
+                    found |= names if len(names) == 1 else set()
+    return frozenset(found)
 
 
 def _split(args: tuple[Term, ...]) -> tuple[tuple[Term, ...], tuple[Term, ...]]:

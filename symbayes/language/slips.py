@@ -50,6 +50,13 @@ def check_query(model: Declaration, query: Term) -> None:
         if word.lower() in map(str.lower, words):
             raise ModelError(f'{variable} is never "{word}"{suggestion(word, words)}')
     for node in query.walk():
+        if (
+            isinstance(node, t.Bind | t.Derivative)
+            and node.body.has(t.Prob, t.Moment)
+            and node.var.name in model.joint.constants
+        ):
+            cause = f"{node.var} is a constant of the model, and cannot vary within a query"
+            raise ModelError(f"{cause}; ask in symbols, and work on the answer's formula")
         if isinstance(node, t.Moment) and node.kind != "P":
             for part in (part for arg in node.args for part in _numbers(arg)):
                 if words := _words(model, part):

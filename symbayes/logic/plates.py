@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import combinations
 from typing import TYPE_CHECKING
 
@@ -50,6 +50,12 @@ def integrated(
         picked = replaced(picked, sample.at(*place), z)
         picked = Bind(kind, z, ends, own * picked) / Bind(kind, z, ends, own)
     return t.Mul((whole, picked))
+
+
+def factorises(variable: Variable, factors: Iterable[Term]) -> bool:
+    """Whether the factors leave the entries of a sample independent of one another."""
+    indices, y = [Sym(f"#j{place}") for place in range(len(variable.plates))], Sym("#entry")
+    return all(_share(factor, variable, indices, y) for factor in factors)
 
 
 def _apart(scope: Scope, one: tuple[Term, ...], other: tuple[Term, ...]) -> bool:

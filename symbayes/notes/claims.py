@@ -9,6 +9,7 @@ from pathlib import Path
 
 from symbayes.errors import ModelError
 from symbayes.language.model import Declaration
+from symbayes.language.values import known
 from symbayes.logic.finite.summation import Summation, is_finite
 from symbayes.logic.form import Unknown
 from symbayes.logic.guards import conjuncts
@@ -16,6 +17,8 @@ from symbayes.logic.theorem import by_summation
 from symbayes.notes.findings import Finding, shown
 from symbayes.notes.limits import OutOfTime, declared, time_limit
 from symbayes.notes.reading.fitting import counts
+from symbayes.numeric.precise import is_true
+from symbayes.proofs.hypotheses import for_all
 from symbayes.proofs.judge import judge
 from symbayes.proofs.proof import Judgement
 from symbayes.terms import tree as t
@@ -23,10 +26,13 @@ from symbayes.terms.claim import Claim, Verdict
 from symbayes.terms.family import Joint
 from symbayes.terms.folding import literal
 from symbayes.terms.functions import indicator
+from symbayes.terms.samples import Summary
 from symbayes.terms.shapes import shape
-from symbayes.terms.substitution import substitute
+from symbayes.terms.substitution import randoms, spelt_out
 from symbayes.terms.tree import Term, equal
 from symbayes.terms.valuation import internal
+
+STEPS = 100_000  # to test a condition at a model's values
 
 
 def finding(judgement: Judgement, file: str, line: int) -> Finding:
@@ -40,12 +46,27 @@ def finding(judgement: Judgement, file: str, line: int) -> Finding:
 
 def values_of(model: Declaration) -> list[Term]:
     """The model's values, as hypotheses."""
-    written = {name: literal(internal(value)) for name, value in model.values.items()}
-    return [equal(model.symbols[name], term) for name, term in written.items() if term]
+    found: list[Term] = []
+    for name, value in model.values.items():
+        symbol = model.symbols[name]
+        if isinstance(value, Summary):
+            found += value.equations(symbol)
+        elif written := value if isinstance(value, Term) else literal(internal(value)):
+            found.append(equal(symbol, written))
+    return found
+
+
+def stated_by(model: Declaration, claim: Claim) -> list[Term]:
+    """What a model assumes and defines, as hypotheses for a claim."""
+    variables = (kind(name) for name in claim.variables for kind in (t.Random, t.Sym))
+    names = model.names(t.Array((claim.left, claim.right, *variables)))
+    defined = (equal(model.symbols[name], formula) for name, formula in names.items())
+    return [*(stated.condition for stated in model.assumptions), *defined]
 
 
 def against(claim: Claim, hypotheses: Sequence[Term], model: Declaration | None) -> Judgement:
     """A sum's limits count from 1 unless a hypothesis bounds them, and the conditions say so."""
+    hypotheses = [for_all(each, claim.left.free | claim.right.free) for each in hypotheses]
     bounded = frozenset().union(*(h.free for h in hypotheses if h.has(t.Rel) and len(h.free) == 1))
     usual = [c for c in counts([claim.left, claim.right]) if c not in hypotheses]
     usual = [
@@ -59,20 +80,18 @@ def _in_model(claim: Claim, hypotheses: list[Term], model: Declaration | None) -
     """In symbols if it holds in symbols, and else with the model's values."""
     if model is None:
         return judge(claim, hypotheses)
-    hypotheses += (stated.condition for stated in model.assumptions)
-    names = {
-        name: body for name, body in model.definitions.items() if name not in model.joint.derived
-    }
-    names |= model.formulas(t.Array((claim.left, claim.right, *map(t.Random, claim.variables))))
-    hypotheses = [substitute(hypothesis, names) for hypothesis in hypotheses]
-    for _ in names:
-        claim = replace(
-            claim, left=substitute(claim.left, names), right=substitute(claim.right, names)
-        )
+    hypotheses += stated_by(model, claim)
     joint = model.joint if model.joint.variables else None
     found = judge(claim, hypotheses, joint)
     values = values_of(model)
-    if found.verdict.confirmed or not values:
+    names = model.names(t.Array((claim.left, claim.right)))
+    needed = (spelt_out(condition, names) for condition in found.conditions)
+    met = all(
+        is_true(c, model.values, STEPS) is not False
+        for c in needed
+        if known(c, model.values) and not randoms(c)
+    )
+    if found.verdict.confirmed and met or not values:
         return found
     found = judge(summed(claim, joint, model), [*hypotheses, *values], joint)
     return replace(found, claim=claim, conditions=(*values, *found.conditions))

@@ -16,8 +16,8 @@ from symbayes.proofs.proof import Judgement
 from symbayes.terms import functions as f
 from symbayes.terms.claim import Claim
 from symbayes.terms.folding import literal
-from symbayes.terms.shapes import matrices_in
-from symbayes.terms.tree import Sym, Term
+from symbayes.terms.shapes import arrays, matrices_in
+from symbayes.terms.tree import ZERO, Array, Rel, Sym, Term
 from symbayes.terms.valuation import internal
 
 RELATIONS = ("=", "≈", "∝", "<", "<=", ">", ">=")
@@ -50,20 +50,21 @@ def verify(
     declared = declare(model) if isinstance(model, str) else model and model.declaration
     stated = list(assume) if isinstance(assume, list | tuple | set) else [assume]
 
-    def supposed(arrays: Sequence[Sym]) -> list[Term]:
+    def supposed(shaped: Sequence[Sym]) -> list[Term]:
         found = [_term(given, declared) for given in stated if not isinstance(given, str)]
         texts = (text for text in stated if isinstance(text, str))
-        found += (c for text in texts for c in assumptions(text, declared, arrays)[0])
+        found += (c for text in texts for c in assumptions(text, declared, shaped)[0])
         return found + [c for given in (left, right, *stated) for c in _assumed(given)]
 
     # A letter is a matrix in every formula if one of them shows it.
-    matrices = matrices_in(*supposed(()))
+    matrices = matrices_in(*(first := supposed(())))
     typed = {place: side for place, side in enumerate((left, right)) if not _is_latex(side)}
     if len(typed) == 2 and isinstance(left, str) and isinstance(right, str):
-        plain = dict(enumerate(queries.sides(left, right, declared, matrices)))
+        plain = dict(enumerate(queries.sides(left, right, declared, first)))
     else:
         plain = {place: _term(side, declared, matrices) for place, side in typed.items()}
-    hypotheses = supposed(matrices_in(*plain.values()))
+    whole = Array(tuple(plain.values()))
+    hypotheses = supposed([x for x in arrays(whole) if x.name in whole.free])
     known = letters(*plain.values(), *hypotheses)
     latex = iter(
         read_together([side for side in (left, right) if _is_latex(side)], declared, known)
@@ -96,6 +97,9 @@ def _assumed(expression: Any) -> Iterator[Term]:
     for symbol in sorted(getattr(expression, "free_symbols", ()), key=str):
         x = Sym(str(symbol))
         signs = {"positive": x > 0, "negative": x < 0, "nonnegative": x >= 0, "nonpositive": x <= 0}
-        for fact, condition in {**signs, "integer": f.integer(x)}.items():
+        kinds = {"integer": f.integer(x), "even": f.integer(x / 2), "odd": f.integer((x + 1) / 2)}
+        if symbol.is_commutative is False and symbol.is_Symbol:
+            raise ModelError(f"{symbol} does not commute; write matrices as text, with @")
+        for fact, condition in {**signs, **kinds, "nonzero": Rel("!=", x, ZERO)}.items():
             if getattr(symbol, "assumptions0", {}).get(fact):
                 yield condition

@@ -107,8 +107,10 @@ def _within(part: Term, whole: Term) -> Term:
 
 def _narrowed(scope: Scope, x: Sym, domain: Term, test: Term) -> Term | None:
     """A range, with one end moved to where an inequality in x starts to hold, if that is known."""
-    if not (isinstance(test, t.Rel) and isinstance(domain, t.Range) and test.op != "=="):
+    if not (isinstance(test, t.Rel) and isinstance(domain, t.Range)):
         return domain
+    if test.op == "==":
+        return None
     end = inverse(test.left - test.right, x, t.ZERO)
     if end is None or x.name in end.free or not _has_value(scope, end):
         return None

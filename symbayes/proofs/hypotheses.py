@@ -1,5 +1,6 @@
 """What a model says of its constants and of its variables' values."""
 
+from collections import Counter
 from collections.abc import Collection, Iterable
 from contextlib import suppress
 from dataclasses import replace
@@ -16,8 +17,9 @@ from symbayes.proofs import search
 from symbayes.terms import tree as t
 from symbayes.terms.evaluate import Undefined
 from symbayes.terms.family import Joint, Variable, inside
-from symbayes.terms.functions import integer
+from symbayes.terms.functions import every, integer
 from symbayes.terms.memory import recent
+from symbayes.terms.shapes import shape
 from symbayes.terms.substitution import substitute
 from symbayes.terms.tree import Term
 
@@ -130,7 +132,8 @@ def supports(joint: Joint, names: Collection[str], observed: Collection[str] = (
         scope, meaning = scope_of(supports(joint, joint.variables)), joint.derived[name]
         with suppress(Unknown, Undefined):
             whole = integer(t.Sym(name))
-            found += [whole] if scope.trial().decide(substitute(whole, {name: meaning})) else []
+            for fact in (whole, t.Sym(name) > 0) if not shape(meaning) else ():
+                found += [fact] if scope.trial().decide(substitute(fact, {name: meaning})) else []
     return found
 
 
@@ -153,10 +156,22 @@ def _apart(condition: Term) -> list[Term]:
     return list(conjuncts(condition))
 
 
+def for_all(condition: Term, free: Collection[str]) -> Term:
+    """A condition on y[i], where i is not among the `free` symbols, as one on the whole sample."""
+    for entry in [node for node in condition.walk() if isinstance(node, t.Index)]:
+        for index, size in zip(entry.indices, getattr(entry.base, "shape", ()), strict=False):
+            if isinstance(index, t.Sym) and index.name in condition.free and index.name not in free:
+                condition = every(index, 1, size, condition)
+    return condition
+
+
 def relevant(hypotheses: Iterable[Term], names: Iterable[str]) -> list[Term]:
     """Without the definitions that nothing uses."""
     hypotheses = list(hypotheses)
-    defined = {h: name for h in hypotheses if (name := defined_name(h))}
+    counts = Counter(
+        map(defined_name, set(hypotheses))
+    )  # two equations say more than what a name is
+    defined = {h: name for h in hypotheses if (name := defined_name(h)) and counts[name] == 1}
     used = set(names).union(*(h.free for h in hypotheses if h not in defined))
     while new := [h for h, name in defined.items() if name in used and not h.free <= used]:
         used = used.union(*(h.free for h in new))
@@ -168,6 +183,12 @@ def defined_name(hypothesis: Term) -> str | None:
         case t.Rel("==", t.Sym(name), value) if name not in value.free:
             return name
     return None
+
+
+def meanings(hypotheses: Iterable[Term]) -> dict[str, Term]:
+    """The formula that each defined name stands for."""
+    stated = ((defined_name(h), h.right) for h in hypotheses if isinstance(h, t.Rel))
+    return {name: formula for name, formula in stated if name and formula.free}
 
 
 def is_definition(hypothesis: Term) -> bool:

@@ -15,13 +15,13 @@ from symbayes.numeric.counterexamples import Comparison, compare
 from symbayes.numeric.points import witness
 from symbayes.proofs import search as guesses
 from symbayes.proofs.abstract import concrete
-from symbayes.proofs.hypotheses import of_model, relevant, scope_of
+from symbayes.proofs.hypotheses import meanings, of_model, relevant, scope_of
 from symbayes.proofs.proof import Judgement
 from symbayes.terms import tree as t
 from symbayes.terms.claim import Claim, Verdict
 from symbayes.terms.family import Joint, finite
 from symbayes.terms.shapes import matrices_in, shape
-from symbayes.terms.substitution import randoms, rewrite
+from symbayes.terms.substitution import captured, randoms, rewrite
 from symbayes.terms.tree import Term
 
 CANNOT = (Unknown, ModelError, RecursionError)
@@ -36,7 +36,8 @@ def judge(
 
     Without `search`, a claim that the checker does not prove is left unchecked.
     """
-    names = claim.left.free | claim.right.free | (joint.constants if joint else frozenset())
+    sides = t.Array((claim.left, claim.right))
+    names = sides.free | (joint.constants if joint else randoms(sides))
     stated = relevant((part for each in hypotheses for part in conjuncts(each)), names)
     try:
         return Judge(of_model(joint, stated, names) if joint else stated, joint)(claim, search)
@@ -51,6 +52,7 @@ class Judge:
         self.hypotheses, self.joint = tuple(hypotheses), joint
         self.conditions: tuple[Term, ...] = ()  # what the claims proved so far have needed
         self._checker: Checker | None = None
+        self._names = meanings(self.hypotheses)
 
     @property
     def checker(self) -> Checker:
@@ -79,6 +81,9 @@ class Judge:
         read = claim
         if name := _two_shapes(claim.left, claim.right, *self.hypotheses):
             return Judgement(claim, Verdict.UNCHECKED, reason=f"{name} is used with two shapes")
+        if any(captured(side, self._names) != side for side in (claim.left, claim.right)):
+            unclear = "a name is defined in a letter that a sum, an integral or a derivative binds"
+            return Judgement(claim, Verdict.UNCHECKED, reason=f"{unclear}; write it out there")
         try:
             read = replace(claim, left=self._limited(claim.left), right=self._limited(claim.right))
             theorem = self.checker.prove(read)

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from symbayes.terms import tree as t
-from symbayes.terms.functions import is_indicator
+from symbayes.terms.functions import is_indicator, total
 from symbayes.terms.shapes import shape, sides
 from symbayes.terms.tree import ONE, Bind, Term
 
@@ -26,6 +26,14 @@ class Summary:
     n: int
     sum: Fraction
     squares: Fraction | None = None
+
+    def equations(self, sample: t.Sym) -> list[Term]:
+        i, sums = t.Sym("i"), ((1, self.sum), (2, self.squares))
+        return [
+            t.equal(total(i, 1, sample.shape[0], sample.at(i) ** power), amount)
+            for power, amount in sums
+            if amount is not None
+        ]
 
     def __str__(self) -> str:
         if self.squares is None or self.n == 1:

@@ -1,6 +1,7 @@
 """Putting terms in the place of symbols, without capturing bound variables."""
 
 from collections.abc import Callable, Collection, Mapping
+from dataclasses import replace
 from itertools import count
 
 from symbayes.terms.memory import recent
@@ -55,6 +56,24 @@ def spelt_out(term: Term, names: Mapping[str, Term]) -> Term:
     for name in reversed(list(names)):
         term = substitute(term, {name: names[name]})
     return term
+
+
+def captured(term: Term, names: Mapping[str, Term]) -> Term:
+    """With a name written out wherever a binder holds a symbol of its meaning.
+
+    If mu is 2x, a reader takes the integral of mu over x for that of 2x.
+    """
+    if term.free.isdisjoint(names) or not term.has(Bind, Derivative):
+        return term
+    term = term.map(lambda child: captured(child, names))
+    if not isinstance(term, Bind | Derivative):
+        return term
+    others = {name: meaning for name, meaning in names.items() if name != term.var.name}
+    meanings = {name: others[name] for name in term.body.free & others.keys()}
+    for _ in others:
+        meanings = {name: substitute(meaning, others) for name, meaning in meanings.items()}
+    moving = {name: meaning for name, meaning in meanings.items() if term.var.name in meaning.free}
+    return replace(term, body=substitute(term.body, moving))
 
 
 def replaced(term: Term, old: Term, new: Term, under_binders: bool = True) -> Term:

@@ -9,6 +9,7 @@ from symbayes.notes.reading.fitting import counts
 from symbayes.notes.reading.letters import bound, is_unknown, letters, nodes
 from symbayes.notes.reading.matrices import covariances
 from symbayes.notes.reading.names import root
+from symbayes.proofs.hypotheses import for_all
 from symbayes.terms import functions as f
 from symbayes.terms import tree as t
 from symbayes.terms.shapes import shape
@@ -28,7 +29,7 @@ def domains(terms: Sequence[Term], settled: frozenset[str] = frozenset()) -> lis
     for node in nodes(Term, *terms):
         found += _implied(node)
     free = letters(*terms)
-    closed = (_for_all(condition, free) for condition in found)
+    closed = (for_all(condition, free) for condition in found)
     kept = (c for c in closed if c and c.free <= free and c.free and not c.free <= settled)
     return list(dict.fromkeys(kept))
 
@@ -91,15 +92,6 @@ def _implied(node: Term) -> Iterator[Term]:
             yield from family.conditions(args)
         case t.Density(t.Law(family, args), point):
             yield from family.support(args, point)
-
-
-def _for_all(condition: Term, free: frozenset[str]) -> Term | None:
-    """A condition on y[i], where a sum holds i, as one on the whole sample."""
-    for entry in nodes(t.Index, condition):
-        for index, size in zip(entry.indices, getattr(entry.base, "shape", ()), strict=False):
-            if isinstance(index, Sym) and index.name in condition.free - free:
-                condition = f.every(index, 1, size, condition)
-    return condition
 
 
 def all_positive(

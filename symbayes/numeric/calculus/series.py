@@ -12,7 +12,7 @@ from symbayes.numeric.calculus.stretch import Diverges, Function, along, endless
 from symbayes.terms import numbers
 from symbayes.terms.numbers import Imprecise, Number, TooLarge, Undefined
 from symbayes.terms.substitution import substitute
-from symbayes.terms.tree import INF, ONE, ZERO, Call, Range, Sym, Term
+from symbayes.terms.tree import INF, ONE, ZERO, Call, Range, Rel, Sym, Term
 from symbayes.terms.valuation import Valuation
 
 # Distances at which the tail is looked at: closely at first, then ever more sparsely.
@@ -30,8 +30,13 @@ def series(body: Term, var: Sym, ends: Range, valuation: Valuation, bits: int) -
 
 def _series(body: Term, var: Sym, ends: Range, valuation: Valuation, bits: int) -> Number:
     for node in body.walk():
-        tested = node.args[0] if isinstance(node, Call) and node.name == "integer" else var
-        if var.name in tested.free and not tested.is_polynomial:
+        exact = (
+            isinstance(node, Rel)
+            and node.op == "=="
+            or isinstance(node, Call)
+            and node.name == "integer"
+        )
+        if exact and any(var.name in x.free and not x.is_polynomial for x in node.children()):
             raise TooLarge("the terms of the sum are too scattered to tell where it ends")
     if endless(valuation(ends.low)):
         top = endless(valuation(ends.high))
