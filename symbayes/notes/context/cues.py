@@ -94,7 +94,7 @@ _PARAMETERS = {
 def parameter_named(before: str, after: str) -> str:
     """The kind of parameter that the words on each side of a letter say it is."""
     for key, words in _PARAMETERS.items():
-        named = re.search(rf"(?<!inverse )\b(?:{words})(?: parameter)?\s*$", before)
+        named = re.search(rf"(?<!inverse )\b(?:{words})s?(?: parameter)?\s*$", before)
         if named or re.match(rf"\s*(?:is the|is its|es la|e a) (?:{words})\b", after):
             return key
     return ""

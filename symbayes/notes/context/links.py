@@ -47,6 +47,7 @@ class Notes:
         self.definitions = Definitions(statements)
         self.models = models(statements)
         self.sizes = sizes(statements)
+        self.settled: dict[Statement, Mapping[str, str]] = {}  # the reading in which a law held
         self._matrices: dict[Section, bool] = {}
 
     @cached_property

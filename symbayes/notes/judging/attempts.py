@@ -14,6 +14,7 @@ from symbayes.notes.context.models import entry, joint
 from symbayes.notes.judging import conventions, drafts, probability
 from symbayes.notes.judging.drafts import Draft
 from symbayes.notes.page.tokens import Unreadable
+from symbayes.notes.reading.chances import owner
 from symbayes.notes.reading.fitting import fitted
 from symbayes.notes.reading.letters import chances, is_number, letters, nodes, variables
 from symbayes.notes.reading.resolve import Reading, Resolver
@@ -22,7 +23,7 @@ from symbayes.proofs.proof import Judgement
 from symbayes.terms import functions as f
 from symbayes.terms import tree as t
 from symbayes.terms.claim import Claim
-from symbayes.terms.family import Joint
+from symbayes.terms.family import Joint, inside
 from symbayes.terms.tree import Law, Sym, Term
 
 REACH = 4  # statements on each side of a link whose inequalities bear on it
@@ -158,7 +159,7 @@ def prepared(link: Link, draft: Draft) -> Attempt:
     within = list(_within(known, fit.shapes, free))
     if any(side.has("indicator") for side in sides):  # it may be about just such a bound
         within = [condition for condition in within if len(condition.free & known.keys()) < 2]
-    hypotheses = [*written, *within]
+    hypotheses = [*written, *within, *(_thresholds(sides[0], known) if model else ())]
     own_laws = [variable.law for variable in model.variables.values()] if model else []
     hypotheses += conventions.domains([*sides, *own_laws], settled)
     claim = Claim(sides[0], draft.relation, sides[1], draft.variables)
@@ -202,6 +203,18 @@ def _within(laws: dict[str, Law], shapes: dict, free: frozenset[str]) -> Iterato
                 yield condition
 
 
+def _thresholds(side: Term, laws: dict[str, Law]) -> Iterator[Term]:
+    """A formula for P(X <= x) is meant where x is among the values of X."""
+    for chance in (c for c in nodes(t.Moment, side) if c.kind == "P"):
+        for event in nodes(t.Rel, *chance.args, *chance.given):
+            x = owner(event.left)
+            if isinstance(x, t.Random) and x.name in laws and not variables(event.right):
+                domain = laws[x.name].family.domain(laws[x.name].args)
+                if isinstance(domain, t.Range) and event.right.free and event.op != "==":
+                    ends = inside(event.right, domain, False, closed=True)
+                    yield from (end for end in ends if end.free <= side.free | domain.free)
+
+
 def _stated_conditions(link: Link) -> list[Term]:
     """Inequalities on single letters that stand close to the link; the nearest for each letter."""
     statement, found = link.statement, {}
@@ -228,6 +241,7 @@ def _stated_conditions(link: Link) -> list[Term]:
             continue
         names = letters(*conditions)
         plain = all(not s.shape for s in nodes(Sym, *conditions)) and not chances(*conditions)
-        if len(names) == 1 and plain:
+        # Where it is the range of a letter, as in "for m in [0, theta]", the ends may be letters.
+        if plain and (len(names) == 1 or chain.relations == ["in"] or len(chain.relations) == 2):
             found[names] = conditions
     return [condition for conditions in found.values() for condition in conditions]

@@ -80,6 +80,7 @@ def read(link: Link, lefts: list[Reading], rights: list[Reading]) -> Iterator[Dr
     for left, right in product(lefts, rights):
         choices = {**left.choices, **right.choices}
         mixed = any(choices[k] != v for k, v in left.choices.items() if k[0].isupper())
+        mixed |= _departs(link, choices, nodes(Law, left.term, right.term))
         doubt = choices.pop("doubt", "")
         draft = Draft(left.term, link.relation, right.term, (), choices, doubt=doubt)
         named = [*left.choices.values(), *right.choices.values()] if lefts[1:] or rights[1:] else []
@@ -87,6 +88,20 @@ def read(link: Link, lefts: list[Reading], rights: list[Reading]) -> Iterator[Dr
         drafts.append(replace(draft, excuse=MIXED) if mixed else draft)
     for draft in sorted(drafts, key=lambda draft: bool(draft.excuse)):
         yield from _related(link, _as_densities(link, draft))
+
+
+def _departs(link: Link, choices: Mapping[str, str], laws: list[Law]) -> bool:
+    """Whether a law that has two readings is read otherwise than the model reads its family."""
+    if declared := link.statement.comments.model:
+        sure = [[variable.law] for variable in declared.joint.variables.values()]
+    else:
+        near = (
+            s for s in link.model.laws.values() if s.statement.section is link.statement.section
+        )
+        sure = [[reading.term for reading in stated.laws] for stated in near]  # type: ignore[misc]
+    own = {each[0].family for each in sure if len(each) == 1}
+    names = {family.name for family in own} & choices.keys()
+    return any(law.family.name in names and law.family not in own for law in laws)
 
 
 def _as_densities(link: Link, draft: Draft) -> Draft:

@@ -179,9 +179,10 @@ def _conventions(link: Link, draft: Draft, stated: Sequence[Stated]) -> Iterator
         for topic, option in reading.choices.items():
             options.setdefault(topic, {})[option] = None
     doubt = draft.doubt or next(iter(options.pop("doubt", ())), "")
+    held = [link.notes.settled.get(one.statement, {}) for one in stated]
     for picked in product(*options.values()):
         conventions = dict(zip(options, picked, strict=True))
-        if any(conventions.get(topic, option) != option for topic, option in link.fixed.items()):
+        if any(conventions.get(k, v) != v for each in (link.fixed, *held) for k, v in each.items()):
             continue
         laws = {one.name: one.law(conventions).term for one in stated}
         mixed = any(

@@ -86,6 +86,8 @@ class Checker:
         outcome = self._outcome(link)
         if (draft := outcome.draft) and outcome.verdict.confirmed:
             self.choices = draft.choices
+            if isinstance(link.right.term, Law) and link.first:
+                self.notes.settled[link.statement] = draft.choices
             for source in draft.sources:
                 if source in self.mistakes and is_head(link.left.term or draft.left):
                     return unchecked(f"it carries on the mistake on line {self.mistakes[source]}")

@@ -10,7 +10,17 @@ from typing import TYPE_CHECKING, Any
 from lark import Tree
 
 from symbayes.notes.page.tokens import Unreadable
-from symbayes.notes.reading.names import INDICES, Name, bare, is_letter, name_of, spell, square_of
+from symbayes.notes.reading.letters import outside_chances, replaced
+from symbayes.notes.reading.names import (
+    INDICES,
+    Name,
+    bare,
+    is_letter,
+    name_of,
+    root,
+    spell,
+    square_of,
+)
 from symbayes.terms import functions as f
 from symbayes.terms import tree as t
 from symbayes.terms.substitution import realised, rewrite
@@ -200,7 +210,8 @@ def _slots(resolver: Resolver, tree: Tree, events: bool) -> tuple[Term, ...]:
             value = resolver.value(right)
             return (t.equal(_random(variable or Sym(f"({spell(left)})")), value),)
         case Tree("comparison", _):
-            condition = resolver.condition(tree)
+            with resolver.averaging(tree):
+                condition = resolver.condition(tree)
             return tuple(condition.children()) if isinstance(condition, t.Call) else (condition,)
     name, chain = name_of(tree), resolver.chain
     if name and _is_part(resolver, name):
@@ -231,14 +242,15 @@ def _variable(resolver: Resolver, tree: Tree) -> Term:
 def _random(value: Term) -> Term:
     if isinstance(value, t.Index):
         return t.Index(_random(value.base), value.indices)
-    assert isinstance(value, Sym)
+    assert isinstance(value, Sym | Random)
     return Random(value.name, value.shape)
 
 
 def moment(resolver: Resolver, kind: str, parts: list[list[Tree]]) -> Term:
     """Its arguments hold symbols: `randomised` turns those that vary into variables."""
     given = _all(resolver, [item for part in parts[1:] for item in part], events=False)
-    args = tuple(map(resolver.value, parts[0]))
+    with resolver.averaging(*parts[0]):
+        args = tuple(map(resolver.value, parts[0]))
     if any(isinstance(arg, t.Prob) or arg.has(t.Law) for arg in args):
         raise Unreadable("the mean of a density, and not of a variable")
     if list(given.values()) != [1] or len(args) != 1 + (kind == "Cov"):
@@ -254,15 +266,16 @@ def moment(resolver: Resolver, kind: str, parts: list[list[Tree]]) -> Term:
 def randomised(term: Term, variables: frozenset[str]) -> Term:
     """`term` with these names, under a moment or in an event, as the variables themselves."""
 
-    def vary(node: Term) -> Term:
-        return (
-            Random(node.name, node.shape)
-            if isinstance(node, Sym) and node.name in variables
-            else node
-        )
-
     def inside(part: Term) -> Term:
-        return part if is_slot(part) else rewrite(part, vary)
+        # Beside a capital that is already a variable, a small letter is a value.
+        told = any(isinstance(node, Random) for node in outside_chances(part).walk())
+
+        def vary(node: Term) -> Term | None:
+            if isinstance(node, Sym) and node.name in variables:
+                return node if told and len(root(node.name)) == 1 else Random(node.name, node.shape)
+            return node if isinstance(node, t.Prob | t.Moment) else None
+
+        return part if is_slot(part) else replaced(part, vary)
 
     def change(node: Term) -> Term:
         if isinstance(node, t.Moment):

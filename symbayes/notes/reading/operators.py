@@ -67,8 +67,23 @@ def _differential(parts: Sequence[Any], place: int) -> bool:
     return is_letter(parts[place], "d") and named
 
 
+def _lowered(parts: Sequence[Any]) -> list[Any]:
+    """With a differential that stands above a bar, as in dx/x, put after its fraction."""
+    found: list[Any] = []
+    for part in parts:
+        match part:
+            case Tree("over", ["fraction" as kind, above, below]) if "d" not in spell(below)[:1]:
+                top = bare(above).children if bare(above).data == "product" else []
+                if len(top) >= 2 and _differential(top, len(top) - 2):
+                    left = Tree("product", top[:-2] or [Tree("number", ["1"])])
+                    found += [Tree("over", [kind, left, below]), *top[-2:]]
+                    continue
+        found.append(part)
+    return found
+
+
 def _integral(resolver: Resolver, below: Any, above: Any, rest: list[Any]) -> Term:
-    depth = 1
+    depth, rest[:] = 1, _lowered(rest)
     for place, part in enumerate(rest):
         depth += _is(part, "integral") - _differential(rest, place)
         if not depth:
@@ -106,7 +121,7 @@ def integrands(parts: Sequence[Any]) -> list[Any]:
     result, rest = [], list(parts)
     while rest:
         part = rest.pop(0)
-        own = part.children if isinstance(part, Tree) else []
+        own = _lowered(part.children) if isinstance(part, Tree) else []
         signs = [place for place, factor in enumerate(own) if _is(factor, "integral")]
         if signs and not any(_differential(own, place) for place in range(len(own))):
             for count, later in enumerate(rest):

@@ -6,7 +6,8 @@ unstated limits, which letters are matrices, and which are random under E[...].
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from fractions import Fraction
 from typing import Any
@@ -69,12 +70,24 @@ class Resolver:
     def __init__(self, chain: Usage, document: Usage, choices: dict[str, str]) -> None:
         self.chain, self.document, self.choices = chain, document, choices
         self.others: list[dict[str, str]] = []  # the choices not taken
+        self.apart = False  # whether X is the variable itself here, as x stands beside it
 
     def choose(self, doubt: str, *options: str) -> str:
         if doubt not in self.choices:
             self.others += ({**self.choices, doubt: option} for option in options[1:])
             self.choices[doubt] = options[0]
         return self.choices[doubt] if self.choices[doubt] in options else options[0]
+
+    @contextmanager
+    def averaging(self, *trees: Tree) -> Iterator[None]:
+        """Under E or P, where a value such as the t of P(T > t) is no variable."""
+        written = {token for tree in trees for token in tree.scan_values(bool)}
+        capitals, before = self.document.capitals, self.apart
+        self.apart = bool(written & capitals and written & set(map(str.lower, capitals)))
+        try:
+            yield
+        finally:
+            self.apart = before
 
     def side(self, tree: Tree, role: str) -> Term:
         if role == "variable":
@@ -178,6 +191,7 @@ class Resolver:
 
     def symbol(self, name: Name, squared: bool = False) -> Term:
         own_square = str(name) in self.document.squares
+        kind = t.Random if self.apart and name.letter in self.document.capitals else t.Sym
         name = self.canonical(name)
         if str(name) in self.document.declared and name.below:
             return t.Sym(str(name))
@@ -192,7 +206,7 @@ class Resolver:
         indices = [part for part in name.below if part in INDICES or part in self.chain.bound]
         name = name._replace(below=tuple(part for part in name.below if part not in indices))
         spelling = name.squared if own_square else str(name)
-        entry = t.Sym(spelling, (SIZE,) * len(indices)).at(*map(t.Sym, indices))
+        entry = kind(spelling, (SIZE,) * len(indices)).at(*map(t.Sym, indices))
         return f.sqrt(entry) if own_square and not squared else entry
 
     def _entry(self, tree: Tree) -> Term | None:
