@@ -478,3 +478,19 @@ def test_a_derivation_has_the_lines_of_a_textbook(text, name, lines):
     proof = sb.model(text).posterior(name).proof
     assert proof.verdict == "proved"
     assert [line for line in lines if line not in str(proof)] == []
+
+
+def test_shrinkage_with_an_offset():
+    answer = sb.model("t ~ Normal(m, var=v); y ~ Normal(t + c, var=w); observe y").ask(
+        "shrinkage(t)"
+    )
+    assert (str(answer.term), answer.verdict) == ("v/(w + v) * (y - c) + w/(w + v) * m", "proved")
+
+
+def test_a_jeffreys_kernel_is_positive():
+    text = "r ~ Gamma(a, rate=b); y ~ Truncated(Exponential(rate=r), 0, 1); observe y"
+    kernel = sb.model(text).ask("jeffreys(r)").exact
+    heights = [float(kernel.subs(dict.fromkeys(kernel.free_symbols, r))) for r in (1, 3)]
+    # The information of a rate is the variance of the observation.
+    spreads = [stats.truncexpon(r, scale=1 / r).std() for r in (1, 3)]
+    assert heights[0] > 0 and heights[0] / heights[1] == pytest.approx(spreads[0] / spreads[1])

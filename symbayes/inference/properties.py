@@ -125,7 +125,10 @@ def jeffreys(model: Derivation, quantity: Term) -> Derived:
     x, board = variable.symbol, model.board.assuming()
     chain = Chain(board, f.sqrt(found.term), frozenset([x.name]), lemmas=[found.proof])
     form = board.scope.form(chain.current)
-    chain.conclude("∝", result := collected(board.style, x, form), reasons.JEFFREYS)
+    result = collected(board.style, x, form)
+    if board.scope.trial().decide(result <= 0):  # the sign went with the constants
+        result = readable(-result)
+    chain.conclude("∝", result, reasons.JEFFREYS)
     match find_law(board.scope, x, variable.domain, False, form):
         case (law, t.ZERO) if law.family.name not in ("Truncated", "Uniform", "LogUniform"):
             chain.step("∝", t.Density(board.style.law(law), x), reasons.RECOGNISE)

@@ -61,9 +61,11 @@ def _parts(model: Derivation, mean: Form, prior: Form) -> tuple[Form, Form, Form
     data = {v.name for v in observed}.union(*(n.free for v in observed for _, n in v.plates))
     own = frozenset().union(*(variable.law.free for variable in model.parameters)) - model.fitted
     own -= frozenset().union(*(variable.factor.free for variable in observed))
+    # The data's estimate may have a constant of the likelihood in it, as y - c has.
+    offsets = frozenset().union(*(variable.law.free for variable in observed)) - model.fitted
     # A bare number, like the 1 of (a + 1)/(b + y), may be the data's or the prior's.
-    for bare in (False, True):
-        believed = add(m for m in expanded(top) if not m.free & data and (bare or m.free & own))
+    for bare, centre in ((False, own), (True, own), (False, prior.free - offsets)):
+        believed = add(m for m in expanded(top) if not m.free & data and (bare or m.free & centre))
         rest = add(m for m in expanded(bottom) if not m.free & data)
         weight = believed / prior if prior else rest
         count = bottom - weight
