@@ -94,23 +94,27 @@ def _marginal(model: Derivation, quantity: Term) -> Derived:
     total = chain.current
     if isinstance(total, Bind) and total.kind == "sum" and size(written(form)) > 4 * LONG:
         return model.derived(total, chain.proof(), board, conditions)  # it says more as a sum
-    if law is None:
-        chain.conclude("=", density := style.form(form), reason)
-        return model.derived(density, chain.proof(), board, conditions)
-    density = formulas(board.scope, t.Density(law, x))
-    if size(density) > LONG and 3 * size(plain := style.form(form)) < 2 * size(density):
+    result = law and _recognised(chain, start, law, style.form(form), reason)
+    if result is None:
+        chain.conclude("=", result := style.form(form), reason)
+    return model.derived(result, chain.proof(), board, conditions)
+
+
+def _recognised(chain: Chain, start: Prob, law: Law, plain: Term, reason: str) -> Term | None:
+    """Ends the chain with the law; None if that is wrong, as where its values have gaps."""
+    *_, x = start.slots[0].children()
+    density = formulas(chain.board.scope, t.Density(law, x))
+    if size(density) > LONG and 3 * size(plain) < 2 * size(density):
         density = plain
-    if chain.current.has(t.Density) and size(density) > 3 * LONG:
-        chain.restart(start).conclude("~", law, reason)  # the law says it in fewer words
-        return model.derived(law, chain.proof(), board, conditions)
-    if not (is_closed(chain.current) and size(chain.current) <= size(density) + 4):
+    wordy = chain.current.has(t.Density) and size(density) > 3 * LONG  # the law says it better
+    if not (wordy or is_closed(chain.current) and size(chain.current) <= size(density) + 4):
         chain.step("=", density, reason)
-    chain.restart(start).conclude("~", law, reasons.RECOGNISE)
-    if chain.steps[-1].judgement.verdict == Verdict.REFUTED:  # as where its values have gaps
-        chain.steps.pop()
-        chain.restart(start).conclude("=", density := style.form(form), reason)
-        return model.derived(density, chain.proof(), board, conditions)
-    return model.derived(law, chain.proof(), board, conditions)
+    chain.restart(start).conclude("~", law, reason if wordy else reasons.RECOGNISE)
+    if chain.steps[-1].judgement.verdict != Verdict.REFUTED:
+        return law
+    chain.steps.pop()
+    chain.restart(start)
+    return None
 
 
 def _domain(model: Derivation, style: Style, quantity: Term) -> Term:

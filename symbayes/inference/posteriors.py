@@ -202,15 +202,9 @@ def _of_an_entry(model: Derivation, variable: Variable, given: Given) -> Derived
     entry, asked = whole.at(*at.values()), Random(whole.name, whole.shape).at(*at.values())
     namer, law = model.namer(), None
     own = [v.factor for v in reversed(joint.ancestors(model.fitted)) if whole.name in v.factor.free]
-    # Where one entry alone is used, as by t[1], the others say nothing of it either.
-    tied = [
-        x for x in own if sum(node == whole for node in x.walk()) > 1 or x.has("sum", "product")
-    ]
+    seen = substitute(realised(t.Array(model.data)), joint.derived)
     with suppress(Unknown, Undefined):
-        if (
-            not plates.factorises(variable, tied)
-            or whole.name in substitute(realised(t.Array(model.data)), joint.derived).free
-        ):
+        if whole.name in seen.free or not plates.factorises(variable, own):
             raise Unknown("the entries depend on one another")
         scope = namer.style.scope.assuming(ranges)
         x, domain = (

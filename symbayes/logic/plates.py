@@ -55,7 +55,9 @@ def integrated(
 def factorises(variable: Variable, factors: Iterable[Term]) -> bool:
     """Whether the factors leave the entries of a sample independent of one another."""
     indices, y = [Sym(f"#j{place}") for place in range(len(variable.plates))], Sym("#entry")
-    return all(_share(factor, variable, indices, y) for factor in factors)
+    loose = (factor for factor in factors if not _share(factor, variable, indices, y))
+    used = (set(_entries(factor, variable.symbol, len(indices))) for factor in loose)
+    return all(len(entries) == 1 and variable.symbol not in entries for entries in used)
 
 
 def _apart(scope: Scope, one: tuple[Term, ...], other: tuple[Term, ...]) -> bool:

@@ -115,21 +115,14 @@ def is_discrete(joint: Joint, quantity: Term) -> bool:
     """Whether it has only discrete variables, but for those that it rounds or tests."""
     match quantity:
         case Random(name) if name in joint.derived:
-            return _is_stepped(joint, joint.derived[name])
+            formula = joint.derived[name]
+            varying = {used: Random(used) for used in formula.free & joint.variables.keys()}
+            return is_discrete(joint, substitute(formula, varying))
         case Random(name):
             return name not in joint.variables or joint.variables[name].discrete
         case Call("floor" | "indicator"):
             return True
     return all(is_discrete(joint, child) for child in quantity.children() if child.has(Random))
-
-
-def _is_stepped(joint: Joint, formula: Term) -> bool:
-    variables = {
-        name: Random(name, v.symbol.shape)
-        for name, v in joint.variables.items()
-        if name in formula.free
-    }
-    return is_discrete(joint, substitute(formula, variables))
 
 
 def marginal(scope: Scope, joint: Joint, stated: Conditions, weight: Term, also: list[str]) -> Form:
