@@ -35,28 +35,34 @@ class Line(NamedTuple):
     trusted: bool = False
 
 
+def stretched(f: Integrand, centre: Array, scale: Array, reach: float) -> Integrand:
+    """f in the asinh of the distance from each integral's centre; 0 beyond the reach."""
+
+    def g(owner: Array, at: Array, floor: Array) -> Mass:
+        u, slope = centre[owner] + scale[owner] * np.sinh(at), np.log(scale[owner] * np.cosh(at))
+        found = f(owner, np.clip(u, -reach, reach), floor - slope)
+        return found._replace(log=np.where(np.abs(u) < 1.001 * reach, found.log + slope, -np.inf))
+
+    return g
+
+
 def over_line(f: Integrand, line: Line, floor: Array, tolerance: float, budget: Budget) -> Mass:
-    """The integrals of f over the line, done in the asinh of the distance from the centre."""
+    """The integrals of f over the line, by panels."""
     count, reach, scale = len(floor), line.reach, line.scale
     centre = np.broadcast_to(np.clip(line.centre, -reach / 2, reach / 2), (count,))
-
-    def stretched(owner: Array, at: Array, floor: Array) -> Mass:
-        slope = np.log(scale * np.cosh(at))
-        found = f(owner, centre[owner] + scale * np.sinh(at), floor - slope)
-        return found._replace(log=found.log + slope)
-
+    g = stretched(f, centre, np.full(count, scale), reach)
     ends = np.arcsinh((np.array([-reach, reach]) - centre[:, None]) / scale)
     inner, outer, every = np.broadcast_to([-CORE, CORE], (count, 2)), ends, np.arange(count)
     parts = []
     if line.trusted:
-        outer, rest = _glance(stretched, ends, floor, tolerance)
+        outer, rest = _glance(g, ends, floor, tolerance)
         inner = np.clip(outer, -4, 4) @ np.array([[2, 1], [1, 2]]) / 3
         parts.append((every, rest))
     if line.breaks is not None:
         breaks = np.arcsinh((line.breaks - centre[:, None]) / scale)
         inner = np.hstack([inner, np.where(np.isnan(breaks), inner[:, :1], breaks)])
     edges = np.sort(np.hstack([outer, np.clip(inner, outer[:, :1], outer[:, 1:])]), axis=1)
-    body = integrate(stretched, edges, floor, tolerance, False, budget)
+    body = integrate(g, edges, floor, tolerance, False, budget)
     parts.append((every, body))
     endless = np.zeros(count)
     if len(far := np.flatnonzero((outer == ends).any(axis=1))):

@@ -8,11 +8,11 @@ import numpy as np
 from symbayes.errors import ModelError
 from symbayes.language.loops import Loops, closed
 from symbayes.numeric.arrays import EPSILON, Array
-from symbayes.numeric.arrays.grids import on_grids, peaks
 from symbayes.numeric.arrays.integrals import Line, at_poles, over_integers, over_line
 from symbayes.numeric.arrays.panels import Mass
 from symbayes.numeric.arrays.ranges import DEPTH
 from symbayes.numeric.arrays.roots import GRID, zeros_along
+from symbayes.numeric.arrays.trapezoids import by_trapezoids, peaks
 from symbayes.numeric.arrays.weights import quantiles, resampled
 from symbayes.numeric.compiled.closures import Closure
 from symbayes.numeric.compiled.switches import denominators, switches, unmarked
@@ -33,6 +33,7 @@ POINTS = (1e6, 1e6, 4e6, 3e7)  # by dimension: more than a sound integrand needs
 LANDMARKS = 300  # the most peaks of a sample's mixtures that are marked, in one dimension
 ENDLESS = 1e-9  # the share of an integral whose tails may fail to fall, by rounding
 UNSURE = 0.02  # a relative error that leaves no digit
+FAIR = 1e-9  # an error of the quick rule that panels in three dimensions need not better
 AT_ONCE = 1024  # inner integrals
 RAY = np.sinh(np.linspace(-12, 12, 241))  # where other peaks are looked for
 WAVES = (4001, 201)  # points at which jumps that recur are looked for, in one dimension and more
@@ -51,10 +52,14 @@ class Hint(NamedTuple):
 
 
 class Integral:
-    """The mass of a target, and of statistics under it."""
+    """The mass of a target, and of statistics under it.
 
-    def __init__(self, target: Target) -> None:
-        self.target = target
+    `around` is a law that covers the held values which will be asked for.
+    """
+
+    def __init__(self, target: Target, around: t.Law | None = None) -> None:
+        target.scales_first()
+        self.target, self.around = target, around
         self.space = space = Space(target)
         self.first = len(target.held)
         self.owners = [k for k, block in enumerate(space.blocks) for _ in range(block.size)]
@@ -68,21 +73,23 @@ class Integral:
         self.points = min(POINTS[self.dimension] * 100.0**lattice, POINTS[-1])
         self.needs = check_laws(space)
         self._affordable = 0.0  # the finest tolerance, once it is known
-        self._smooth = not lattice  # until grids have failed on the total mass
+        self._smooth = True  # until the quick rule has failed on the total mass
 
     @cached_property
     def cloud(self) -> Cloud:
         """A rough sample. It only says where to look first: no value is taken from it."""
-        return Sampler(self.space, np.random.default_rng(0)).adapt()
+        space = Space(self.target.released(self.around)) if self.around else self.space
+        cloud = Sampler(space, np.random.default_rng(0)).adapt()
+        u, env = cloud.u.copy(), space.place(cloud.u, smooth=True)[0]
+        for block, columns in zip(space.blocks, space.columns, strict=True):
+            if block.whole:
+                u[:, columns] = block.locate(env[block.name], env).reshape(len(u), block.size)
+        return cloud._replace(u=u)
 
     @property
     def guided(self) -> bool:
-        return (
-            len(self.owners) > 1
-            and self.dimension > 0
-            and not self.first
-            and len(self.cloud.u) > 50
-        )
+        known = self.around or not self.first
+        return bool(len(self.owners) > 1 and self.dimension and known and len(self.cloud.u) > 50)
 
     @cached_property
     def hints(self) -> list[Hint]:
@@ -90,7 +97,7 @@ class Integral:
         if not self.guided:
             return [Hint(np.zeros((2, k)), np.zeros(k), 0.0, 1.0) for k in range(size)]
         u, weights = self.cloud.u, self.cloud.weights
-        real = np.array([not self.space.blocks[k].whole for k in self.owners])
+        real = np.array([True] * self.first + [not self.space.blocks[k].whole for k in self.owners])
         ends = np.array([quantiles(x, weights, [0.002, 0.998]) for x in u.T]).T
         u = np.clip(u, *ends)
         mean = weights @ u
@@ -101,7 +108,7 @@ class Integral:
             slopes = np.linalg.lstsq(gaps[:, :k] / sizes[:k], gaps[:, k], rcond=None)[0] / sizes[:k]
             low, high = quantiles(u[:, k] - u[:, :k] @ slopes, weights, [0.16, 0.84])
             wider = ends[:, :k] + np.outer([-1, 1], np.diff(ends[:, :k], axis=0))
-            hints.append(Hint(wider, slopes, (low + high) / 2, 0.75 * (high - low) or 1.0))
+            hints.append(Hint(wider, slopes, (low + high) / 2, high - low or 1.0))
         return hints
 
     def __call__(self, tolerance: float, statistic: Term = t.ONE, held: Array = None) -> Mass:
@@ -109,10 +116,16 @@ class Integral:
         held = np.zeros((1, 0)) if held is None else held
         # The errors that inner integrals reach lie well below what is asked of them.
         tolerance = max(tolerance, 1e-12 if self.dimension > 2 else 0, self._affordable)
-        if self._smooth and self.guided:
-            if found := _Pass(self, statistic, tolerance).on_grids():
-                return found
-            self._smooth = statistic != t.ONE
+        if not (self._smooth and self.guided):
+            return self._by_panels(tolerance, statistic, held)
+        found, failed = _Pass(self, statistic, tolerance / 4, quick=True).attempt(held)
+        if failed.any():
+            self._smooth = statistic != t.ONE or self.first > 0
+            for field, mended in zip(found, self._by_panels(tolerance, statistic, held[failed]), strict=True):
+                field[failed] = mended
+        return found
+
+    def _by_panels(self, tolerance: float, statistic: Term, held: Array) -> Mass:
         if self._affordable or self.dimension < 2 or self.space.cost * 1e3**self.dimension < WORK:
             return _Pass(self, statistic, tolerance).run(held)
         # A rough pass first tells how fine a one can be afforded.
@@ -121,7 +134,7 @@ class Integral:
         self._affordable = 1e-14 if spent < 0.1 else 1e-8 if spent < 0.3 else 1e-4
         if max(tolerance, self._affordable) >= rough.tolerance or found.endless.max() > ENDLESS:
             return found
-        finer = self(tolerance, statistic, held)
+        finer = self._by_panels(max(tolerance, self._affordable), statistic, held)
         return finer if (finer.error <= found.error).all() else found
 
     def in_logs(self, total: Mass) -> tuple[Array, Array]:
@@ -135,7 +148,8 @@ class Integral:
 
 
 class _Pass:
-    def __init__(self, integral: Integral, statistic: Term, tolerance: float) -> None:
+    def __init__(self, integral: Integral, statistic: Term, tolerance: float, quick: bool = False) -> None:
+        self.quick = quick
         self.integral, self.space, self.tolerance = integral, integral.space, tolerance
         self.term, self.statistic = statistic, integral.space.compiler(statistic)
         self.size = integral.space.compiler.log(statistic)
@@ -192,9 +206,9 @@ class _Pass:
     def run(self, held: Array) -> Mass:
         floor = np.full(len(held), -np.inf)
         self.budget.left = self.allowance = self.allowance * max(len(held), 1)
-        if self.integral.guided:
+        if self.integral.guided and not self.integral.first:
             cloud = self.integral.cloud
-            values = np.abs(self.statistic(self.space.place(cloud.u, smooth=True)[0]))
+            values = np.abs(self.statistic(self.space.place(cloud.u, smooth=False)[0]))
             typical = np.nan_to_num(
                 np.log(np.sum(cloud.weights * values)), nan=-30, neginf=-30, posinf=0
             )
@@ -204,59 +218,41 @@ class _Pass:
             found = self._level(held, np.where(low, np.maximum(found.log, floor - 1e3), floor))
         return self._checked(found)
 
-    def on_grids(self) -> Mass | None:
-        """The quick way, for an integrand with no jump or kink."""
-        if self.switches or self._meets_a_pole() or not self._single_peak():
-            return None
-        self.budget.left, size = self.allowance, self.space.size
-        found = on_grids(
-            self._stretched, size, self.tolerance, self.allowance / self.space.cost / 4
-        )
-        return found and self._checked(found)
-
-    def _meets_a_pole(self) -> bool:
-        """Whether a denominator changes sign along its coordinate, from a typical point."""
-        integral = self.integral
-        typical = integral.cloud.u[resampled(integral.cloud.weights, 4)]
-        for k, (number, hint) in enumerate(zip(integral.owners, integral.hints, strict=True)):
-            before, reach = typical[:, :k], self._reaches()[k]
-            parts = self.poles.get(number)
-            zeros = self._zeros(parts, before, number, hint.given(before), hint.scale, reach)
-            if zeros is not None and zeros.size:
-                return True
-        return False
-
-    def _reaches(self) -> Array:
-        env = self.space.place(self.integral.cloud.u[:1], smooth=False)[0]
-        return np.array([self.space.blocks[k].reach(env) for k in self.integral.owners])
-
-    def _stretched(self, at: Array) -> Mass:
-        """The integrand in the asinh of each coordinate's distance from where it is expected."""
-        u, slope = np.sinh(at), np.log(np.cosh(at)).sum(axis=1)
-        for k, hint in enumerate(self.integral.hints):
-            u[:, k] = hint.given(u[:, :k]) + hint.scale * u[:, k]
-            slope += np.log(hint.scale)
-        within = np.clip(u, -(reaches := self._reaches()), reaches)
-        found = self._at(within)
-        return found._replace(log=np.where((u == within).all(axis=1), found.log + slope, -np.inf))
+    def attempt(self, held: Array) -> tuple[Mass, Array]:
+        """The quick way, and the rows for which it will not do."""
+        self.budget.left = self.allowance = self.allowance / 4
+        if not self._single_peak():
+            return Mass(*np.zeros((4, len(held)))), np.ones(len(held), bool)
+        found = self.run(held)
+        noise = self.space(self.best[1], smooth=False).noise.sum() + EPSILON * np.abs(found.log)
+        fair = max(20 * self.tolerance, FAIR * (len(self.integral.owners) + self.integral.first > 2))
+        return found, ~((found.error < fair + 30 * noise) & np.isfinite(found.log))
 
     def _single_peak(self) -> bool:
         """Whether along each coordinate, from some typical points, one peak is all that counts,
-        and the density still falls at the far ends, however low it is there.
+        no denominator vanishes, and the density still falls at the far ends, however low it is.
         """
-        cloud, size = self.integral.cloud, self.space.size
-        typical = cloud.u[resampled(cloud.weights, 4)]
-        for k, reach in enumerate(self._reaches()):
+        integral, space = self.integral, self.space
+        typical = integral.cloud.u[resampled(integral.cloud.weights, 4)]
+        env = space.place(typical, smooth=False)[0]
+        for k, number in enumerate(integral.owners, integral.first):
+            if space.blocks[number].whole:
+                continue
+            hint, reach, before = integral.hints[k], space.blocks[number].reach(env), typical[:, :k]
+            parts = self.poles.get(number)
+            if parts and self._zeros(parts, before, number, hint.given(before), hint.scale, reach).size:
+                return False
             u = np.repeat(typical[:, None], len(RAY) + 4, axis=1)
-            u[..., 4:, k] = np.clip(
-                u[..., 4:, k] + self.integral.hints[k].scale * RAY, -reach, reach
-            )
+            u[..., 4:, k] = np.clip(u[..., 4:, k] + hint.scale * RAY, -reach, reach)
             nearer = reach / 2 if reach == DEPTH else reach**0.5
             u[..., :4, k] = -reach, reach, -nearer, nearer
-            ends = self._at(u[:, :4].reshape(-1, size)).log.reshape(len(u), -1)
-            ray = self.space(u[:, 4:].reshape(-1, size), smooth=False).log.reshape(len(u), -1)
-            level = ends[:, :2] > ends[:, 2:] - 30 - np.log(reach / nearer)
-            if level.any() or (peaks(ray, 50) > 1).any():
+            logs = self._at(u.reshape(-1, space.size)).log.reshape(len(u), -1)
+            ray = space(u[:, 4:].reshape(-1, space.size), smooth=False).log.reshape(len(u), -1)
+            level = logs[:, :2] > logs[:, 2:4] - 30 - np.log(reach / nearer)
+            # A statistic may vanish at a point, but must not raise a second hill.
+            high = logs[:, 4:] > logs[:, 4:].max(axis=1, keepdims=True) + np.log(self.tolerance)
+            hills = np.diff(high[:, 1:] | high[:, :-1], prepend=False, append=False).sum(axis=1) / 2
+            if level.any() or (peaks(ray, 50) > 1).any() or (hills > 1).any():
                 return False
         return True
 
@@ -328,7 +324,8 @@ class _Pass:
             and not self.switches
         )
         line = Line(reach, centre, hint.scale, breaks, trusted)
-        found = over_line(inner, line, floor, self.tolerance, self.budget)
+        rule = by_trapezoids if self.quick and breaks is None else over_line
+        found = rule(inner, line, floor, self.tolerance, self.budget)
         if poles is None:
             return found
         return found._replace(endless=np.maximum(found.endless, at_poles(inner, poles, hint.scale)))

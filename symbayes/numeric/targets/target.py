@@ -6,6 +6,7 @@ latent variable that nobody asks about is integrated out on its own.
 
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
+from copy import copy
 from dataclasses import dataclass, replace
 from math import inf
 from typing import Any
@@ -124,6 +125,23 @@ class Target:
 
         plain = substitute(rewrite(term, realised), {s.name: derived[n] for n, s in marked.items()})
         return substitute(plain, self.solved)
+
+    def scales_first(self) -> None:
+        """Order the unknowns so: given the scales, the rest have no funnel."""
+        waiting, self.unknowns = self.unknowns, {}
+        while waiting:
+            ready = (
+                u for u in waiting.values() if (u.variable.law.free | u.domain.free).isdisjoint(waiting)
+            )
+            name = min(ready, key=_depth).variable.name
+            self.unknowns[name] = waiting.pop(name)
+
+    def released(self, law: t.Law) -> "Target":
+        """With the held names as its first unknowns, each of this law."""
+        other, variables = copy(self), (Variable(Sym(name), law) for name in self.held)
+        other.held = ()
+        other.unknowns = {v.name: Unknown(v, v.domain) for v in variables} | self.unknowns
+        return other
 
     def require(self, *terms: Term) -> None:
         """Refuse terms with a symbol that has no value."""
@@ -324,6 +342,14 @@ class Target:
         self.factors = [factor for factor in self.factors if factor not in using]
         self.factors.append(Factor(loops_of(variable), total))
         self.integrated[name] = self.unknowns.pop(name), self.factors[-1]
+
+
+def _depth(unknown: Unknown) -> int:
+    """Counts come first, then what ranges over half a line, over an interval, and over all."""
+    domain = unknown.variable.domain
+    if unknown.variable.discrete:
+        return 0
+    return sum(map(finite, domain.children())) or 3 if isinstance(domain, t.Range) else 3
 
 
 def _moving(term: Term) -> Iterator[str]:
