@@ -2,33 +2,37 @@
 
 from bisect import bisect_left
 from collections.abc import Iterator
+from contextlib import suppress
 from fractions import Fraction
-from functools import cache, cached_property
-from typing import Any, NamedTuple
+from functools import cache, cached_property, lru_cache
 
 import numpy as np
-from numpy.polynomial import Chebyshev, chebyshev
 
 from symbayes.errors import ModelError
+from symbayes.families.built import CHOICE
+from symbayes.families.continuous import STUDENT_T
 from symbayes.language.model import Declaration
 from symbayes.language.queries import without_data
 from symbayes.numeric.arrays import EPSILON, Array
 from symbayes.numeric.arrays.operations import ROUNDING
 from symbayes.numeric.arrays.roots import Measured, crossing, summit, unsure
-from symbayes.numeric.arrays.weights import quantiles
+from symbayes.numeric.arrays.sketches import Logs, Sketch
+from symbayes.numeric.arrays.weights import quantiles, resampled
 from symbayes.numeric.compiled.compiler import Compiler
 from symbayes.numeric.compiled.switches import switches, unmarked
+from symbayes.numeric.integration.densities import Densities
 from symbayes.numeric.integration.posterior import conditioned
 from symbayes.numeric.measured import Log
 from symbayes.numeric.questions import bearing, exactly, scalars
 from symbayes.numeric.sampling.runs import rough_draws
 from symbayes.numeric.targets.solving import linear, pieces
 from symbayes.numeric.targets.target import Unsolved, is_continuous
+from symbayes.terms import tree as t
 from symbayes.terms.functions import both
 from symbayes.terms.substitution import randoms, replaced
-from symbayes.terms.tree import ZERO, Random, Term, equal
+from symbayes.terms.tree import ZERO, Law, Random, Range, Term, equal
 
-NODES = 33
+MANY = 66  # points of a density that are cheaper from a sketch
 SLIGHT = 1e-12  # a mass that rounding alone can give to one value
 # From the mean heights of six windows side by side: the height in the middle, and the
 # differences that vanish if the density is a cubic across them all.
@@ -37,18 +41,6 @@ STENCILS = np.array([[1, -8, 37, 37, -8, 1], [1, -4, 6, -4, 1, 0], [0, 1, -4, 6,
     [2],
     [2],
 ]
-
-
-class _Patch(NamedTuple):
-    """A short stretch on which a polynomial is the density, so that roots cost no integrals."""
-
-    low: float
-    high: float
-    upper: bool  # which tail it gives
-    density: Any
-    density_error: float
-    tail: Any
-    tail_error: float
 
 
 class Marginal:
@@ -61,8 +53,8 @@ class Marginal:
         self.posterior = conditioned(
             declaration, bearing(declaration, declaration.data, term), digits
         )
-        self._patches: list[_Patch] = []
-        self._integrated = cache(self._integrate_tail)
+        self._enough = 30 * self.posterior.tolerance + 1e-10  # an error that the quick way may have
+        self._between = cache(self._chance_between)
         self.continuous = is_continuous(declaration, term)
 
     @cached_property
@@ -112,40 +104,88 @@ class Marginal:
     def density(self, points: Array) -> Array:
         """The density, or the mass of a discrete quantity, at each point.
 
-        Where each point costs a multiple integral, a long list is interpolated, to five digits.
+        A long list is taken from a sketch, to five digits.
         """
-        points = np.asarray(points, float)
-        if self.continuous and points.size > 2 * NODES and np.ptp(points) and self._costly:
-            x = points.min() + np.ptp(points) * (chebyshev.chebpts2(NODES) + 1) / 2
-            logs = Marginal(self.posterior.declaration, self.term, digits=6).log_density(x)[0]
-            if np.isfinite(logs).all():
-                fitted = Chebyshev.fit(x, logs, NODES - 1)
-                if np.abs(fitted.coef[-4:]).max() < 3e-6:
-                    return np.exp(fitted(points))
-        return np.exp(self.log_density(points.ravel())[0]).reshape(points.shape)
-
-    @property
-    def _costly(self) -> bool:
-        try:
-            return any(along.costly for along in self.posterior.along(self.term))
-        except Unsolved:
-            return True
+        points, f = np.asarray(points, float), self.log_density
+        if self.continuous and points.size > MANY and self.posterior.over(())[0].guided:
+            f = marginal(self.posterior.declaration, self.term, digits=6)._logs
+        return np.exp(f(points.ravel())[0]).reshape(points.shape)
 
     def log_density(self, points: Array) -> tuple[Array, Array]:
-        try:
-            return self.posterior.densities(self.term, points)
-        except Unsolved:
-            values, errors = np.array([self._from_windows(point) for point in points]).T
-            return values, errors
+        """By an integral at each point, if the quantity can be solved for an unknown."""
+        return self._solved(points) if self._solved else self._logs(points)
+
+    def _around(self) -> Law:
+        if self.continuous:
+            return STUDENT_T(exactly(4), exactly(self._guess(0.5)[0]), exactly(self.width))
+        values, weights = self._draws
+        often = np.unique(values[resampled(weights, 30)])
+        return CHOICE(t.Array(tuple(map(exactly, often))), t.Array((t.ONE,) * len(often)))
+
+    def _densities(self, roots: bool) -> Densities | None:
+        with suppress(Unsolved):
+            return Densities(self.posterior, self.term, self._around, roots)
+        return None
+
+    @cached_property
+    def _solved(self) -> Densities | None:
+        return self._densities(roots=False)
+
+    def _ends(self, f: Logs) -> tuple[float, float]:
+        """Those of the support, where they are its law's own, or 0 or 1 as is usual."""
+        declaration, known = self.posterior.declaration, [0.0, 1.0, -1.0]
+        compiler = Compiler(declaration.values)
+        for unknown in self.posterior.over(())[0].target.unknowns.values():
+            if Random(unknown.variable.name) == self.term and isinstance(unknown.domain, Range):
+                ends = unknown.domain.children()
+                known += [compiler.constant(end).item() for end in ends if compiler.fixed(end)]
+        x, values = np.array(known)[np.isfinite(known)], self._draws[0]
+        sides = (x >= values.max()).astype(float) - (x <= values.min())
+        near = (sides != 0) & (np.abs(x - self._guess(0.5)) < 30 * self.width)
+        x, sides = x[near], sides[near]
+        empty = ~(f(x + sides * 1e-9 * self.width, 0 * x)[0] > -np.inf)
+        return x[empty & (sides < 0)].max(initial=-np.inf), x[empty & (sides > 0)].min(
+            initial=np.inf
+        )
+
+    @cached_property
+    def _sketch(self) -> Sketch | None:
+        """Its mass is checked, and so it may rest on roots that were found numerically."""
+        if not self.continuous or self._masses:
+            return None
+        if not (f := self._solved or self._densities(roots=True)):
+            return None
+        tolerance, body = self.posterior.tolerance, self._guess(0.16, 0.84)
+        for quick in f.averaged():
+            if (
+                sketch := Sketch(quick, None, self._ends(quick), body, tolerance)
+            ).error < self._enough:
+                return sketch
+        ends = self._ends(f)
+        return Sketch(
+            f, lambda *ends: tuple(map(float, self._between(*ends).exp())), ends, body, tolerance
+        )
+
+    def _logs(self, points: Array) -> tuple[Array, Array]:
+        """The log-density, from the sketch where that serves."""
+        found = np.full((2, len(points)), np.nan)
+        if self._sketch:
+            found[:] = self._sketch.logs(points)
+        if len(rest := points[lacking := np.isnan(found[0])]):
+            solved = self._solved
+            found[:, lacking] = (
+                solved(rest) if solved else np.transpose([*map(self._from_windows, rest)])
+            )
+        return found[0], found[1]
 
     def at(self, point: float) -> Log:
         """The log-density. Where pieces meet, as |x| has two at 0, that of the higher side."""
-        found = self._height(point)
-        if pieces(self.posterior.spelt(self.term)):
-            step = 1e-12 * max(abs(point), self.width)
-            sides = [self._height(point - step), self._height(point + step)]
-            if all(abs(side.value - found.value) > 1e-6 + side.error for side in sides):
-                return Log(max(sides).value, max(sides).error + 1e-10)
+        if not self._solved:
+            return self._height(point)
+        steps = 1e-12 * max(abs(point), self.width) * np.array([0, -1, 1])
+        found, *sides = map(Log, *self._solved(point + steps))
+        if all(abs(side.value - found.value) > 1e-6 + side.error for side in sides):
+            return Log(max(sides).value, max(sides).error + 1e-10)
         return found
 
     def _from_windows(self, point: float) -> Log:
@@ -168,43 +208,18 @@ class Marginal:
         # At a jump or a pole they never do.
         return best if best.error < 1e-3 else Log(best.value, np.inf)
 
-    def _between(self, low: float, high: float) -> Log:
-        return self.posterior.chance(both(self.term > exactly(low), self.term <= exactly(high)))
-
-    def _integrate_tail(self, x: float, upper: bool) -> Log:
-        return self.posterior.chance(self.term > exactly(x) if upper else self.term <= exactly(x))
+    def _chance_between(self, low: float, high: float) -> Log:
+        tests = [self.term > exactly(low)] if low > -np.inf else []
+        tests += [self.term <= exactly(high)] if high < np.inf else []
+        return self.posterior.chance(both(*tests))
 
     def _tail(self, x: float, upper: bool) -> Log:
-        for patch in self._patches:
-            if patch.low <= x <= patch.high and patch.upper == upper:
-                return Log(np.log(patch.tail(x)), patch.tail_error / patch.tail(x))
-        return self._integrated(x, upper)
+        if self._sketch and (found := self._sketch.tail(x, upper)):
+            return Log(*found)
+        return self._between(x, np.inf) if upper else self._between(-np.inf, x)
 
     def _height(self, x: float) -> Log:
-        for patch in self._patches:
-            if patch.low <= x <= patch.high:
-                return Log(np.log(patch.density(x)), patch.density_error / patch.density(x))
-        return Log(*np.ravel(self.log_density(np.array([x]))))
-
-    def _patch(self, low: float, high: float, upper: bool) -> None:
-        """Keeps one, if it accounts for the tails at both ends nearly as well as they are known."""
-        x = (low + high) / 2 + (high - low) / 2 * chebyshev.chebpts1(min(self.digits, 13) + 4)
-        try:
-            logs, errors = self.posterior.densities(self.term, x)
-        except Unsolved:
-            return
-        if not (np.isfinite(logs).all() and (np.diff(x) > 0).all()):
-            return
-        density: Any = Chebyshev.fit(x, np.exp(logs), len(x) - 1, domain=[low, high])
-        doubt = 2 * np.abs(density.coef[-2:]).max() + np.mean(np.exp(logs) * errors)
-        outer, inner = (high, low) if upper else (low, high)
-        (least, error), (most, other) = (
-            map(float, self._integrated(end, upper).exp()) for end in (outer, inner)
-        )
-        tail = least + density.integ(lbnd=outer) * (-1 if upper else 1)
-        added = doubt * (high - low) + abs(tail(inner) - most)
-        if least > 0 and added < 2 * (error + other) + self.posterior.tolerance * least:
-            self._patches.append(_Patch(low, high, upper, density, doubt, tail, error + added))
+        return Log(*np.ravel(self._logs(np.array([x]))))
 
     def quantile(self, level: float | Fraction) -> Measured:
         """The least value whose distribution function reaches the level."""
@@ -217,6 +232,9 @@ class Marginal:
             return -gap if upper else gap, tail.error + EPSILON
 
         def reached(x: float) -> bool:
+            least, most = self._tabled(x)
+            if not least <= level <= most:
+                return least > level
             value, error = excess(x)
             return value >= -4 * error  # a tie that rounding hides is taken to be exact
 
@@ -241,7 +259,6 @@ class Marginal:
             else:
                 (low, at_low), high = (high, at_high), high + step
                 at_high = excess(high)[0]
-        self._patch(low, high, upper)
         zero = crossing(excess, low, high, at_low, at_high)
         low, high = unsure(excess, zero, abs(zero[0]) or self.width)
         level_there = high - low > 1e3 * excess(high)[1] * self.width
@@ -269,6 +286,34 @@ class Marginal:
             return seen
         beyond = 1 if 1e-3 < level < 1 - 1e-3 else 10 * (high - low + 1)
         return np.union1d(seen, np.arange(low - beyond, high + beyond + 1))
+
+    @cached_property
+    def _table(self) -> tuple[Array, Array, Array]:
+        """Those values, with the logs of their chances and the errors."""
+        atoms = self._values()
+        logs, errors = self._chances(atoms)
+        # The draws may stop short of where the chances stop rising.
+        for _ in range(0 if (atoms % 1).any() else 8):
+            if 0 < (top := logs.argmax()) < len(atoms) - 1:
+                break
+            atoms = np.union1d(atoms, atoms[top] + np.arange(-len(atoms), len(atoms) + 1))
+            logs, errors = self._chances(atoms)
+        return atoms, logs, errors
+
+    def _chances(self, atoms: Array) -> tuple[Array, Array]:
+        for quick in self._solved.averaged() if self._solved else ():
+            logs, errors = quick(atoms, 0 * atoms)
+            if np.exp(logs) @ errors < self._enough:
+                return logs, errors
+        return self.log_density(atoms)
+
+    def _tabled(self, x: float) -> tuple[float, float]:
+        """Bounds on the distribution function, from the table if that is cheap."""
+        if self.continuous or not self.posterior.over(())[0].guided or len(self._values()) > 300:
+            return 0.0, 1.0
+        atoms, logs, errors = self._table
+        least = np.exp(logs - errors) * (1 - 1e-9)
+        return least[atoms <= x].sum(), 1 - least[atoms > x].sum()
 
     def _landmarks(self) -> Iterator[float]:
         """The values at the peaks and ends that the parts of a law declare, for one unknown."""
@@ -300,7 +345,7 @@ class Marginal:
         ends = np.min(self._draws[0]), np.max(self._draws[0])
         beyond = np.ptp(inner[1:-1])
         x = np.unique(np.r_[inner, ends, ends[0] - beyond, ends[1] + beyond])
-        logs, errors = self.log_density(np.r_[x, crowd := self._crowd()])
+        logs, errors = self._logs(np.r_[x, crowd := self._crowd()])
         marks = {mark for mark in self._landmarks() if np.isfinite(mark)}
         beside = np.clip(np.searchsorted(x, crowd) + np.array([-1, 0]), 0, len(x) - 1)
         if logs[-1] > logs[beside].max() + 0.1:
@@ -310,20 +355,23 @@ class Marginal:
         for mark in marks:
             # A narrow peak lies between those. Points close in on it for as long as it rises.
             near = mark + np.outer([-1, 1], self.width * 0.1 ** np.arange(1, 11))
-            logs = self.log_density(near.ravel())[0].reshape(near.shape)
+            logs = self._logs(near.ravel())[0].reshape(near.shape)
             steep = ~(np.abs(logs - logs[:, -1:]) < 0.01) & (logs > -np.inf)
             x = np.union1d(x, np.r_[near[steep], near[logs[:, -1].argmax(), -1]])
-        return x, *self.log_density(x)
+        return x, *self._logs(x)
 
     def _edge(self, inside: float, outside: float) -> Measured:
         """The end of the support between two points, as the simplest number that it can be."""
-        try:
+        for end in self._sketch.ends if self._sketch else ():
+            if min(inside, outside) <= end <= max(inside, outside):
+                return end, EPSILON * abs(end)
+        if self._solved:
             for _ in range(16):
                 x = np.linspace(inside, outside, 18)
-                there = self.posterior.densities(self.term, x[:-1])[0] > -np.inf
+                there = self._solved(x[:-1])[0] > -np.inf
                 last = np.flatnonzero(there).max(initial=0)
                 inside, outside = x[last], x[last + 1]
-        except Unsolved:
+        else:
             far = outside
             for _ in range(44):
                 middle = (inside + outside) / 2
@@ -337,8 +385,7 @@ class Marginal:
     def mode(self) -> Measured:
         several = ModelError(f"{self.term} has no single mode")
         if not self.continuous:
-            atoms = self._values()
-            logs, errors = self.log_density(atoms)
+            atoms, logs, errors = self._table
             if (atoms % 1).any() and np.exp(logs).sum() + np.exp(logs.max()) < 1:
                 raise ModelError(f"{self.term} has too many values for its mode to be found")
             if (logs + errors >= (logs - errors).max()).sum() > 1:
@@ -377,12 +424,11 @@ class Marginal:
             ends[-1] = edge
             other = x[top + (top - side)] if 0 <= top + (top - side) < len(x) else x[top]
             inward = self.width * np.sign(other - edge) * np.array([1e-10, 1e-7, 1e-4])
-            (near, middle, far), errors = self.log_density(edge + inward)
+            (near, middle, far), errors = self._logs(edge + inward)
             if near >= middle - errors.sum() and middle > far:
                 return (np.inf if near - middle > 1e-3 else near), 1e-9, (edge, doubt)
-        place = summit(self.log_density, *ends)
-        (height,), (doubt,) = self.log_density(np.array([place[0]]))
-        return height, doubt, place
+        place = summit(self._logs, *ends)
+        return *self._height(place[0]), place
 
     def hdi(self, mass: float) -> tuple[Measured, Measured]:
         """The interval of this mass within which the density is higher than anywhere outside."""
@@ -435,11 +481,6 @@ class Marginal:
             outside -= float(own.get(ends[0][0], 0))
             return 1 - outside - mass, error + np.exp(level) * (ends[0][1] + ends[1][1]) + EPSILON
 
-        for side in (-1, 1):
-            flank = np.flatnonzero(((x - peak) * side > 0) & (logs > -np.inf))[::-side]
-            if len(flank) and logs[flank[0]] < guess - 0.5:
-                near = np.interp([guess - 0.5, guess + 0.5], logs[flank], x[flank])
-                self._patch(near.min(), near.max(), side > 0)
         finite = logs[np.isfinite(logs)]
         low, high = np.clip(guess, finite.min(), finite.max()) + np.array([-0.2, 0.2])
         while (at_low := surplus(low)[0]) <= 0:
@@ -462,3 +503,7 @@ class Marginal:
             for (value, error), moved in zip(found, shifted, strict=True)
         )
         return lower, upper
+
+
+# The questions about one quantity share its sketch.
+marginal = lru_cache(maxsize=8)(Marginal)

@@ -9,7 +9,7 @@ from symbayes.language.model import Declaration
 from symbayes.language.queries import QUERIES, without_data
 from symbayes.numeric.compiled.closures import rank
 from symbayes.numeric.integration.posterior import Posterior, conditioned
-from symbayes.numeric.marginal import Marginal
+from symbayes.numeric.marginal import marginal
 from symbayes.numeric.measured import Log, Quadrature
 from symbayes.numeric.questions import (
     bearing,
@@ -41,13 +41,13 @@ def answer(declaration: Declaration, query: Term, digits: int = 13) -> Any:
         case Call("density", (x, at)):
             return answer(declaration, Prob((equal(x, at),), declaration.data), digits)
         case Call("quantile" | "mode" | "hdi" as name, (x, *rest)):
-            marginal = Marginal(declaration, x, digits=digits)
+            law = marginal(declaration, x, digits=digits)
             levels: list[Any] = [probability(declaration, level) for level in rest]
             if name == "quantile":  # exactly, as a float near 1 has few digits of the tail
                 levels = [evaluate(level, declaration.values, 40) for level in rest]
             ends = tuple(
-                Quadrature.sure(query, value, error, marginal.width)
-                for value, error in np.reshape(getattr(marginal, name)(*levels), (-1, 2))
+                Quadrature.sure(query, value, error, law.width)
+                for value, error in np.reshape(getattr(law, name)(*levels), (-1, 2))
             )
             return ends if name == "hdi" else ends[0]
         case Call("rbur", (x, at, reference)):
@@ -79,7 +79,7 @@ def answer(declaration: Declaration, query: Term, digits: int = 13) -> Any:
             if len(node.slots) > 1 or node.given != declaration.data:
                 raise
             x, at = node.slots[0].children()
-            found = Marginal(declaration, x, digits=digits).at(number(declaration, at))
+            found = marginal(declaration, x, digits=digits).at(number(declaration, at))
         return _sure(node, *found.exp())
 
     return Quadrature.sure(query, *combined(declaration, query, part), np.inf)
@@ -90,8 +90,8 @@ def _refuse_a_mass(declaration: Declaration, density: Prob, digits: int) -> None
         case Prob((Rel("==", x, at),), given) if not (rank(x) or randoms(at)):
             if given != declaration.data:
                 return
-            marginal = Marginal(declaration, x, digits=digits)
-            if marginal.continuous and marginal.has_mass(number(declaration, at)):
+            law = marginal(declaration, x, digits=digits)
+            if law.continuous and law.has_mass(number(declaration, at)):
                 cause = f"{x} has a mass of its own at {at}, and so no density there"
                 raise ModelError(f"{cause}: ask for P({equal(x, at)})")
 

@@ -14,8 +14,9 @@ from symbayes.language.model import Declaration
 from symbayes.numeric.arrays import EPSILON, Array
 from symbayes.numeric.arrays.roots import Measured, crossing
 from symbayes.numeric.arrays.weights import quantiles
+from symbayes.numeric.integration.densities import Along
 from symbayes.numeric.integration.nested import UNSURE
-from symbayes.numeric.integration.posterior import Along, tolerance
+from symbayes.numeric.integration.posterior import tolerance
 from symbayes.numeric.marginal import Marginal
 from symbayes.numeric.measured import Quadrature
 from symbayes.numeric.questions import bearing, scalars

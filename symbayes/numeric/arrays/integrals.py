@@ -5,11 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from symbayes.numeric.arrays import Array
-from symbayes.numeric.arrays.panels import Budget, Integrand, Mass, hidden_peaks, integrate, merged
+from symbayes.numeric.arrays.panels import Budget, Integrand, Mass, integrate, merged
 from symbayes.numeric.arrays.ranges import DEPTH
 
 CORE = 2.5  # the first panels: this far around the centre, in asinh of its scale, and two tails
-GLANCE = np.array([-np.inf, -7, -4.5, -3.2, -2.4, -1.7, -1, 0, 1, 1.7, 2.4, 3.2, 4.5, 7, np.inf])
 
 
 def over_integers(
@@ -24,15 +23,13 @@ def over_integers(
 class Line(NamedTuple):
     """A coordinate from -reach to reach, and for each integral where its mass is expected.
 
-    `breaks` has a row of jumps and kinks for each, or NaN. If the expectation can be `trusted`,
-    a glance at a few points tells which stretch counts.
+    `breaks` has a row of jumps and kinks for each, or NaN.
     """
 
     reach: float
     centre: Array = 0.0
     scale: float = 1.0
     breaks: Array = None
-    trusted: bool = False
 
 
 def stretched(f: Integrand, centre: Array, scale: Array, reach: float) -> Integrand:
@@ -52,26 +49,14 @@ def over_line(f: Integrand, line: Line, floor: Array, tolerance: float, budget: 
     centre = np.broadcast_to(np.clip(line.centre, -reach / 2, reach / 2), (count,))
     g = stretched(f, centre, np.full(count, scale), reach)
     ends = np.arcsinh((np.array([-reach, reach]) - centre[:, None]) / scale)
-    inner, outer, every = np.broadcast_to([-CORE, CORE], (count, 2)), ends, np.arange(count)
-    parts = []
-    if line.trusted:
-        outer, rest = _glance(g, ends, floor, tolerance)
-        inner = np.clip(outer, -4, 4) @ np.array([[2, 1], [1, 2]]) / 3
-        parts.append((every, rest))
+    inner, every = np.broadcast_to([-CORE, CORE], (count, 2)), np.arange(count)
     if line.breaks is not None:
         breaks = np.arcsinh((line.breaks - centre[:, None]) / scale)
         inner = np.hstack([inner, np.where(np.isnan(breaks), inner[:, :1], breaks)])
-    edges = np.sort(np.hstack([outer, np.clip(inner, outer[:, :1], outer[:, 1:])]), axis=1)
+    edges = np.sort(np.hstack([ends, np.clip(inner, ends[:, :1], ends[:, 1:])]), axis=1)
     body = integrate(g, edges, floor, tolerance, False, budget)
-    parts.append((every, body))
-    endless = np.zeros(count)
-    if len(far := np.flatnonzero((outer == ends).any(axis=1))):
-        tails, endless[far] = _tails(f, far, reach, np.maximum(floor, body.log))
-        parts.append((np.repeat(far, 2), tails))
-    owners, masses = zip(*parts, strict=True)
-    total = merged(
-        np.concatenate(owners), count, Mass(*map(np.concatenate, zip(*masses, strict=True)))
-    )
+    tails, endless = _tails(f, every, reach, np.maximum(floor, body.log))
+    total = merged(np.r_[every, np.repeat(every, 2)], count, Mass(*np.hstack([body, tails])))
     return total._replace(endless=np.maximum(total.endless, endless))
 
 
@@ -87,24 +72,6 @@ def at_poles(f: Integrand, poles: Array, scale: float) -> Array:
     # A power rises by the same in each decade, as the flank of a narrow peak does not.
     endless = ((rises > 0.999).all(axis=2) & (np.ptp(rises, axis=2) < 0.01)).any(axis=1)
     return np.bincount(owner, endless, len(poles)).clip(max=1)
-
-
-def _glance(f: Integrand, ends: Array, floor: Array, tolerance: float) -> tuple[Array, Mass]:
-    """The stretch that counts, and a rough size for what lies outside it."""
-    count, size = len(ends), len(GLANCE)
-    at, owner = np.clip(GLANCE, ends[:, :1], ends[:, 1:]), np.repeat(np.arange(count), size)
-    # Only the order of magnitude is wanted here.
-    logs = f(owner, at.ravel(), floor[owner] + 6).log.reshape(count, size)
-    counts = logs > (matters := floor[:, None] + np.log(tolerance) - 2)
-    counts[:, 1:-1] |= hidden_peaks(logs) > matters
-    counts |= np.isinf(logs[:, 3:-3]).any(axis=1, keepdims=True)
-    first = np.maximum(counts.argmax(axis=1) - 1, 0)
-    last = np.minimum(size - counts[:, ::-1].argmax(axis=1), size - 1)
-    stretch = (
-        np.take_along_axis(at, np.column_stack([first, last]), 1) * counts.any(axis=1)[:, None]
-    )
-    rest = np.where(counts, -np.inf, logs).max(axis=1)
-    return stretch, Mass(rest, np.zeros(count), np.ones(count), np.zeros(count))
 
 
 def _tails(

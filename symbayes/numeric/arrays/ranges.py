@@ -29,6 +29,11 @@ def reach(low: Array, high: Array) -> float:
     return DEPTH if any(_ends(low, high)) else FAR
 
 
+def halfway(reach: float) -> float:
+    """The coordinate at half the orders of magnitude of the reach."""
+    return reach / 2 if reach == DEPTH else reach**0.5
+
+
 def place(u: Array, low: Array, high: Array) -> Placed:
     below, above = _ends(low, high)
     if below and above:

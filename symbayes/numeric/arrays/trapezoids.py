@@ -2,113 +2,171 @@
 
 The rule converges geometrically where the integrand is analytic and dies away, and so needs far
 fewer points than panels do. As each integral finds its own centre and scale, one inside another
-follows a funnel or a curved ridge. Where it does not converge, the error says so.
+follows a funnel or a curved ridge. Panels take over any integral for which it will not do.
 """
+
+from typing import NamedTuple
 
 import numpy as np
 
-from symbayes.numeric.arrays import Array
-from symbayes.numeric.arrays.integrals import Line, stretched
+from symbayes.numeric.arrays import EPSILON, Array
+from symbayes.numeric.arrays.integrals import Line, over_line, stretched
 from symbayes.numeric.arrays.panels import Budget, Integrand, Mass, hidden_peaks, merged
+from symbayes.numeric.arrays.peaks import centred
+from symbayes.numeric.arrays.ranges import DEPTH, halfway
 
 STEP = 0.56  # the first, in asinh of the distance from the centre, at a scale of two deviations
-FIRST = STEP * np.arange(-4, 5)
-MOVES, HALVINGS = 16, 6
+FIRST = STEP * np.arange(-4, 5)  # the nodes that find the peak
+OUTPOSTS = STEP * np.array([7.5, 9.3, 11.5, 14])  # which watch for other peaks
+SIGHT = (
+    16  # their range in a logarithm: further down a funnel, inner integrals are lost in rounding
+)
+HALVINGS = 6
 
 
-def by_trapezoids(f: Integrand, line: Line, floor: Array, tolerance: float, budget: Budget) -> Mass:
+def over_smooth_line(
+    f: Integrand, line: Line, floor: Array, tolerance: float, budget: Budget
+) -> Mass:
     """The integrals of f, each to `tolerance` times itself or e^floor."""
-    count, slight = len(floor), np.log(tolerance) - 4
-    centre, scale = np.full(count, line.centre, float), np.full(count, line.scale)
-    g, every = stretched(f, centre, scale, line.reach), np.arange(count)
+    found = Trapezoids(f, line, floor, tolerance, budget)
+    if len(rows := np.flatnonzero(found.unfit)):
+        line = Line(line.reach, line.centre[rows], line.scale)
+        found.total[:, rows] = over_line(
+            lambda owner, *rest: f(rows[owner], *rest), line, floor[rows], tolerance, budget
+        )
+    return Mass(*found.total)
 
-    def table(rows: Array, at: Array, level: Array) -> Array:
-        """The fields of a `Mass`, by row and node."""
-        owner = np.repeat(rows, at.shape[-1])
-        found = g(owner, np.broadcast_to(at, (len(rows), at.shape[-1])).ravel(), level[owner])
-        return np.reshape(found, (4, len(rows), -1))
 
-    nodes, rows = np.zeros((4, count, len(FIRST))), every
-    for left in reversed(range(MOVES)):
-        nodes[:, rows] = table(rows, FIRST, floor)
-        moves, shift, factor = _better(nodes[0, rows], floor[rows] + slight)
-        if not (left and moves.any() and budget.left > 0):
-            break
-        rows = rows[moves]
-        centre[rows] = np.clip(centre[rows] + scale[rows] * shift[moves], -line.reach, line.reach)
-        scale[rows] *= factor[moves]
+class Nodes(NamedTuple):
+    owner: Array
+    at: Array
+    weight: Array
+    coarser: Array  # the factor of the weight at twice the step
 
-    while True:
-        level, reached = np.maximum(floor, nodes[0].max(axis=1)), nodes.shape[2] // 2
-        counts = nodes[0] > (level + slight)[:, None]
-        if not counts[:, [0, -1]].any():
-            break
-        more = reached // 3
-        nodes = np.pad(nodes, [(0, 0), (0, 0), (more, more)])
-        nodes[0, :, :more] = nodes[0, :, -more:] = -np.inf
-        at = STEP * (np.arange(nodes.shape[2]) - reached - more)
-        for end, new in ((0, slice(more)), (-1, slice(-more, None))):
-            if len(rows := np.flatnonzero(counts[:, end])):
-                nodes[:, rows, new] = table(rows, at[new], level)
 
-    # Only the stretch that counts is refined, and what lies at its ends is in doubt.
-    first, last = counts.argmax(axis=1) - 1, nodes.shape[2] - counts[:, ::-1].argmax(axis=1)
-    rows = np.flatnonzero(counts.any(axis=1))
-    total = np.array(merged(np.repeat(every, nodes.shape[2]), count, Mass(*nodes.reshape(4, -1))))
-    doubt = np.ones(count)
-    doubt[rows] = 0
-    for end in (first, last):
-        doubt[rows] += np.exp(nodes[0, rows, end[rows]] - total[0, rows])
-    total[0] += np.log(STEP)
-    change = np.where(counts.any(axis=1), np.inf, 0)
-    for halving in range(HALVINGS):
-        if not len(rows) or budget.left <= 0:
-            break
-        step, sizes = STEP / 2**halving, (last - first)[rows] * 2**halving
+class Trapezoids:
+    """For each integral, so many steps from a start, in asinh of the distance from its centre.
+
+    `total` has the fields of a `Mass`, which mean nothing where the rule is `unfit`.
+    """
+
+    def __init__(
+        self, f: Integrand, line: Line, floor: Array, tolerance: float, budget: Budget
+    ) -> None:
+        self.reach, self.floor, self.tolerance, self.budget = line.reach, floor, tolerance, budget
+        self.every, self.slight = np.arange(len(floor)), np.log(tolerance) - 4
+        self.centre, self.scale = np.array(line.centre, float), np.full(len(floor), line.scale)
+        self.f = stretched(f, self.centre, self.scale, line.reach)
+        self._trim(self._widened(self._surveyed(self._centred())))
+        self._refine()
+
+    @property
+    def nodes(self) -> Nodes:
+        owner, k, at = self._places(self.every, 0)
+        weight = (self.step * self.scale)[owner] * np.cosh(at)
+        x = self.centre[owner] + self.scale[owner] * np.sinh(at)
+        return Nodes(owner, x, weight, 2 * (1 - k % 2))
+
+    def _places(self, rows: Array, offset: float) -> tuple[Array, Array, Array]:
+        """A point in each step of some rows: which of them has it, its number, and where it is."""
+        sizes = self.steps[rows]
         owner = np.repeat(np.arange(len(rows)), sizes)
-        places = np.arange(len(owner)) - (np.cumsum(sizes) - sizes)[owner] + 0.5
-        at = STEP * (first[rows] - reached)[owner] + step * places
-        old, new = total[:, rows], g(rows[owner], at, level[rows][owner])
-        between = merged(owner, len(rows), new._replace(log=new.log + np.log(step)))
-        both = Mass(*np.hstack([old, between]))
-        finer = merged(np.tile(np.arange(len(rows)), 2), len(rows), both)
-        total[:, rows] = finer = finer._replace(log=finer.log - np.log(2))
-        before, change[rows] = change[rows], np.abs(finer.share - old[1] * np.exp(old[0] - finer.log))
-        wanted = tolerance * np.exp(np.maximum(floor[rows] - finer.log, 0)) + 2 * finer.error
-        # At a jump or a kink the changes fall slowly, and more points would be wasted.
-        rows = rows[(change[rows] > wanted) & ((halving < 3) | (change[rows] < before / 10))]
-    total[2] += np.minimum(change, 1) + doubt
-    return Mass(*total)
+        k = np.arange(len(owner)) - (np.cumsum(sizes) - sizes)[owner]
+        return owner, k, self.start[rows][owner] + self.step[rows][owner] * (k + offset)
 
+    def _table(self, rows: Array, at: Array) -> Array:
+        """The fields of a `Mass`, by row and node."""
+        owner = np.repeat(rows, len(at))
+        found = self.f(owner, np.tile(at, len(rows)), self.floor[owner])
+        return np.reshape(found, (4, len(rows), len(at)))
 
-def _better(logs: Array, matters: Array) -> tuple[Array, Array, Array]:
-    """Which rows of the first nodes miss their peak; and the centre and scale to try instead."""
-    x, rows, top = np.sinh(FIRST), np.arange(len(logs)), logs.argmax(axis=1)
-    weights = np.exp(logs - logs[rows, top, None])
-    weights /= weights.sum(axis=1, keepdims=True)
-    mean, shift = weights @ FIRST, weights @ x
-    spread = np.sqrt(np.abs(weights @ FIRST**2 - mean**2))
-    near = np.clip(top, 1, len(x) - 2)[:, None] + np.arange(-1, 2)
-    gaps = np.diff(x[near])
-    factor = 2 * np.sqrt(np.abs(weights @ x**2 - shift**2)).clip(min=gaps.min(axis=1) / 6)
-    # A peak that one node holds is placed by the parabola through its neighbours.
-    slopes = np.diff((logs - np.log(np.cosh(FIRST)))[rows[:, None], near]) / gaps
-    bend = 2 * (slopes[:, 0] - slopes[:, 1]) / gaps.sum(axis=1)
-    sharp, inner = spread < 0.5 * STEP, near[:, 1] == top
-    fits = sharp & (bend > 0) & (bend < np.inf)
-    vertex = x[near[:, 1]] + slopes[:, 0] / bend - gaps[:, 0] / 2
-    fits &= inner | ((vertex - x[near[:, 1]]) * x[top] > 0)
-    shift = np.where(fits, vertex.clip(-1e6, 1e6), shift)
-    factor = np.where(fits, (2 / np.sqrt(bend)).clip(1 / 100, 10), factor)
-    factor = np.where(sharp & ~inner & ~fits, 10, factor)
-    missed = sharp | (spread > 1.8 * STEP) | (np.abs(mean) > 1.3 * STEP)
-    highest = np.maximum(logs.max(axis=1), hidden_peaks(logs).max(axis=1))
-    return missed & ((highest > matters) | ~inner), shift, factor
+    def _matters(self, logs: Array) -> Array:
+        """The height from which a node counts, now that these are known."""
+        self.floor = np.maximum(self.floor, logs.max(axis=1))
+        return self.floor[:, None] + self.slight
 
+    def _centred(self) -> Array:
+        table = np.zeros((4, len(self.every), len(FIRST)))
 
-def peaks(logs: Array, depth: float) -> Array:
-    """How many maxima each row has that are, or could rise to, within `depth` of its highest."""
-    middle = logs[:, 1:-1]
-    tops = (middle > logs[:, :-2]) & (middle >= logs[:, 2:])
-    heights = np.maximum(middle, hidden_peaks(logs))
-    return (tops & (heights > logs.max(axis=1, keepdims=True) - depth)).sum(axis=1)
+        def look(rows: Array) -> Array:
+            table[:, rows] = self._table(rows, FIRST)
+            return table[0, rows] - np.log(np.outer(self.scale[rows], np.cosh(FIRST)))
+
+        lost = centred(look, np.sinh(FIRST), self.centre, self.scale, self.floor + self.slight)
+        self.unfit = np.isin(self.every, lost)
+        return table
+
+    def _surveyed(self, table: Array) -> Array:
+        """With two more nodes on either side. A peak that no node holds makes the rule unfit."""
+        self._matters(table[0])
+        left, right = np.split(self._table(self.every, STEP * np.array([-6, -5, 5, 6])), 2, axis=2)
+        table = np.concatenate([left, table, right], axis=2)
+        at = np.r_[-OUTPOSTS[::-1], np.zeros(table.shape[2]), OUTPOSTS]
+        logs, inner = np.full((len(self.every), len(at)), -np.inf), at == 0
+        watched = np.outer(self.scale, np.sinh(np.abs(at))) < (
+            SIGHT if self.reach == DEPTH else np.inf
+        )
+        owner, k = np.nonzero(watched & ~inner)
+        logs[:, inner], logs[owner, k] = table[0], self.f(owner, at[k], self.floor[owner]).log
+        matters, steps = self._matters(logs), np.diff(logs) * np.sign(at[1:] + at[:-1])
+        rises = (steps > 0) & (np.maximum(logs[:, 1:], logs[:, :-1]) > matters)
+        hides = (hidden_peaks(logs) > matters) & (logs[:, 1:-1] <= matters)
+        self.unfit |= rises.any(axis=1) | hides.any(axis=1)
+        self.unfit |= np.isinf(table[0, :, 4:-4]).any(axis=1) & (self.floor == -np.inf)
+        return table
+
+    def _widened(self, table: Array) -> Array:
+        """With as many nodes as it takes for the outermost not to count."""
+        while True:
+            side = table.shape[2] // 2
+            counts = self._matters(table[0]) < table[0, :, [0, -1]].T
+            if not (counts := counts & ~self.unfit[:, None]).any():
+                return table
+            more = side // 3
+            table = np.pad(table, [(0, 0), (0, 0), (more, more)])
+            table[0, :, :more] = table[0, :, -more:] = -np.inf
+            at = STEP * np.arange(-side - more, side + more + 1)
+            for end, new in ((0, slice(more)), (1, slice(-more, None))):
+                if len(rows := np.flatnonzero(counts[:, end])):
+                    table[:, rows, new] = self._table(rows, at[new])
+
+    def _trim(self, table: Array) -> None:
+        """Only the stretch that counts is refined, and what lies at its ends is in doubt."""
+        counts, (_, count, size) = table[0] > self._matters(table[0]), table.shape
+        far = self.centre[:, None] + np.outer(
+            self.scale, np.sinh(STEP * (np.arange(size) - size // 2))
+        )
+        # A tail that counts so far out may not fall at all, and only seem to where floats end.
+        self.unfit |= (counts & (np.abs(far) > halfway(self.reach))).any(axis=1)
+        first, last = counts.argmax(axis=1) - 1, size - counts[:, ::-1].argmax(axis=1)
+        self.start, self.step = STEP * (first - size // 2), np.full(count, STEP)
+        self.steps = (last - first) * (counts.any(axis=1) & ~self.unfit)
+        self.total = np.array(
+            merged(np.repeat(self.every, size), count, Mass(*table.reshape(4, -1)))
+        )
+        ends = np.take_along_axis(table[0], np.column_stack([first, last]) % size, 1)
+        self.doubt = np.where(self.steps, np.exp(ends - self.total[0, :, None]).sum(axis=1), 1)
+        self.total[0] += np.log(STEP)
+        # The nodes are rounded.
+        self.total[2] += 4 * np.minimum(EPSILON * np.abs(self.centre) / self.scale, 1)
+
+    def _refine(self) -> None:
+        """Halve the steps until that changes nothing. The last change is the error."""
+        rows, change = np.flatnonzero(self.steps), np.where(self.steps, 1.0, 0.0)
+        for halving in range(HALVINGS):
+            if not len(rows) or self.budget.left <= 0:
+                break
+            owner, _, at = self._places(rows, 0.5)
+            old, new = self.total[:, rows], self.f(rows[owner], at, self.floor[rows][owner])
+            new = new._replace(log=new.log + np.log(STEP / 2**halving))
+            finer = merged(np.r_[: len(rows), owner], len(rows), Mass(*np.hstack([old, new])))
+            self.total[:, rows] = finer = finer._replace(log=finer.log - np.log(2))
+            self.step[rows] /= 2
+            self.steps[rows] *= 2
+            before = change[rows]
+            change[rows] = np.abs(finer.share - old[1] * np.exp(old[0] - finer.log))
+            wanted = self.tolerance * np.exp(np.maximum(self.floor[rows] - finer.log, 0))
+            self.unfit[rows] = short = ~(change[rows] <= wanted + 2 * finer.error)
+            # At a jump or a kink the changes fall slowly, and more points would be wasted.
+            rows = rows[short & ((halving < 2) | (change[rows] < before / 10))]
+        self.total[2] += np.minimum(change, 1) + self.doubt

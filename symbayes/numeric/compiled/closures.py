@@ -3,6 +3,8 @@
 from collections.abc import Callable, Collection
 from typing import Any
 
+import numpy as np
+
 from symbayes.numeric.arrays import Array
 from symbayes.terms import tree as t
 from symbayes.terms.shapes import shape
@@ -30,3 +32,16 @@ def rows(env: Env, which: Array, names: Collection[str] | None = None) -> Env:
         if key != LOAD and (names is None or (key[0] if isinstance(key, tuple) else key) in names)
     }
     return chosen | {LOAD: max(map(len, chosen.values()), default=1) or 1}
+
+
+def runs(env: Env, names: Collection[str]) -> tuple[Env, Array]:
+    """A point from each run in which these names keep their values, as outer coordinates do;
+    and the run of every point.
+    """
+    own = rows(env, slice(None), names)
+    starts = np.arange(own.pop(LOAD)) == 0
+    for value in (value for value in own.values() if len(value) > 1):
+        starts[1:] |= (value[1:] != value[:-1]).any(axis=tuple(range(1, value.ndim)))
+    first = np.flatnonzero(starts)
+    once = {key: value[first] if len(value) > 1 else value for key, value in own.items()}
+    return once | {LOAD: len(first)}, np.cumsum(starts) - 1

@@ -64,7 +64,9 @@ class Compiler:
             for depth, (name, _) in enumerate(self.bound)
             if name in term.free and self._depth(name) == depth
         ]
-        if not (axes := [(name, axis) for name, axis in axes if table.shape[axis] > 1]):
+        if not (
+            axes := [(name, axis) for name, axis in axes if axis >= 0 and table.shape[axis] > 1]
+        ):
             return lambda env: table
 
         def window(env: Env) -> Array:

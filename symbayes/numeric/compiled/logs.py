@@ -7,8 +7,18 @@ The functions that only this module writes are in `operations`.
 from collections.abc import Collection
 
 from symbayes.terms import tree as t
-from symbayes.terms.functions import Phi, both, choose, function, is_indicator, log, maximum
+from symbayes.terms.functions import (
+    Phi,
+    both,
+    choose,
+    function,
+    is_indicator,
+    log,
+    maximum,
+    negation,
+)
 from symbayes.terms.shapes import shape
+from symbayes.terms.substitution import replaced
 from symbayes.terms.tree import HALF, INF, ONE, Bind, Call, Term
 
 # times(c, z) is c z, and 0 where c is 0 even if z is infinite.
@@ -172,17 +182,34 @@ def _split(term: Term, index: t.Sym, unknowns: Collection[str]) -> list[Term]:
     return [term]
 
 
-def _summed(body: Term, index: t.Sym, domain: t.Range, unknowns: Collection[str]) -> Term:
-    def over(inner: Term) -> Term:
-        return _summed(inner, index, domain, unknowns)
+def _summed(
+    body: Term,
+    index: t.Sym,
+    domain: t.Range,
+    unknowns: Collection[str],
+    tests: tuple[Term, ...] = (),
+) -> Term:
+    """The sum over the indices that pass the tests."""
+
+    def over(inner: Term, *more: Term) -> Term:
+        return _summed(inner, index, domain, unknowns, (*tests, *more))
 
     def steady(part: Term) -> bool:
         return index.name not in part.free
 
-    count = maximum(0, domain.high - domain.low + 1)
+    def plainly(inner: Term) -> Term:
+        return Bind("sum", index, domain, choose(both(*tests), inner, 0) if tests else inner)
+
+    count = plainly(ONE) if tests else maximum(0, domain.high - domain.low + 1)
     if steady(body):
         return times(count, body)
     if not body.free.isdisjoint(unknowns):
+        # Each regime, as on either side of a change point, is summed on its own.
+        for node in () if body.has(Bind) or len(tests) > 3 else body.walk():
+            match node:
+                case Call("if", (test, *cases)) if all(map(steady, cases)) and not steady(test):
+                    then, otherwise = (replaced(body, node, case) for case in cases)
+                    return over(then, test) + over(otherwise, negation(test))
         match body:
             case t.Neg(inner):
                 return -over(inner)
@@ -198,8 +225,8 @@ def _summed(body: Term, index: t.Sym, domain: t.Range, unknowns: Collection[str]
                     # About the mean of the data, so that nothing cancels.
                     mean = over(data) / maximum(count, 1)
                     centre = t.add(mean, *filter(steady, parts))
-                    return over((data - t.Bracket(mean)) ** 2) + count * centre**2
+                    return plainly((data - t.Bracket(mean)) ** 2) + count * centre**2
         factors = _factors(body)
         if outside := [factor for factor in factors if steady(factor) and factor != ONE]:
             return times(over(t.mul(*(f for f in factors if not steady(f)))), t.mul(*outside))
-    return Bind("sum", index, domain, body)
+    return plainly(body)

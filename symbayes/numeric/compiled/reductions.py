@@ -11,7 +11,7 @@ import numpy as np
 from symbayes.errors import ModelError
 from symbayes.numeric.arrays import Array
 from symbayes.numeric.arrays import operations as op
-from symbayes.numeric.compiled.closures import LOAD, Closure, Env, rank, rows
+from symbayes.numeric.compiled.closures import LOAD, Closure, Env, rank, rows, runs
 from symbayes.numeric.compiled.logs import logarithm
 from symbayes.terms import samples
 from symbayes.terms import tree as t
@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 
 BLOCK = 2**15  # entries in a temporary array: enough to hide Python, few enough for the cache
 LONGEST = 10**7  # the most terms of a sum whose range is written out
+FEW = 3  # terms of a sum that cost less than looking for repeated points
 GROUP, SAFE = 16, 1e18  # so many numbers within this factor of 1 can be multiplied
 
 
@@ -80,7 +81,18 @@ def reduction(compiler: Compiler, kind: str, index: t.Sym, domain: Term, body: T
             result = join(result, quick(env) if quick else block(values(env)))
         return result
 
-    return run
+    names = [name for name in t.Bind(kind, index, domain, body).free if name not in compiler.values]
+    if depth or not (block and names and known and len(table) > FEW):
+        return run
+
+    def once_for_each_run(env: Env) -> Array:
+        some, which = runs(env, names)
+        if 2 * some[LOAD] > len(which):
+            return run(env)
+        compiler.budget.left += (len(which) - some[LOAD]) * len(table)
+        return run(some)[which]
+
+    return once_for_each_run
 
 
 def _needed(compiler: Compiler, index: t.Sym, table: Array, body: Term) -> tuple[Array, Array]:
@@ -108,7 +120,8 @@ def _log_of_products(compiler: Compiler, terms: tuple[Term, ...], logs: Closure)
     def product(term: Term) -> list[Closure]:
         laws = [factor for factor in t.factors(term) if isinstance(factor, t.Density)]
         weight = t.mul(*(factor for factor in t.factors(term) if factor not in laws))
-        return [compiler(weight), *(_density(compiler, law) for law in laws)]
+        densities = (Call("exp or tiny", (t.add(*logarithm(law)),)) for law in laws)
+        return list(map(compiler, (weight, *densities)))
 
     products = list(map(product, terms))
     unknowns = t.Add(terms).free - {compiler.bound[0][0]}
@@ -126,24 +139,3 @@ def _log_of_products(compiler: Compiler, terms: tuple[Term, ...], logs: Closure)
         return result
 
     return total
-
-
-def _density(compiler: Compiler, density: Term) -> Closure:
-    """One component. On a grid its one unknown repeats, and each value is computed once."""
-    value = compiler(Call("exp or tiny", (t.add(*logarithm(density)),)))
-    names = [name for name in density.free if not compiler.fixed(t.Sym(name))]
-    if len(names) != 1:
-        return value
-
-    def shared(env: Env) -> Array:
-        if density not in env:
-            x, env[density] = env[names[0]], None
-            if x.ndim == 1 and x.dtype.kind == "f":
-                key = x + 1j * env.get((names[0], "offset"), 0)
-                _, first, back = np.unique(key, return_index=True, return_inverse=True)
-                env[density] = (rows(env, first, names), back) if len(first) < len(x) / 2 else None
-        return (
-            value(env | env[density][0]).take(env[density][1], -1) if env[density] else value(env)
-        )
-
-    return shared

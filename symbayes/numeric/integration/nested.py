@@ -1,5 +1,7 @@
 """Quadrature over a whole space, one coordinate inside another."""
 
+from collections.abc import Callable
+from contextlib import suppress
 from functools import cached_property
 from typing import NamedTuple
 
@@ -9,12 +11,13 @@ from symbayes.errors import ModelError
 from symbayes.language.loops import Loops, closed
 from symbayes.numeric.arrays import EPSILON, Array
 from symbayes.numeric.arrays.integrals import Line, at_poles, over_integers, over_line
-from symbayes.numeric.arrays.panels import Mass
-from symbayes.numeric.arrays.ranges import DEPTH
+from symbayes.numeric.arrays.panels import Integrand, Mass
+from symbayes.numeric.arrays.peaks import peaks
+from symbayes.numeric.arrays.ranges import halfway
 from symbayes.numeric.arrays.roots import GRID, zeros_along
-from symbayes.numeric.arrays.trapezoids import by_trapezoids, peaks
+from symbayes.numeric.arrays.trapezoids import Trapezoids, over_smooth_line
 from symbayes.numeric.arrays.weights import quantiles, resampled
-from symbayes.numeric.compiled.closures import Closure
+from symbayes.numeric.compiled.closures import Closure, Env
 from symbayes.numeric.compiled.switches import denominators, switches, unmarked
 from symbayes.numeric.questions import not_words
 from symbayes.numeric.sampling.forward import check_laws
@@ -33,10 +36,16 @@ POINTS = (1e6, 1e6, 4e6, 3e7)  # by dimension: more than a sound integrand needs
 LANDMARKS = 300  # the most peaks of a sample's mixtures that are marked, in one dimension
 ENDLESS = 1e-9  # the share of an integral whose tails may fail to fall, by rounding
 UNSURE = 0.02  # a relative error that leaves no digit
-FAIR = 1e-9  # an error of the quick rule that panels in three dimensions need not better
 AT_ONCE = 1024  # inner integrals
 RAY = np.sinh(np.linspace(-12, 12, 241))  # where other peaks are looked for
 WAVES = (4001, 201)  # points at which jumps that recur are looked for, in one dimension and more
+
+
+Around = Callable[[], t.Law] | None
+
+
+class Exhausted(ModelError):
+    """The work of one integral has run far past its allowance."""
 
 
 class Hint(NamedTuple):
@@ -51,13 +60,21 @@ class Hint(NamedTuple):
         return self.centre + np.clip(before, *self.ends) @ self.slopes
 
 
+class Rule(NamedTuple):
+    """Points with weights that sum to 1; and the same with each coordinate's step doubled."""
+
+    env: Env
+    weights: Array
+    coarser: Array
+
+
 class Integral:
     """The mass of a target, and of statistics under it.
 
-    `around` is a law that covers the held values which will be asked for.
+    `around` gives a law that covers the held values which will be asked for.
     """
 
-    def __init__(self, target: Target, around: t.Law | None = None) -> None:
+    def __init__(self, target: Target, around: Around = None) -> None:
         target.scales_first()
         self.target, self.around = target, around
         self.space = space = Space(target)
@@ -73,22 +90,36 @@ class Integral:
         self.points = min(POINTS[self.dimension] * 100.0**lattice, POINTS[-1])
         self.needs = check_laws(space)
         self._affordable = 0.0  # the finest tolerance, once it is known
-        self._smooth = True  # until the quick rule has failed on the total mass
+
+    @cached_property
+    def _sampler(self) -> Sampler:
+        space = Space(self.target.released(self.around())) if self.around else self.space
+        return Sampler(space, np.random.default_rng(0))
+
+    @cached_property
+    def _drawn(self) -> Cloud:
+        return self._sampler.adapt()
+
+    @property
+    def has_ridge(self) -> bool:
+        """Whether the density stays level down the neck of a funnel, too narrow for any rule."""
+        return bool(self.guided and self._sampler.endless(self._drawn))
 
     @cached_property
     def cloud(self) -> Cloud:
         """A rough sample. It only says where to look first: no value is taken from it."""
-        space = Space(self.target.released(self.around)) if self.around else self.space
-        cloud = Sampler(space, np.random.default_rng(0)).adapt()
+        space, cloud = self._sampler.space, self._drawn
         u, env = cloud.u.copy(), space.place(cloud.u, smooth=True)[0]
         for block, columns in zip(space.blocks, space.columns, strict=True):
-            if block.whole:
+            if block.name in self.target.held:
+                u[:, columns] = env[block.name][:, None]
+            elif block.whole:
                 u[:, columns] = block.locate(env[block.name], env).reshape(len(u), block.size)
         return cloud._replace(u=u)
 
     @property
     def guided(self) -> bool:
-        known = self.around or not self.first
+        known = (self.around or not self.first) and self.space.constant > -np.inf
         return bool(len(self.owners) > 1 and self.dimension and known and len(self.cloud.u) > 50)
 
     @cached_property
@@ -111,31 +142,38 @@ class Integral:
             hints.append(Hint(wider, slopes, (low + high) / 2, high - low or 1.0))
         return hints
 
-    def __call__(self, tolerance: float, statistic: Term = t.ONE, held: Array = None) -> Mass:
-        """One integral for each row of held values, without the space's constant."""
+    def __call__(
+        self, tolerance: float, statistic: Term = t.ONE, held: Array = None, floor: Array = -np.inf
+    ) -> Mass:
+        """One integral for each row of held values, without the space's constant.
+
+        Each is found to `tolerance` times itself or e^floor.
+        """
         held = np.zeros((1, 0)) if held is None else held
+        if self.space.constant == -np.inf:
+            return Mass(np.full(len(held), -np.inf), *np.zeros((3, len(held))))
         # The errors that inner integrals reach lie well below what is asked of them.
         tolerance = max(tolerance, 1e-12 if self.dimension > 2 else 0, self._affordable)
-        if not (self._smooth and self.guided):
-            return self._by_panels(tolerance, statistic, held)
-        found, failed = _Pass(self, statistic, tolerance / 4, quick=True).attempt(held)
-        if failed.any():
-            self._smooth = statistic != t.ONE or self.first > 0
-            for field, mended in zip(found, self._by_panels(tolerance, statistic, held[failed]), strict=True):
-                field[failed] = mended
-        return found
-
-    def _by_panels(self, tolerance: float, statistic: Term, held: Array) -> Mass:
+        fine = _Pass(self, statistic, tolerance)
         if self._affordable or self.dimension < 2 or self.space.cost * 1e3**self.dimension < WORK:
-            return _Pass(self, statistic, tolerance).run(held)
+            return fine.run(held, floor)
+        if len(fine.smooth) == self.dimension and not fine.switches:
+            fine.allowance /= 2
+            with suppress(Exhausted):
+                if (found := fine.run(held, floor)) and fine.budget.left > 0:
+                    return found
         # A rough pass first tells how fine a one can be afforded.
         rough = _Pass(self, statistic, max(tolerance, 1e-4))
-        found, spent = rough.run(held), 1 - rough.budget.left / rough.allowance
+        found, spent = rough.run(held, floor), 1 - rough.budget.left / rough.allowance
         self._affordable = 1e-14 if spent < 0.1 else 1e-8 if spent < 0.3 else 1e-4
         if max(tolerance, self._affordable) >= rough.tolerance or found.endless.max() > ENDLESS:
             return found
-        finer = self._by_panels(max(tolerance, self._affordable), statistic, held)
+        finer = self(tolerance, statistic, held, floor)
         return finer if (finer.error <= found.error).all() else found
+
+    def rule(self, tolerance: float, total: Mass) -> Rule | None:
+        """Trapezoids that give the total, to be used again for many smooth, bounded statistics."""
+        return _Pass(self, t.ONE, tolerance).rule(total)
 
     def in_logs(self, total: Mass) -> tuple[Array, Array]:
         """The logarithm of each mass with the space's constant, and the error of that."""
@@ -143,13 +181,14 @@ class Integral:
         error = total.error + self.space.constant_noise + EPSILON * (4 + np.abs(total.log))
         return np.fmax(value, -np.inf), np.where(np.isfinite(value), error, 0.0)
 
-    def logs(self, tolerance: float, held: Array = None) -> tuple[Array, Array]:
-        return self.in_logs(self(tolerance, held=held))
+    def logs(
+        self, tolerance: float, held: Array = None, floor: Array = -np.inf
+    ) -> tuple[Array, Array]:
+        return self.in_logs(self(tolerance, held=held, floor=floor - self.space.constant))
 
 
 class _Pass:
-    def __init__(self, integral: Integral, statistic: Term, tolerance: float, quick: bool = False) -> None:
-        self.quick = quick
+    def __init__(self, integral: Integral, statistic: Term, tolerance: float) -> None:
         self.integral, self.space, self.tolerance = integral, integral.space, tolerance
         self.term, self.statistic = statistic, integral.space.compiler(statistic)
         self.size = integral.space.compiler.log(statistic)
@@ -161,6 +200,7 @@ class _Pass:
         self.wavy: set[int] = set()  # the blocks with a periodic switch
         self.switches = self._find_switches()
         self.poles = self._find_poles()
+        self.smooth = self._find_smooth() if integral.guided else set()
 
     def _find_switches(self) -> dict[int, list[Closure]]:
         """For each block, what changes sign at a jump or kink that no later block moves."""
@@ -203,8 +243,8 @@ class _Pass:
         count, compiler = closed("sum", loops, t.ONE), self.space.compiler
         return compiler.constant(count).item() if compiler.fixed(count) else np.inf
 
-    def run(self, held: Array) -> Mass:
-        floor = np.full(len(held), -np.inf)
+    def run(self, held: Array, floor: Array) -> Mass:
+        floor = least = floor + np.zeros(len(held))
         self.budget.left = self.allowance = self.allowance * max(len(held), 1)
         if self.integral.guided and not self.integral.first:
             cloud = self.integral.cloud
@@ -212,49 +252,55 @@ class _Pass:
             typical = np.nan_to_num(
                 np.log(np.sum(cloud.weights * values)), nan=-30, neginf=-30, posinf=0
             )
-            floor = np.array([cloud.log_mass + typical])
+            floor = np.maximum(least, cloud.log_mass + typical)
         found = self._level(held, floor)
-        if (low := found.log < floor - 3).any():
+        if (low := np.maximum(found.log, least) < floor - 3).any():
             found = self._level(held, np.where(low, np.maximum(found.log, floor - 1e3), floor))
         return self._checked(found)
 
-    def attempt(self, held: Array) -> tuple[Mass, Array]:
-        """The quick way, and the rows for which it will not do."""
-        self.budget.left = self.allowance = self.allowance / 4
-        if not self._single_peak():
-            return Mass(*np.zeros((4, len(held)))), np.ones(len(held), bool)
-        found = self.run(held)
-        noise = self.space(self.best[1], smooth=False).noise.sum() + EPSILON * np.abs(found.log)
-        fair = max(20 * self.tolerance, FAIR * (len(self.integral.owners) + self.integral.first > 2))
-        return found, ~((found.error < fair + 30 * noise) & np.isfinite(found.log))
+    def rule(self, total: Mass) -> Rule | None:
+        if self.switches or len(self.smooth) < max(self.space.size, 1):
+            return None
+        u, weights, factors = np.zeros((1, 0)), np.ones(1), np.zeros((1, 0))
+        self.budget.left = self.allowance
+        for _ in range(self.space.size):
+            floor = total.log - np.log(weights * len(u))
+            found = Trapezoids(self._inner(u), self._line(u), floor, self.tolerance, self.budget)
+            owner, x, weight, factor = found.nodes
+            if not len(owner):
+                return None
+            u, factors = np.column_stack([u[owner], x]), np.column_stack([factors[owner], factor])
+            weights = weights[owner] * weight
+        weights *= np.exp(self._at(u).log - total.log)
+        if not abs(weights.sum() - 1) < total.error[0] + 10 * self.tolerance:
+            return None
+        kept = weights > self.tolerance / len(u)
+        env = self.space.place(u[kept], False)[0]
+        return Rule(env, weights[kept], (weights * factors.T)[:, kept])
 
-    def _single_peak(self) -> bool:
-        """Whether along each coordinate, from some typical points, one peak is all that counts,
-        no denominator vanishes, and the density still falls at the far ends, however low it is.
+    def _find_smooth(self) -> set[int]:
+        """The coordinates along which, from some typical points, one peak is all that counts,
+        and the integrand still falls at the far ends, however low it is.
         """
-        integral, space = self.integral, self.space
+        integral, space, smooth = self.integral, self.space, set()
         typical = integral.cloud.u[resampled(integral.cloud.weights, 4)]
-        env = space.place(typical, smooth=False)[0]
+        self.budget.left = self.allowance
         for k, number in enumerate(integral.owners, integral.first):
             if space.blocks[number].whole:
                 continue
-            hint, reach, before = integral.hints[k], space.blocks[number].reach(env), typical[:, :k]
-            parts = self.poles.get(number)
-            if parts and self._zeros(parts, before, number, hint.given(before), hint.scale, reach).size:
-                return False
+            reach, _, scale, _ = self._line(typical[:, :k])
             u = np.repeat(typical[:, None], len(RAY) + 4, axis=1)
-            u[..., 4:, k] = np.clip(u[..., 4:, k] + hint.scale * RAY, -reach, reach)
-            nearer = reach / 2 if reach == DEPTH else reach**0.5
-            u[..., :4, k] = -reach, reach, -nearer, nearer
+            u[..., 4:, k] = np.clip(u[..., 4:, k] + scale * RAY, -reach, reach)
+            u[..., :4, k] = -reach, reach, -halfway(reach), halfway(reach)
             logs = self._at(u.reshape(-1, space.size)).log.reshape(len(u), -1)
             ray = space(u[:, 4:].reshape(-1, space.size), smooth=False).log.reshape(len(u), -1)
-            level = logs[:, :2] > logs[:, 2:4] - 30 - np.log(reach / nearer)
+            level = logs[:, :2] > logs[:, 2:4] - 30 - np.log(reach / halfway(reach))
             # A statistic may vanish at a point, but must not raise a second hill.
             high = logs[:, 4:] > logs[:, 4:].max(axis=1, keepdims=True) + np.log(self.tolerance)
             hills = np.diff(high[:, 1:] | high[:, :-1], prepend=False, append=False).sum(axis=1) / 2
-            if level.any() or (peaks(ray, 50) > 1).any() or (hills > 1).any():
-                return False
-        return True
+            if not (level.any() or (peaks(ray, 50) > 1).any() or (hills > 1).any()):
+                smooth.add(k)
+        return smooth
 
     def _checked(self, found: Mass) -> Mass:
         if len(self.best[1]):
@@ -268,7 +314,7 @@ class _Pass:
         self.budget.left -= len(u) * self.space.cost
         if self.budget.left < -2 * self.allowance:
             cause = "the quadrature does not converge within its limit of work; simulate it instead"
-            raise self.space.target.declaration.error(cause)
+            raise Exhausted(cause)
         points = self.space(u, smooth=False)
         log = points.log
         if len(u) and log[top := log.argmax()] > self.best[0]:
@@ -298,48 +344,36 @@ class _Pass:
     def _padded(self, before: Array) -> Array:
         return np.hstack([before, np.zeros((len(before), self.space.size - before.shape[1]))])
 
+    def _inner(self, before: Array) -> Integrand:
+        return lambda owner, u, floor: self._level(np.column_stack([before[owner], u]), floor - 2)
+
+    def _line(self, before: Array) -> Line:
+        """The next coordinate, for each row of those before."""
+        column, integral = before.shape[1], self.integral
+        number, hint = integral.owners[column - integral.first], integral.hints[column]
+        env = self.space.place(self._padded(before), False, number)[0]
+        return Line(self.space.blocks[number].reach(env), hint.given(before), hint.scale)
+
     def _along(self, before: Array, floor: Array) -> Mass:
-        column, space = before.shape[1], self.space
+        column, space, inner = before.shape[1], self.space, self._inner(before)
         number = self.integral.owners[column - self.integral.first]
-        block = space.blocks[number]
-        env = space.place(self._padded(before), False, number)[0]
-
-        def inner(owner: Array, u: Array, floor: Array) -> Mass:
-            return self._level(np.column_stack([before[owner], u]), floor - 2)
-
-        if isinstance(block, Whole):
+        if isinstance(block := space.blocks[number], Whole):
+            env = space.place(self._padded(before), False, number)[0]
             counts = np.broadcast_to(block.counts(env), (len(before), *block.shape))
             own = counts.reshape(len(before), -1)[:, column - space.columns[number].start]
             return over_integers(inner, np.nan_to_num(own), floor, self.tolerance, self.budget)
-        hint, reach = self.integral.hints[column], block.reach(env)
-        centre = hint.given(before)
-        breaks, poles = (
-            self._zeros(among.get(number), before, number, centre, hint.scale, reach)
-            for among in (self.switches, self.poles)
-        )
-        trusted = (
-            self.integral.dimension > 2
-            and self.integral.guided
-            and column > 0
-            and not self.switches
-        )
-        line = Line(reach, centre, hint.scale, breaks, trusted)
-        rule = by_trapezoids if self.quick and breaks is None else over_line
-        found = rule(inner, line, floor, self.tolerance, self.budget)
+        line = self._line(before)
+        breaks, poles = (self._zeros(among, before, line) for among in (self.switches, self.poles))
+        plain = column in self.smooth and not any(z is not None and z.size for z in (breaks, poles))
+        rule = over_smooth_line if plain else over_line
+        found = rule(inner, line._replace(breaks=breaks), floor, self.tolerance, self.budget)
         if poles is None:
             return found
-        return found._replace(endless=np.maximum(found.endless, at_poles(inner, poles, hint.scale)))
+        return found._replace(endless=np.maximum(found.endless, at_poles(inner, poles, line.scale)))
 
-    def _zeros(
-        self,
-        parts: list[Closure] | None,
-        before: Array,
-        number: int,
-        centre: Array,
-        scale: float,
-        reach: float,
-    ) -> Array:
-        if not parts:
+    def _zeros(self, among: dict[int, list[Closure]], before: Array, line: Line) -> Array:
+        number = self.integral.owners[before.shape[1] - self.integral.first]
+        if not (parts := among.get(number)):
             return None
 
         def switch(owner: Array, u: Array) -> Array:
@@ -350,4 +384,4 @@ class _Pass:
             return np.vstack([part(env).reshape(len(u), -1).T for part in parts])
 
         count = WAVES[self.integral.dimension > 1] if number in self.wavy else GRID
-        return zeros_along(switch, centre, scale, reach, count, len(parts) > 1)
+        return zeros_along(switch, line.centre, line.scale, line.reach, count, len(parts) > 1)

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from dataclasses import replace
 from functools import cached_property, lru_cache
 from typing import NamedTuple
 
@@ -11,21 +10,19 @@ import numpy as np
 from symbayes.errors import ModelError
 from symbayes.families.built import KERNEL
 from symbayes.language.model import Declaration
-from symbayes.numeric.arrays import EPSILON, Array
+from symbayes.numeric.arrays import EPSILON
 from symbayes.numeric.arrays.panels import Mass
 from symbayes.numeric.integration.nested import ENDLESS, UNSURE, Integral
 from symbayes.numeric.measured import Log
 from symbayes.numeric.questions import exactly
-from symbayes.numeric.targets.solving import curvature, linear, pieces
+from symbayes.numeric.targets.solving import curvature, linear
 from symbayes.numeric.targets.space import Space
-from symbayes.numeric.targets.target import Target, Unsolved, is_continuous
-from symbayes.numeric.targets.validity import meaningful
+from symbayes.numeric.targets.target import Target
 from symbayes.terms import tree as t
 from symbayes.terms.functions import both, choose, sqrt
 from symbayes.terms.substitution import randoms, rewrite, substitute
 from symbayes.terms.tree import Random, Sym, Term
 
-AT = Sym("the point")
 ROUGH = 1e-4  # the tolerance of an integral that need only be finite
 
 
@@ -60,13 +57,14 @@ class Posterior:
         self.tolerance = tolerance(digits)
         self._integrals: dict[frozenset[str], tuple[Integral, Mass]] = {}
         self._means: dict[Term, Mean] = {}
-        self._along: dict[Term, list[Along] | None] = {}
 
     def over(self, names: Iterable[str]) -> tuple[Integral, Mass]:
         """The integral that keeps these variables as unknowns, and its total."""
         target = Target(self.declaration, self.given, sorted(names))
         if (key := frozenset(target.unknowns)) not in self._integrals:
             integral = Integral(target)
+            if integral.has_ridge:
+                raise self.declaration.error(target.improper)
             total = integral(self.tolerance)
             if total.endless[0] > ENDLESS or integral.space.constant == np.inf:
                 raise self.declaration.error(target.improper)
@@ -159,7 +157,7 @@ class Posterior:
             variance: Term = t.INF
             if x**2 in means:
                 variance = _less(means[x**2].value, means[x].value ** 2)
-            sizes[x] = means[x].value, _where(means.get(x**2, means[x]).where, variance)
+            sizes[x] = means[x].value, self._spread(means.get(x**2, means[x]).where, variance)
             positive = isinstance(variable.domain, t.Range) and variable.domain.low in (
                 t.ZERO,
                 t.ONE,
@@ -176,7 +174,14 @@ class Posterior:
         square = isinstance(whole, t.Pow) and whole.exponent == t.term(2)
         return term, self._random(_bound(whole, sizes)) if cancels and not square else None
 
-    def _whole(self, *events: Term) -> Log:
+    def _spread(self, needs: Sequence[Term], variance: Term) -> Term:
+        """The variance; or the squared scale, where constants alone say whether that is finite."""
+        match variance:
+            case t.Div(top, bottom) if not randoms(self._random(t.Array((bottom, *needs)))):
+                return top
+        return _where(needs, variance)
+
+    def whole(self, *events: Term) -> Log:
         """The total mass, with that of any bare prior kernel that only the events bring in."""
         more = kernel_mass(self.declaration, events, self.given)
         return Log(self.mass.value + more.value, self.mass.error + more.error)
@@ -185,46 +190,17 @@ class Posterior:
         return Log(*np.ravel(Integral(target).logs(self.tolerance)))
 
     def chance(self, event: Term) -> Log:
-        whole = self._whole(event)
+        whole = self.whole(event)
         return self._total(Target(self.declaration, self.given, event=event)).over(whole)
 
     def joint(self, slots: tuple[Term, ...]) -> Log:
         """The density or mass of further observations."""
-        whole = self._whole(*slots)
+        whole = self.whole(*slots)
         return self._total(Target(self.declaration, (*self.given, *slots))).over(whole)
-
-    def along(self, x: Term) -> list["Along"]:
-        """What adds up to the density of x: one integral, or one for each of its pieces."""
-        if x not in self._along:
-            self._along[x] = None
-            with suppress(Unsolved):
-                self._along[x] = self._by_pieces(x, self.given)
-        if (found := self._along[x]) is None:
-            raise Unsolved(f"{x} cannot be solved for any of its unknowns")
-        return found
-
-    def _by_pieces(self, x: Term, given: tuple[Term, ...]) -> list["Along"]:
-        try:
-            return [Along(self.declaration, (*given, t.equal(x, AT)), AT.name, self.tolerance)]
-        except Unsolved:
-            if not (cases := pieces(self.spelt(x))):
-                raise
-        # A piece that is level has a mass, and adds nothing to the density.
-        moving = (case for case in cases if is_continuous(self.declaration, case[1]))
-        return [one for test, part in moving for one in self._by_pieces(part, (*given, test))]
 
     def spelt(self, x: Term) -> Term:
         """With the meanings of derived names put in."""
         return self._random(Target(self.declaration, (), randoms(x)).written(x))
-
-    def densities(self, x: Term, points: Array) -> tuple[Array, Array]:
-        """The log-density of x at each point, and its error."""
-        whole, nothing = self._whole(x), (np.full(len(points), -np.inf), np.zeros(len(points)))
-        parts = [along(points) for along in self.along(x)] or [nothing]
-        logs, errors = np.array(parts).swapaxes(0, 1)
-        value = np.logaddexp.reduce(logs := np.fmax(logs, -np.inf))
-        error = np.nansum(errors * np.exp(logs - value), axis=0)
-        return value - whole.value, error + whole.error
 
     def evidence(self) -> Log:
         mass = kernel_mass(self.declaration, self.given, ())
@@ -266,34 +242,3 @@ def _bound(term: Term, sizes: dict[Term, tuple[Term, Term]]) -> Term:
 def _less(total: Term, part: Term) -> Term:
     parts = t.summands(total)
     return t.add(*(p for p in parts if p != part)) if parts.count(part) == 1 else total - part
-
-
-class Along:
-    """The total mass as a function of one name, which is held at each of some points."""
-
-    def __init__(
-        self, declaration: Declaration, given: tuple[Term, ...], name: str, tolerance: float
-    ) -> None:
-        self.declaration, self.given, self.name, self.tolerance = (
-            declaration,
-            given,
-            name,
-            tolerance,
-        )
-        self.integral = Integral(Target(declaration, given, held=(name,)))
-        # With more coordinates, each point needs its own rough sample to say where to look.
-        self.costly = len(self.integral.owners) > 1 and self.integral.dimension > 0
-
-    def __call__(self, points: Array) -> tuple[Array, Array]:
-        """Its log and the error of that; NaN where the point puts a law out of range."""
-        values, errors = np.full(len(points), np.nan), np.zeros(len(points))
-        valid = np.flatnonzero(meaningful(self.integral.space, points[:, None]))
-        for part in np.split(valid, len(valid) if self.costly else 1) if len(valid) else []:
-            integral, held = self.integral, points[part, None]
-            if self.costly:
-                fixed = replace(
-                    self.declaration, values={**self.declaration.values, self.name: held.item()}
-                )
-                integral, held = Integral(Target(fixed, self.given, held=(self.name,))), None
-            values[part], errors[part] = integral.logs(self.tolerance, held)
-        return values, errors

@@ -8,7 +8,7 @@ from symbayes.errors import ModelError
 from symbayes.numeric.arrays import Array, ranges
 from symbayes.numeric.compiled.closures import Env, rank, rows
 from symbayes.numeric.compiled.compiler import Compiler
-from symbayes.numeric.targets.blocks import Block, Whole, each_point, sizes, tabulated
+from symbayes.numeric.targets.blocks import Block, Roots, Whole, each_point, sizes, tabulated
 from symbayes.numeric.targets.space import Points, Space
 from symbayes.numeric.targets.validity import Needs
 from symbayes.terms.family import Variable
@@ -53,7 +53,8 @@ class Prior:
 
     def __init__(self, space: Space) -> None:
         self.space = space
-        self.spreads: dict[str, float] = {}  # of asinh(u), for those blocks
+        # Of asinh(u), for those blocks.
+        self.spreads = {b.name: 0.5 for b in space.blocks if isinstance(b, Roots)}
 
     def abandon_narrowed(self) -> None:
         """Spread the blocks whose range the conditions narrow: their priors seldom reach it."""

@@ -5,14 +5,17 @@ A block's arrays have an axis of points, then those of its sample, then those of
 
 from abc import ABC, abstractmethod
 from math import prod
+from typing import Any
 
 import numpy as np
 
 from symbayes.errors import ModelError
 from symbayes.language.loops import closed, loops_of
 from symbayes.numeric.arrays import Array, operations, ranges
-from symbayes.numeric.compiled.closures import Closure, Env
+from symbayes.numeric.arrays.roots import GRID, zeros_along
+from symbayes.numeric.compiled.closures import Closure, Env, rows, runs
 from symbayes.numeric.compiled.compiler import Compiler
+from symbayes.numeric.targets.solving import derivative
 from symbayes.numeric.targets.target import Unknown
 from symbayes.terms import tree as t
 from symbayes.terms.family import Variable
@@ -65,14 +68,20 @@ class Block(ABC):
 
 
 class Interval(Block):
+    def __init__(self, unknown: Unknown, compiler: Compiler) -> None:
+        super().__init__(unknown, compiler)
+        self.moves = not compiler.fixed(self.domain)
+
     def reach(self, env: Env) -> float:
         return ranges.reach(*(end(env) for end in self.ends))
 
     def rounding(self, env: Env) -> Array:
         low, high = (end(env) for end in self.ends)
         # Where an end moves, the range may shrink to nothing, and its mass with it.
-        spans = np.minimum(np.nan_to_num((np.abs(low) + np.abs(high)) / np.abs(high - low)), 1e9)
-        return each_point(np.broadcast_to(spans, env[self.name].shape))
+        spans = np.nan_to_num((np.abs(low) + np.abs(high)) / np.abs(high - low))
+        if self.moves and (self.name, "anchor") in env:  # and the distance from it is rounded
+            spans = np.fmax(spans, np.abs(env[self.name, "anchor"] / env[self.name, "offset"]))
+        return each_point(np.broadcast_to(np.minimum(spans, 1e9), env[self.name].shape))
 
     def place(self, u: Array, env: Env) -> Array:
         x, anchor, offset, slope = ranges.place(u, *(end(env) for end in self.ends))
@@ -206,6 +215,55 @@ class Counts(Whole):
         return x[..., :-1]
 
 
+class Roots(Whole):
+    """The roots of a function of the variable, in order, each with the Jacobian there."""
+
+    def __init__(self, unknown: Unknown, compiler: Compiler) -> None:
+        super().__init__(unknown, compiler)
+        assert isinstance(self.domain, t.Bind)
+        gap, x = self.domain.body, self.domain.var
+        slope: Any = derivative(gap, x)
+        self.gap, self.log_slope = compiler(gap), compiler.log(slope)
+        self.ends = [compiler(end) for end in self.domain.domain.children()]
+        self.inputs = sorted(name for name in self.domain.free if not compiler.fixed(t.Sym(name)))
+        self.found: dict[bytes, Array] = {}  # as inner integrals ask for the same ones again
+
+    def _roots(self, env: Env) -> Array:
+        """A row for each point, filled up with NaN."""
+        some, which = runs(env, self.inputs)
+        given = np.column_stack([some[name] for name in self.inputs])
+        keys = [row.tobytes() for row in given]
+        if new := {key: k for k, key in enumerate(keys) if key not in self.found}:
+            found = self._search(rows(some, np.array([*new.values()])), len(new))
+            self.found |= zip(new, found, strict=True)
+        roots = [self.found[key] for key in keys]
+        table = np.full((len(roots), 1 + max(map(len, roots))), np.nan)
+        for row, own in zip(table, roots, strict=True):
+            row[: len(own)] = own
+        return table[which]
+
+    def _search(self, env: Env, count: int) -> list[Array]:
+        low, high = (np.broadcast_to(end(env), count) for end in self.ends)
+
+        def gap(owner: Array, u: Array) -> Array:
+            x = ranges.place(u, low[owner], high[owner]).x
+            return self.gap(rows(env, owner) | {self.name: x})[None]
+
+        u = zeros_along(gap, np.zeros(count), 1.0, ranges.reach(low, high), 4 * GRID, False)
+        roots = np.sort(ranges.place(u, low[:, None], high[:, None]).x)
+        return [row[~np.isnan(row)] for row in roots]
+
+    def counts(self, env: Env) -> Array:
+        return (~np.isnan(self._roots(env))).sum(axis=1).astype(float)
+
+    def place(self, u: Array, env: Env) -> Array:
+        env[self.name] = operations.entry(self._roots(env), 1, [u + 1])
+        return -self.log_slope(env) + np.zeros(len(u))
+
+    def locate(self, x: Array, env: Env) -> Array:
+        return (self._roots(env) < x[:, None]).sum(axis=1).astype(float)
+
+
 KINDS: dict[t.Term, type[Block]] = {
     t.VECTORS: Vectors,
     t.SIMPLEX: Simplex,
@@ -218,6 +276,8 @@ def block(unknown: Unknown, compiler: Compiler) -> Block:
     variable = unknown.variable
     if isinstance(unknown.domain, t.Range):
         return (Integers if variable.discrete else Interval)(unknown, compiler)
+    if isinstance(unknown.domain, t.Bind):
+        return Roots(unknown, compiler)
     if isinstance(unknown.domain, t.Array):
         return Listed(unknown, compiler)
     if unknown.domain not in KINDS:

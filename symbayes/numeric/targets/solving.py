@@ -105,6 +105,36 @@ def _peeled(term: Term, x: Term, y: Term) -> Iterator[tuple[Term, ...]]:
             yield base, root, absolute(y) ** (1 / power - 1) / power, fits >= 0
 
 
+def derivative(term: Term, x: Term) -> Term | None:
+    """Of a smooth formula of numbers, with no periodic part."""
+    if not holds_entry(term, x):
+        return ZERO
+    parts = tuple(term.children())
+    slopes = [d for part in parts if not shape(part) and (d := derivative(part, x)) is not None]
+    if len(slopes) < len(parts):
+        return None
+    outer: list[Term]
+    match term:
+        case t.Sym():
+            return ONE
+        case t.Add() | t.Bracket():
+            outer = [ONE] * len(parts)
+        case t.Neg():
+            outer = [-ONE]
+        case t.Mul():
+            outer = [t.mul(*parts[:k], *parts[k + 1 :]) for k in range(len(parts))]
+        case t.Div(_, bottom):
+            outer = [1 / bottom, -term / bottom]
+        case t.Pow(base, power):
+            outer = [power * base ** (power - 1), term * log(base)]
+        case t.Call("exp" | "log" | "sqrt" | "logistic" | "atan" as name, (z,)):
+            known = {"exp": term, "log": 1 / z, "sqrt": 1 / (2 * term), "atan": 1 / (1 + z**2)}
+            outer = [known.get(name, term * (1 - term))]
+        case _:
+            return None
+    return t.add(*map(_scaled, slopes, outer))
+
+
 def pieces(term: Term) -> list[tuple[Term, Term]]:
     """The cases of its first piecewise part: each condition, and what the term is under it."""
     waiting = [term]

@@ -64,6 +64,8 @@ class Space:
             for loss in _cancellations(b.variable)
         ]
         self.allowed = compiler(Call("and", tuple(conditions)))
+        if not all(compiler.constant(c).all() for c in conditions if compiler.fixed(c)):
+            self.constant = -np.inf
         self.cost = 10 + sum(compiler.extents)  # of one point, roughly
 
     def summarised(self, term: Term) -> bool:

@@ -13,12 +13,14 @@ from typing import Any
 
 from symbayes.errors import ModelError
 from symbayes.families.built import CHOICE
+from symbayes.families.continuous import BETA
+from symbayes.families.multivariate import DIRICHLET
 from symbayes.language.loops import closed, loops_of, opened
 from symbayes.language.model import Declaration
 from symbayes.numeric.compiled.closures import rank
 from symbayes.numeric.compiled.compiler import Compiler, beyond_floats
 from symbayes.numeric.targets.factors import Factor, conditions, density
-from symbayes.numeric.targets.solving import SIGN, inverse, linear
+from symbayes.numeric.targets.solving import SIGN, derivative, inverse, linear
 from symbayes.terms import tree as t
 from symbayes.terms.evaluate import evaluate
 from symbayes.terms.family import Variable, finite
@@ -46,6 +48,8 @@ class Unsolved(ModelError):
 
 @dataclass(frozen=True)
 class Unknown:
+    """The domain may be a function of the variable, which then takes only its roots."""
+
     variable: Variable
     domain: Term
 
@@ -55,6 +59,8 @@ class Target:
 
     `wanted` stay among the unknowns. `held` names are fixed, and a variable among them loses its
     prior; those that have no value get one later, point by point.
+
+    With `roots`, the last condition may be solved numerically, which can miss some solutions.
     """
 
     def __init__(
@@ -64,8 +70,9 @@ class Target:
         wanted: Collection[str] = (),
         event: Term | None = None,
         held: tuple[str, ...] = (),
+        roots: bool = False,
     ) -> None:
-        self.declaration = declaration
+        self.declaration, self.roots = declaration, roots
         self.held = tuple(name for name in held if name not in declaration.values)
         given, joint = tuple(given), declaration.joint
         named = {name for term in (*given, event or ZERO) for name in randoms(term)}
@@ -131,7 +138,9 @@ class Target:
         waiting, self.unknowns = self.unknowns, {}
         while waiting:
             ready = (
-                u for u in waiting.values() if (u.variable.law.free | u.domain.free).isdisjoint(waiting)
+                u
+                for u in waiting.values()
+                if (u.variable.law.free | u.domain.free).isdisjoint(waiting)
             )
             name = min(ready, key=_depth).variable.name
             self.unknowns[name] = waiting.pop(name)
@@ -184,11 +193,17 @@ class Target:
             if self._solve(self.unknowns[name].variable, equation):
                 return
         for name in reversed([n for n in self.unknowns if n in moving and not equation.loops]):
-            if simpler := self._single_out(self.unknowns[name].variable, equation.term):
+            variable = self.unknowns[name].variable
+            apart = self._single_out if variable.plates else self._take_apart
+            if simpler := apart(variable, equation.term):
                 self._equate(Factor((), simpler), has_density)
                 return
         if moving:
-            raise Unsolved(f"{equation.term} cannot be solved for {' or '.join(sorted(moving))}")
+            if equation.loops or not (self.roots and self._at_roots(gap)):
+                raise Unsolved(
+                    f"{equation.term} cannot be solved for {' or '.join(sorted(moving))}"
+                )
+            return
         self.factors.extend(conditions(equation.term, equation.loops))
 
     def _at_atom(self, equation: Term) -> bool:
@@ -265,19 +280,66 @@ class Target:
                     body = rewrite(body, lambda n: rest.at(k) if n == variable.symbol.at(k) else n)
                     own = rewrite(body, lambda n: one if n == rest.at(k) else n)
                     return total(k, 1, size - 1, body) + substitute(own, {k.name: size})
-            return one if node == variable.symbol.at(place) else node
+                case t.Index(base, (k,)) if (
+                    base == variable.symbol and k.free <= self.values.keys()
+                ):
+                    gap = self._constant(k - place)
+                    return rest.at(k - int(gap > 0)) if gap else one
+            return node
 
         if one.name not in (equation := rewrite(equation, apart)).free:
             return None
         laws: Any = [substitute(variable.law, {i.name: index}) for index in (later, place)]
         parts = Variable(rest, laws[0], ((i, size - 1),)), Variable(one, laws[1])
+        member = choose(t.equal(i, place), one, rest.at(i - indicator(i > place)))
+        self._replace(name, parts, closed("function", loops_of(variable), member))
+        return substitute(equation, self.solved)
+
+    def _take_apart(self, variable: Variable, equation: Term) -> Term | None:
+        """The equation, once each entry of a vector is a formula in unknowns of their own."""
+        law, x = variable.law, variable.symbol
+        places = range(1, int(self._constant(x.shape[0])) + 1) if x.shape else range(0)
+        laws: Any = [law.family.entry(law.args, (t.term(k),)) for k in places]
+        entries: list[Term] = []
+        if law.family is DIRICHLET:
+            # A stick is broken at each entry's share of what is left, first for those named.
+            order = sorted(places, key=lambda k: x.at(k) not in equation.walk())
+            sizes = [law.args[0].at(k) for k in order]
+            parts = [
+                Variable(Sym(f"share of {x.at(k)}"), BETA(sizes[j], t.add(*sizes[j + 1 :])))
+                for j, k in enumerate(order[:-1])
+            ]
+            for j in map(order.index, places):
+                left = (1 - part.symbol for part in parts[:j])
+                entries.append(t.mul(*left, *(part.symbol for part in parts[j : j + 1])))
+        elif variable.domain == t.VECTORS and all(laws):
+            # Each has its marginal law, which guides the draws; a factor restores the joint one.
+            parts = [Variable(Sym(str(x.at(k))), laws[k - 1]) for k in places]
+            entries += [part.symbol for part in parts]
+            self.factors += [
+                density(variable)[0],
+                *(Factor((), 1 / density(v)[0].term) for v in parts),
+            ]
+        else:
+            return None
+        named = {x.at(k): entry for k, entry in enumerate(entries, 1)}
+        self._replace(x.name, parts, t.Array(tuple(entries)))
+        return substitute(rewrite(equation, lambda node: named.get(node, node)), self.solved)
+
+    def _replace(self, name: str, parts: Iterable[Variable], whole: Term) -> None:
+        """Put unknowns in the place of one, which they make up."""
         variables = (parts if n == name else (u.variable,) for n, u in self.unknowns.items())
         self.unknowns = {v.name: Unknown(v, v.domain) for group in variables for v in group}
-        member = choose(t.equal(i, place), one, rest.at(i - indicator(i > place)))
-        whole = {name: closed("function", loops_of(variable), member)}
-        self._put(whole)
-        self.solved |= whole
-        return substitute(equation, whole)
+        self._put({name: whole})
+        self.solved[name] = whole
+
+    def _at_roots(self, gap: Term) -> bool:
+        """Let the last unknown of a formula range over its roots."""
+        *_, last = (u.variable for name, u in self.unknowns.items() if name in gap.free)
+        if last.discrete or last.symbol.shape or not derivative(gap, last.symbol):
+            return False
+        self.unknowns[last.name] = Unknown(last, Bind("function", last.symbol, last.domain, gap))
+        return True
 
     def _put(self, values: dict[str, Term]) -> None:
         self.factors = [factor.put(values) for factor in self.factors]
@@ -347,7 +409,7 @@ class Target:
 def _depth(unknown: Unknown) -> int:
     """Counts come first, then what ranges over half a line, over an interval, and over all."""
     domain = unknown.variable.domain
-    if unknown.variable.discrete:
+    if unknown.variable.discrete or isinstance(unknown.domain, Bind):
         return 0
     return sum(map(finite, domain.children())) or 3 if isinstance(domain, t.Range) else 3
 
