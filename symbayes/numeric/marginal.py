@@ -131,6 +131,10 @@ class Marginal:
     def _solved(self) -> Densities | None:
         return self._densities(roots=False)
 
+    @cached_property
+    def _rooted(self) -> Densities | None:
+        return self._densities(roots=True)
+
     def _ends(self, f: Logs) -> tuple[float, float]:
         """Those of the support, where they are its law's own, or 0 or 1 as is usual."""
         declaration, known = self.posterior.declaration, [0.0, 1.0, -1.0]
@@ -153,7 +157,7 @@ class Marginal:
         """Its mass is checked, and so it may rest on roots that were found numerically."""
         if not self.continuous or self._masses:
             return None
-        if not (f := self._solved or self._densities(roots=True)):
+        if not (f := self._solved or self._rooted):
             return None
         tolerance, body = self.posterior.tolerance, self._guess(0.16, 0.84)
         for quick in f.averaged():
@@ -166,16 +170,14 @@ class Marginal:
             f, lambda *ends: tuple(map(float, self._between(*ends).exp())), ends, body, tolerance
         )
 
-    def _logs(self, points: Array) -> tuple[Array, Array]:
-        """The log-density, from the sketch where that serves."""
-        found = np.full((2, len(points)), np.nan)
+    def _logs(self, points: Array, rough: bool = False) -> tuple[Array, Array]:
+        """The log-density, from the sketch where that serves; beyond, if `rough`, by roots."""
+        found, f = np.full((2, len(points)), np.nan), self._solved
         if self._sketch:
             found[:] = self._sketch.logs(points)
+            f = f or (self._rooted if rough else None)
         if len(rest := points[lacking := np.isnan(found[0])]):
-            solved = self._solved
-            found[:, lacking] = (
-                solved(rest) if solved else np.transpose([*map(self._from_windows, rest)])
-            )
+            found[:, lacking] = f(rest) if f else np.transpose([*map(self._from_windows, rest)])
         return found[0], found[1]
 
     def at(self, point: float) -> Log:
@@ -345,7 +347,7 @@ class Marginal:
         ends = np.min(self._draws[0]), np.max(self._draws[0])
         beyond = np.ptp(inner[1:-1])
         x = np.unique(np.r_[inner, ends, ends[0] - beyond, ends[1] + beyond])
-        logs, errors = self._logs(np.r_[x, crowd := self._crowd()])
+        logs, errors = self._logs(np.r_[x, crowd := self._crowd()], rough=True)
         marks = {mark for mark in self._landmarks() if np.isfinite(mark)}
         beside = np.clip(np.searchsorted(x, crowd) + np.array([-1, 0]), 0, len(x) - 1)
         if logs[-1] > logs[beside].max() + 0.1:
@@ -358,7 +360,7 @@ class Marginal:
             logs = self._logs(near.ravel())[0].reshape(near.shape)
             steep = ~(np.abs(logs - logs[:, -1:]) < 0.01) & (logs > -np.inf)
             x = np.union1d(x, np.r_[near[steep], near[logs[:, -1].argmax(), -1]])
-        return x, *self._logs(x)
+        return x, *self._logs(x, rough=True)
 
     def _edge(self, inside: float, outside: float) -> Measured:
         """The end of the support between two points, as the simplest number that it can be."""
@@ -450,11 +452,11 @@ class Marginal:
         if len(higher) and logs[higher[0] : higher[-1] + 1].min() < guess - 0.5:
             raise broken
         ends: list[Measured] = []
-        edges = cache(self._edge)
+        edges, height = cache(self._edge), cache(self._height)
 
         def end(level: float, side: int) -> Measured:
             def above(point: float) -> Measured:
-                value, error = self._height(point)
+                value, error = height(point)
                 return value - level, error
 
             outward = np.flatnonzero((x - peak) * side > 0)[::side]

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import astuple, dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
@@ -26,6 +26,9 @@ from symbayes.terms.tree import Call, Moment, Prob, Random, Term
 
 CHAINS = 4
 USELESS = 0.4  # a standard error of ln R above which there are too few draws
+
+# Questions in a row about one model share their draws.
+_runs = lru_cache(maxsize=1)(Runs)
 
 
 @dataclass(frozen=True)
@@ -59,7 +62,7 @@ class Simulation:
         if draws is not None and not (isinstance(draws, int | np.integer) and 0 < draws <= 10**7):
             raise ModelError(f"the number of draws must be from 1 to 10,000,000, not {draws}")
         self.declaration, self.seed, self.draws = declaration, int(seed), draws
-        self.runs = Runs(declaration, self.seed, draws)
+        self.runs = _runs(declaration, self.seed, draws)
 
     @cached_property
     def prior(self) -> "Simulation":

@@ -21,7 +21,7 @@ RELATIONS: dict[str, Callable[..., Array]] = {
 
 def snapped(x: Array, to: Array) -> Array:
     """x, or `to` where only rounding parts them: 0.1 + 0.2 is to be 0.3."""
-    return np.where(np.abs(x - to) <= ROUNDING * np.minimum(np.abs(x), np.abs(to)), to, x)
+    return np.where(np.abs(x - to) < ROUNDING * np.minimum(np.abs(x), np.abs(to)), to, x)
 
 
 def _times(factor: Array, other: Array) -> Array:

@@ -41,7 +41,7 @@ def centred(
         rows, x, y, logs, closed, guessed = (v[moves] for v in (rows, x, y, logs, closed, guessed))
         if not (left and len(rows)):
             break
-        # A parabola places a normal peak at once. Beside a wall it misleads, and is left for a turn.
+        # A parabola places a normal peak at once. Beside a wall it misleads, and so sits out.
         own = centre[rows, None] + np.outer(scale[rows], nodes[[0, len(nodes) // 2, -1]])
         ends = logs[:, [0, len(nodes) // 2, -1]]
         vertex, width = _parabola(

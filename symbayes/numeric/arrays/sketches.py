@@ -123,8 +123,8 @@ class Sketch:
                     continue
                 height: Any = Chebyshev.fit(at[k], heights, len(nodes) - 1, domain=[low, high])
                 # The points themselves are rounded.
-                shifts = np.abs(height.deriv()(at[k]) * x[k]) / np.exp(slopes[k])
-                noise = np.mean(heights * (errors[k] + 8 * EPSILON) + EPSILON * shifts)
+                shifts = EPSILON * np.abs(height.deriv()(at[k]) * x[k]) / np.exp(slopes[k])
+                noise = np.mean(heights * (errors[k] + 8 * EPSILON) + np.fmin(shifts, heights))
                 if (misfit := 2 * np.abs(height.coef[-2:]).max()) < slight + noise:
                     mass = height.integ(lbnd=low)(high)
                     pieces.append(Piece(low, high, mass, (misfit + noise) * (high - low), height))

@@ -106,8 +106,9 @@ class Trapezoids:
         watched = np.outer(self.scale, np.sinh(np.abs(at))) < (
             SIGHT if self.reach == DEPTH else np.inf
         )
-        owner, k = np.nonzero(watched & ~inner)
-        logs[:, inner], logs[owner, k] = table[0], self.f(owner, at[k], self.floor[owner]).log
+        logs[:, inner], (owner, k) = table[0], np.nonzero(watched & ~inner)
+        if len(owner):
+            logs[owner, k] = self.f(owner, at[k], self.floor[owner]).log
         matters, steps = self._matters(logs), np.diff(logs) * np.sign(at[1:] + at[:-1])
         rises = (steps > 0) & (np.maximum(logs[:, 1:], logs[:, :-1]) > matters)
         hides = (hidden_peaks(logs) > matters) & (logs[:, 1:-1] <= matters)

@@ -121,6 +121,8 @@ class Compiler:
             case t.Pow(base, exponent):
                 if exponent == t.term(2) and not rank(base):
                     return self._apply(np.square, base)
+                if exponent == t.term(3) and not rank(base):  # np.power is slow below 0
+                    return self._apply(lambda x: x * x * x, base)
                 return self._apply(op.matrix_power if rank(base) else np.power, base, exponent)
             case t.Index(base, indices):
                 return self._apply(lambda a, *at: op.entry(a, rank(base), [*at]), base, *indices)

@@ -249,7 +249,7 @@ class Roots(Whole):
             x = ranges.place(u, low[owner], high[owner]).x
             return self.gap(rows(env, owner) | {self.name: x})[None]
 
-        u = zeros_along(gap, np.zeros(count), 1.0, ranges.reach(low, high), 4 * GRID, False)
+        u = zeros_along(gap, np.zeros(count), 1.0, ranges.reach(low, high), GRID, False)
         roots = np.sort(ranges.place(u, low[:, None], high[:, None]).x)
         return [row[~np.isnan(row)] for row in roots]
 

@@ -20,7 +20,7 @@ from symbayes.terms.evaluate import Summary
 from symbayes.terms.family import Variable
 from symbayes.terms.functions import absolute, minimum
 from symbayes.terms.substitution import substitute
-from symbayes.terms.tree import Add, Bind, Call, Term, add
+from symbayes.terms.tree import Add, Bind, Call, Range, Term, add
 from symbayes.terms.valuation import Insufficient
 
 POINTS = 4096  # evaluated at once
@@ -64,7 +64,13 @@ class Space:
             for loss in _cancellations(b.variable)
         ]
         self.allowed = compiler(Call("and", tuple(conditions)))
-        if not all(compiler.constant(c).all() for c in conditions if compiler.fixed(c)):
+        spans = (b.domain for b in self.blocks if isinstance(b.domain, Range) and not b.whole)
+        needs = (*conditions, *(span.low < span.high for span in spans))
+        if not all(
+            compiler.constant(need).all()
+            for need in needs
+            if compiler.fixed(need) and not self.summarised(need)
+        ):
             self.constant = -np.inf
         self.cost = 10 + sum(compiler.extents)  # of one point, roughly
 
