@@ -23,13 +23,15 @@ def over_integers(
 class Line(NamedTuple):
     """A coordinate from -reach to reach, and for each integral where its mass is expected.
 
-    `breaks` has a row of jumps and kinks for each, or NaN.
+    `breaks` has a row of jumps and kinks for each, or NaN. `tops` has two such rows for each: the
+    places of peaks that are known, and their widths.
     """
 
     reach: float
     centre: Array = 0.0
     scale: float = 1.0
     breaks: Array = None
+    tops: Array = None
 
 
 def stretched(f: Integrand, centre: Array, scale: Array, reach: float) -> Integrand:
@@ -50,9 +52,10 @@ def over_line(f: Integrand, line: Line, floor: Array, tolerance: float, budget: 
     g = stretched(f, centre, np.full(count, scale), reach)
     ends = np.arcsinh((np.array([-reach, reach]) - centre[:, None]) / scale)
     inner, every = np.broadcast_to([-CORE, CORE], (count, 2)), np.arange(count)
-    if line.breaks is not None:
-        breaks = np.arcsinh((line.breaks - centre[:, None]) / scale)
-        inner = np.hstack([inner, np.where(np.isnan(breaks), inner[:, :1], breaks)])
+    feet = () if line.tops is None else (line.tops[0] + side * line.tops[1] for side in (-8, 8))
+    for places in (places for places in (line.breaks, *feet) if places is not None):
+        at = np.arcsinh((places - centre[:, None]) / scale)
+        inner = np.hstack([inner, np.where(np.isnan(at), inner[:, :1], at)])
     edges = np.sort(np.hstack([ends, np.clip(inner, ends[:, :1], ends[:, 1:])]), axis=1)
     body = integrate(g, edges, floor, tolerance, False, budget)
     tails, endless = _tails(f, every, reach, np.maximum(floor, body.log))

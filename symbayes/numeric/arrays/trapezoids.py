@@ -30,7 +30,8 @@ def over_smooth_line(
     """The integrals of f, each to `tolerance` times itself or e^floor."""
     found = Trapezoids(f, line, floor, tolerance, budget)
     if len(rows := np.flatnonzero(found.unfit)):
-        line = Line(line.reach, line.centre[rows], line.scale)
+        tops = None if line.tops is None else line.tops[:, rows]
+        line = line._replace(centre=line.centre[rows], breaks=None, tops=tops)
         found.total[:, rows] = over_line(
             lambda owner, *rest: f(rows[owner], *rest), line, floor[rows], tolerance, budget
         )
@@ -56,8 +57,14 @@ class Trapezoids:
         self.reach, self.floor, self.tolerance, self.budget = line.reach, floor, tolerance, budget
         self.every, self.slight = np.arange(len(floor)), np.log(tolerance) - 4
         self.centre, self.scale = np.array(line.centre, float), np.full(len(floor), line.scale)
+        if line.tops is not None:  # each starts from the first that it crosses
+            rows = np.flatnonzero((crosses := ~np.isnan(line.tops[0])).any(axis=1))
+            place, width = line.tops[:, rows, crosses[rows].argmax(axis=1)]
+            self.centre[rows], self.scale[rows] = place + width / 8, 2 * width
         self.f = stretched(f, self.centre, self.scale, line.reach)
         self._trim(self._widened(self._surveyed(self._centred())))
+        if line.tops is not None:
+            self._give_up_on(*line.tops)
         self._refine()
 
     @property
@@ -150,6 +157,13 @@ class Trapezoids:
         self.total[0] += np.log(STEP)
         # The nodes are rounded.
         self.total[2] += 4 * np.minimum(EPSILON * np.abs(self.centre) / self.scale, 1)
+
+    def _give_up_on(self, places: Array, widths: Array) -> None:
+        """The lines with a known peak that lies outside the stretch, or could between two nodes."""
+        at = np.arcsinh((places.T - self.centre) / self.scale)
+        outside = (at < self.start) | (at > self.start + STEP * self.steps)
+        self.unfit |= (outside | (STEP * self.scale * np.cosh(at) > 8 * widths.T)).any(axis=0)
+        self.steps[self.unfit] = 0
 
     def _refine(self) -> None:
         """Halve the steps until that changes nothing. The last change is the error."""

@@ -20,6 +20,7 @@ from symbayes.numeric.arrays.weights import quantiles, resampled
 from symbayes.numeric.compiled.closures import Closure, Env
 from symbayes.numeric.compiled.switches import denominators, switches, unmarked
 from symbayes.numeric.questions import not_words
+from symbayes.numeric.sampling.climbing import Summit
 from symbayes.numeric.sampling.forward import check_laws
 from symbayes.numeric.sampling.importance import Cloud, Sampler
 from symbayes.numeric.targets.blocks import Whole
@@ -108,14 +109,23 @@ class Integral:
     @cached_property
     def cloud(self) -> Cloud:
         """A rough sample. It only says where to look first: no value is taken from it."""
-        space, cloud = self._sampler.space, self._drawn
-        u, env = cloud.u.copy(), space.place(cloud.u, smooth=True)[0]
+        return self._drawn._replace(u=self._counted(self._drawn.u))
+
+    @cached_property
+    def summits(self) -> list[Summit]:
+        found = self._sampler.summits(self._drawn) if self.guided else []
+        return [one._replace(place=self._counted(one.place[None])[0]) for one in found]
+
+    def _counted(self, drawn: Array) -> Array:
+        """The sampler's coordinates, with counts and held values as they are taken here."""
+        space = self._sampler.space
+        u, env = drawn.copy(), space.place(drawn, smooth=True)[0]
         for block, columns in zip(space.blocks, space.columns, strict=True):
             if block.name in self.target.held:
                 u[:, columns] = env[block.name][:, None]
             elif block.whole:
                 u[:, columns] = block.locate(env[block.name], env).reshape(len(u), block.size)
-        return cloud._replace(u=u)
+        return u
 
     @property
     def guided(self) -> bool:
@@ -288,7 +298,7 @@ class _Pass:
         for k, number in enumerate(integral.owners, integral.first):
             if space.blocks[number].whole:
                 continue
-            reach, _, scale, _ = self._line(typical[:, :k])
+            reach, _, scale, *_ = self._line(typical[:, :k])
             u = np.repeat(typical[:, None], len(RAY) + 4, axis=1)
             u[..., 4:, k] = np.clip(u[..., 4:, k] + scale * RAY, -reach, reach)
             u[..., :4, k] = -reach, reach, -halfway(reach), halfway(reach)
@@ -352,7 +362,21 @@ class _Pass:
         column, integral = before.shape[1], self.integral
         number, hint = integral.owners[column - integral.first], integral.hints[column]
         env = self.space.place(self._padded(before), False, number)[0]
-        return Line(self.space.blocks[number].reach(env), hint.given(before), hint.scale)
+        reach, tops = self.space.blocks[number].reach(env), self._tops(before)
+        return Line(reach, hint.given(before), hint.scale, tops=tops)
+
+    def _tops(self, before: Array) -> Array:
+        """Where each line crosses the separate peaks, and their widths there."""
+        k, summits = before.shape[1], self.integral.summits
+        tops = np.full((2, len(before), len(summits)), np.nan)
+        for j, (place, root, log_mass) in enumerate(summits):
+            z = np.linalg.solve(root[:k, :k], (before - place[:k]).T)
+            share = log_mass - summits[0].log_mass - np.square(z).sum(axis=0) / 2
+            tops[0, :, j] = np.where(
+                share > np.log(self.tolerance) - 5, place[k] + root[k, :k] @ z, np.nan
+            )
+            tops[1, :, j] = root[k, k]
+        return tops if summits else None
 
     def _along(self, before: Array, floor: Array) -> Mass:
         column, space, inner = before.shape[1], self.space, self._inner(before)

@@ -12,7 +12,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from symbayes.numeric.arrays import Array, ranges
-from symbayes.numeric.arrays.weights import effective, quantiles
+from symbayes.numeric.arrays.weights import effective, quantiles, resampled
+from symbayes.numeric.sampling.climbing import Summit, summits
 from symbayes.numeric.sampling.forward import Prior
 from symbayes.numeric.sampling.mixture import Mixture, fit
 from symbayes.numeric.sampling.pooling import Pooling
@@ -92,7 +93,7 @@ class Sampler:
             self.refit(cloud.u[kept], _weights(power * log))
             if power < 1:
                 self.adapt(heat=1.0)
-            self.scout()
+            self.scout(cloud)
 
     def _in_standard(self, z: Array) -> Array:
         """The log-density of the standardised coordinates."""
@@ -100,11 +101,27 @@ class Sampler:
         points = self.space(u, smooth=True)
         return points.log - self.pooling.standardised(u, points.env)[1]
 
-    def scout(self) -> None:
+    @property
+    def _real(self) -> list[int]:
         pairs = zip(self.space.blocks, self.space.columns, strict=True)
-        real = [k for b, own in pairs if not b.whole for k in range(own.start, own.stop)]
+        return [k for b, own in pairs if not b.whole for k in range(own.start, own.stop)]
+
+    def summits(self, cloud: Cloud, standard: bool = False) -> list[Summit]:
+        """The separate peaks that these draws or the prior's lead to, in either coordinates."""
+        # A stream of its own, so that a search which finds nothing changes no draw.
+        wide = self.prior.draw(np.random.default_rng(0), 400)
+        wide = wide[np.isfinite(wide).all(axis=1)]
+        wider = 4 * wide - 3 * np.median(wide, axis=0)
+        groups = [cloud.u[resampled(np.sqrt(cloud.weights), 200)], wide, wider]
+        log = self._in_standard if standard else lambda u: self.space(u, smooth=True).log
+        groups = list(map(self._standardised, groups)) if standard else groups
+        scales = np.subtract(*np.quantile(groups[0], [0.7, 0.3], axis=0)) + 1e-12
+        return summits(log, groups, scales, self._real)
+
+    def scout(self, cloud: Cloud) -> None:
         if self.mixture:
-            self.mixture = widened(self.mixture, self._in_standard, real)
+            found = self.summits(cloud, standard=True)
+            self.mixture = widened(self.mixture, self._in_standard, self._real, found)
 
     def _standardised(self, u: Array) -> Array:
         env = self.space.place(u, smooth=True)[0] if self.pooling.priors else {}

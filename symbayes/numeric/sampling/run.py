@@ -56,7 +56,7 @@ class Run:
         check_laws(self.space, pilot.u[np.argsort(pilot.weights)[-64:]])
         if not len(pilot.u):
             raise Impossible("no draw fits the data: they are impossible, or too rare to simulate")
-        sampler.scout()
+        sampler.scout(pilot)
         if rough:
             self.cloud = sampler.cloud(2000)
             return

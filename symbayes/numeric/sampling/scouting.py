@@ -9,6 +9,7 @@ from collections.abc import Callable
 import numpy as np
 
 from symbayes.numeric.arrays import Array
+from symbayes.numeric.sampling.climbing import Summit
 from symbayes.numeric.sampling.mixture import Mixture
 
 STEPS = np.sinh(np.linspace(-14, 14, 113))  # in units of the mixture's width
@@ -16,8 +17,10 @@ MOST = 6  # peaks that are followed up
 SHARE = 0.05  # of the draws, for each that is added
 
 
-def widened(mixture: Mixture, log: Callable[[Array], Array], coordinates: list[int]) -> Mixture:
-    """The mixture, with a component at each peak of `log` that it covers badly."""
+def widened(
+    mixture: Mixture, log: Callable[[Array], Array], coordinates: list[int], summits: list[Summit]
+) -> Mixture:
+    """The mixture, with a component at each summit, and each peak of `log` that it covers badly."""
     if not coordinates:
         return mixture
     main = np.argmax(mixture.shares)
@@ -42,7 +45,15 @@ def widened(mixture: Mixture, log: Callable[[Array], Array], coordinates: list[i
         covered = np.diff(mixture.log(np.array([centre, peak])))[0]
         if values[top] + np.log(width) > level - 20 and values[top] - level > covered + 1.5:
             stretched = root * np.where(directions[which[k]] > 0, width, 1)[:, None]
-            added = Mixture([SHARE], [peak], [stretched], [4.0])
-            mixture = mixture._replace(shares=(1 - SHARE) * mixture.shares)
-            mixture = Mixture(*map(np.concatenate, zip(mixture, added, strict=True)))
+            mixture = _with(mixture, SHARE, peak, stretched)
+    for place, root, log_mass in summits[:MOST]:
+        if (weight := np.exp(log_mass - summits[0].log_mass)) > 1e-9:
+            mixture = _with(mixture, SHARE + weight / 4, place, root)
     return mixture
+
+
+def _with(mixture: Mixture, share: float, mean: Array, root: Array) -> Mixture:
+    mixture = mixture._replace(shares=(1 - share) * mixture.shares)
+    return Mixture(
+        *map(np.concatenate, zip(mixture, ([share], [mean], [root], [4.0]), strict=True))
+    )
