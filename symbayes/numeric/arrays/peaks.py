@@ -34,7 +34,9 @@ def centred(
         count = high.sum(axis=1)
         moves = (count < 3) | (count > 5) | high[:, 0] | high[:, -1]
         closed = np.isfinite(x).all(axis=1)
-        highest = np.maximum(y[:, 1] + DROP, hidden_peaks(y)[:, 0])
+        held = logs[:, 1:-1].max(axis=1) == y[:, 1]
+        hidden = np.where(held, ceilings(logs).max(axis=1), hidden_peaks(y)[:, 0])
+        highest = np.maximum(y[:, 1] + DROP, hidden)
         moves &= ~closed | (highest + np.log(scale[rows]) > matters[rows])
         lost = np.ptp(logs, axis=1) <= 1e-12 * np.abs(y[:, 1])  # in rounding
         moves &= np.isfinite(y[:, 1]) & ~(lost & (np.abs(y[:, 1]) > 1e12))
@@ -77,6 +79,15 @@ def _parabola(x: Array, y: Array) -> tuple[Array, Array]:
     slopes = np.diff(y) / gaps
     bend = 2 * (slopes[:, 0] - slopes[:, 1]) / gaps.sum(axis=1)
     return x[:, 1] + slopes[:, 0] / bend - gaps[:, 0] / 2, np.sqrt(2 * DROP / bend)
+
+
+def ceilings(logs: Array) -> Array:
+    """`hidden_peaks`, but a wall on one side does not raise a peak whose other flank is gentle."""
+    steps = np.pad(np.diff(logs), [(0, 0), (1, 1)], constant_values=np.nan)
+    left, right = steps[:, 1:-2], -steps[:, 2:-1]
+    flank = np.where(left < right, steps[:, :-3], -steps[:, 3:])
+    rise = np.where(flank >= 0, 2 * np.maximum(flank, np.minimum(left, right)), np.inf)
+    return np.fmin(hidden_peaks(logs), logs[:, 1:-1] + rise)
 
 
 def peaks(logs: Array, depth: float) -> Array:

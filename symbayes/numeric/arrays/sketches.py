@@ -117,7 +117,12 @@ class Sketch:
                         beyond = sorted((reached.pop(side), end * np.inf))
                         pieces.append(Piece(beyond[0], beyond[1], 0.0, heights[side]))
                     elif end == reached.get(side):
-                        reached[side] = further = end * 1.7
+                        # No further than it takes at the present fall: far out, integrals are hard.
+                        z, near = np.sinh(np.abs(at[k])), -5 if side else 4
+                        fall = np.log(heights[near] / heights[side]) / (z[side] - z[near])
+                        needed = np.arcsinh(z[side] + (2 + np.log(heights[side] / slight)) / fall)
+                        further = min(1.7 * abs(end), needed) if fall > 0 else 1.7 * abs(end)
+                        reached[side] = further = np.sign(end) * further
                         waiting.append((min(end, further), max(end, further)))
                 if not np.isfinite(heights).all():
                     continue

@@ -11,8 +11,8 @@ import numpy as np
 
 from symbayes.numeric.arrays import EPSILON, Array
 from symbayes.numeric.arrays.integrals import Line, over_line, stretched
-from symbayes.numeric.arrays.panels import Budget, Integrand, Mass, hidden_peaks, merged
-from symbayes.numeric.arrays.peaks import centred
+from symbayes.numeric.arrays.panels import Budget, Integrand, Mass, merged
+from symbayes.numeric.arrays.peaks import ceilings, centred
 from symbayes.numeric.arrays.ranges import DEPTH, halfway
 
 STEP = 0.56  # the first, in asinh of the distance from the centre, at a scale of two deviations
@@ -118,7 +118,7 @@ class Trapezoids:
             logs[owner, k] = self.f(owner, at[k], self.floor[owner]).log
         matters, steps = self._matters(logs), np.diff(logs) * np.sign(at[1:] + at[:-1])
         rises = (steps > 0) & (np.maximum(logs[:, 1:], logs[:, :-1]) > matters)
-        hides = (hidden_peaks(logs) > matters) & (logs[:, 1:-1] <= matters)
+        hides = (ceilings(logs) > matters) & (logs[:, 1:-1] <= matters)
         self.unfit |= rises.any(axis=1) | hides.any(axis=1)
         self.unfit |= np.isinf(table[0, :, 4:-4]).any(axis=1) & (self.floor == -np.inf)
         return table
