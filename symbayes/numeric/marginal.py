@@ -107,7 +107,7 @@ class Marginal:
         A long list is taken from a sketch, to five digits.
         """
         points, f = np.asarray(points, float), self.log_density
-        if self.continuous and points.size > MANY and self.posterior.over(())[0].guided:
+        if self.continuous and points.size > MANY and self.posterior.over(())[0].guide.usable:
             f = marginal(self.posterior.declaration, self.term, digits=6)._logs
         return np.exp(f(points.ravel())[0]).reshape(points.shape)
 
@@ -311,7 +311,11 @@ class Marginal:
 
     def _tabled(self, x: float) -> tuple[float, float]:
         """Bounds on the distribution function, from the table if that is cheap."""
-        if self.continuous or not self.posterior.over(())[0].guided or len(self._values()) > 300:
+        if (
+            self.continuous
+            or not self.posterior.over(())[0].guide.usable
+            or len(self._values()) > 300
+        ):
             return 0.0, 1.0
         atoms, logs, errors = self._table
         least = np.exp(logs - errors) * (1 - 1e-9)

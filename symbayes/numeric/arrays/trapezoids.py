@@ -21,6 +21,7 @@ OUTPOSTS = STEP * np.array([7.5, 9.3, 11.5, 14])  # which watch for other peaks
 SIGHT = (
     16  # their range in a logarithm: further down a funnel, inner integrals are lost in rounding
 )
+ABYSS = 1e6  # a depth at which a rise is more likely a failed inner integral than a peak
 HALVINGS = 6
 
 
@@ -118,6 +119,7 @@ class Trapezoids:
             logs[owner, k] = self.f(owner, at[k], self.floor[owner]).log
         matters, steps = self._matters(logs), np.diff(logs) * np.sign(at[1:] + at[:-1])
         rises = (steps > 0) & (np.maximum(logs[:, 1:], logs[:, :-1]) > matters)
+        logs[logs < matters - ABYSS] = -np.inf
         hides = (ceilings(logs) > matters) & (logs[:, 1:-1] <= matters)
         self.unfit |= rises.any(axis=1) | hides.any(axis=1)
         self.unfit |= np.isinf(table[0, :, 4:-4]).any(axis=1) & (self.floor == -np.inf)

@@ -10,7 +10,8 @@ from symbayes.language.model import Declaration
 from symbayes.numeric.arrays import Array
 from symbayes.numeric.arrays.sketches import Logs
 from symbayes.numeric.compiled.closures import Closure
-from symbayes.numeric.integration.nested import Around, Integral, Rule
+from symbayes.numeric.integration.guide import Around
+from symbayes.numeric.integration.nested import Integral, Rule
 from symbayes.numeric.integration.posterior import Posterior
 from symbayes.numeric.targets.solving import pieces
 from symbayes.numeric.targets.target import Target, Unsolved, is_continuous

@@ -1,8 +1,6 @@
 """Quadrature over a whole space, one coordinate inside another."""
 
-from collections.abc import Callable
 from contextlib import suppress
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -16,13 +14,12 @@ from symbayes.numeric.arrays.peaks import peaks
 from symbayes.numeric.arrays.ranges import halfway
 from symbayes.numeric.arrays.roots import GRID, zeros_along
 from symbayes.numeric.arrays.trapezoids import Trapezoids, over_smooth_line
-from symbayes.numeric.arrays.weights import quantiles, resampled
+from symbayes.numeric.arrays.weights import resampled
 from symbayes.numeric.compiled.closures import Closure, Env
 from symbayes.numeric.compiled.switches import denominators, switches, unmarked
+from symbayes.numeric.integration.guide import Around, Guide
 from symbayes.numeric.questions import not_words
-from symbayes.numeric.sampling.climbing import Summit
 from symbayes.numeric.sampling.forward import check_laws
-from symbayes.numeric.sampling.importance import Cloud, Sampler
 from symbayes.numeric.targets.blocks import Whole
 from symbayes.numeric.targets.space import Space, in_chunks
 from symbayes.numeric.targets.target import Target
@@ -42,23 +39,8 @@ RAY = np.sinh(np.linspace(-12, 12, 241))  # where other peaks are looked for
 WAVES = (4001, 201)  # points at which jumps that recur are looked for, in one dimension and more
 
 
-Around = Callable[[], t.Law] | None
-
-
 class Exhausted(ModelError):
     """The work of one integral has run far past its allowance."""
-
-
-class Hint(NamedTuple):
-    """Where a coordinate lies given those before it, which count only within `ends`."""
-
-    ends: Array
-    slopes: Array
-    centre: float
-    scale: float
-
-    def given(self, before: Array) -> Array:
-        return self.centre + np.clip(before, *self.ends) @ self.slopes
 
 
 class Rule(NamedTuple):
@@ -70,15 +52,13 @@ class Rule(NamedTuple):
 
 
 class Integral:
-    """The mass of a target, and of statistics under it.
-
-    `around` gives a law that covers the held values which will be asked for.
-    """
+    """The mass of a target, and of statistics under it."""
 
     def __init__(self, target: Target, around: Around = None) -> None:
         target.scales_first()
-        self.target, self.around = target, around
+        self.target = target
         self.space = space = Space(target)
+        self.guide = Guide(space, around)
         self.first = len(target.held)
         self.owners = [k for k, block in enumerate(space.blocks) for _ in range(block.size)]
         self.dimension = sum(block.size for block in space.blocks if not block.whole)
@@ -91,66 +71,6 @@ class Integral:
         self.points = min(POINTS[self.dimension] * 100.0**lattice, POINTS[-1])
         self.needs = check_laws(space)
         self._affordable = 0.0  # the finest tolerance, once it is known
-
-    @cached_property
-    def _sampler(self) -> Sampler:
-        space = Space(self.target.released(self.around())) if self.around else self.space
-        return Sampler(space, np.random.default_rng(0))
-
-    @cached_property
-    def _drawn(self) -> Cloud:
-        return self._sampler.adapt()
-
-    @property
-    def has_ridge(self) -> bool:
-        """Whether the density stays level down the neck of a funnel, too narrow for any rule."""
-        return bool(self.guided and self._sampler.endless(self._drawn))
-
-    @cached_property
-    def cloud(self) -> Cloud:
-        """A rough sample. It only says where to look first: no value is taken from it."""
-        return self._drawn._replace(u=self._counted(self._drawn.u))
-
-    @cached_property
-    def summits(self) -> list[Summit]:
-        found = self._sampler.summits(self._drawn) if self.guided else []
-        return [one._replace(place=self._counted(one.place[None])[0]) for one in found]
-
-    def _counted(self, drawn: Array) -> Array:
-        """The sampler's coordinates, with counts and held values as they are taken here."""
-        space = self._sampler.space
-        u, env = drawn.copy(), space.place(drawn, smooth=True)[0]
-        for block, columns in zip(space.blocks, space.columns, strict=True):
-            if block.name in self.target.held:
-                u[:, columns] = env[block.name][:, None]
-            elif block.whole:
-                u[:, columns] = block.locate(env[block.name], env).reshape(len(u), block.size)
-        return u
-
-    @property
-    def guided(self) -> bool:
-        known = (self.around or not self.first) and self.space.constant > -np.inf
-        return bool(len(self.owners) > 1 and self.dimension and known and len(self.cloud.u) > 50)
-
-    @cached_property
-    def hints(self) -> list[Hint]:
-        size = self.space.size
-        if not self.guided:
-            return [Hint(np.zeros((2, k)), np.zeros(k), 0.0, 1.0) for k in range(size)]
-        u, weights = self.cloud.u, self.cloud.weights
-        real = np.array([True] * self.first + [not self.space.blocks[k].whole for k in self.owners])
-        ends = np.array([quantiles(x, weights, [0.002, 0.998]) for x in u.T]).T
-        u = np.clip(u, *ends)
-        mean = weights @ u
-        gaps = (u - mean) * np.sqrt(weights)[:, None] * real
-        sizes = np.linalg.norm(gaps, axis=0) + 1e-300
-        hints = []
-        for k in range(size):
-            slopes = np.linalg.lstsq(gaps[:, :k] / sizes[:k], gaps[:, k], rcond=None)[0] / sizes[:k]
-            low, high = quantiles(u[:, k] - u[:, :k] @ slopes, weights, [0.16, 0.84])
-            wider = ends[:, :k] + np.outer([-1, 1], np.diff(ends[:, :k], axis=0))
-            hints.append(Hint(wider, slopes, (low + high) / 2, high - low or 1.0))
-        return hints
 
     def __call__(
         self, tolerance: float, statistic: Term = t.ONE, held: Array = None, floor: Array = -np.inf
@@ -210,7 +130,7 @@ class _Pass:
         self.wavy: set[int] = set()  # the blocks with a periodic switch
         self.switches = self._find_switches()
         self.poles = self._find_poles()
-        self.smooth = self._find_smooth() if integral.guided else set()
+        self.smooth = self._find_smooth() if integral.guide.usable else set()
 
     def _find_switches(self) -> dict[int, list[Closure]]:
         """For each block, what changes sign at a jump or kink that no later block moves."""
@@ -256,8 +176,8 @@ class _Pass:
     def run(self, held: Array, floor: Array) -> Mass:
         floor = least = floor + np.zeros(len(held))
         self.budget.left = self.allowance = self.allowance * max(len(held), 1)
-        if self.integral.guided and not self.integral.first:
-            cloud = self.integral.cloud
+        if self.integral.guide.usable and not self.integral.first:
+            cloud = self.integral.guide.cloud
             values = np.abs(self.statistic(self.space.place(cloud.u, smooth=False)[0]))
             typical = np.nan_to_num(
                 np.log(np.sum(cloud.weights * values)), nan=-30, neginf=-30, posinf=0
@@ -293,7 +213,7 @@ class _Pass:
         and the integrand still falls at the far ends, however low it is.
         """
         integral, space, smooth = self.integral, self.space, set()
-        typical = integral.cloud.u[resampled(integral.cloud.weights, 4)]
+        typical = integral.guide.cloud.u[resampled(integral.guide.cloud.weights, 4)]
         self.budget.left = self.allowance
         for k, number in enumerate(integral.owners, integral.first):
             if space.blocks[number].whole:
@@ -360,23 +280,13 @@ class _Pass:
     def _line(self, before: Array) -> Line:
         """The next coordinate, for each row of those before."""
         column, integral = before.shape[1], self.integral
-        number, hint = integral.owners[column - integral.first], integral.hints[column]
+        number, hint = integral.owners[column - integral.first], integral.guide.hints[column]
         env = self.space.place(self._padded(before), False, number)[0]
-        reach, tops = self.space.blocks[number].reach(env), self._tops(before)
+        reach, tops = (
+            self.space.blocks[number].reach(env),
+            integral.guide.tops(before, self.tolerance),
+        )
         return Line(reach, hint.given(before), hint.scale, tops=tops)
-
-    def _tops(self, before: Array) -> Array:
-        """Where each line crosses the separate peaks, and their widths there."""
-        k, summits = before.shape[1], self.integral.summits
-        tops = np.full((2, len(before), len(summits)), np.nan)
-        for j, (place, root, log_mass) in enumerate(summits):
-            z = np.linalg.solve(root[:k, :k], (before - place[:k]).T)
-            share = log_mass - summits[0].log_mass - np.square(z).sum(axis=0) / 2
-            tops[0, :, j] = np.where(
-                share > np.log(self.tolerance) - 5, place[k] + root[k, :k] @ z, np.nan
-            )
-            tops[1, :, j] = root[k, k]
-        return tops if summits else None
 
     def _along(self, before: Array, floor: Array) -> Mass:
         column, space, inner = before.shape[1], self.space, self._inner(before)

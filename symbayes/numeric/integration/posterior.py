@@ -63,7 +63,7 @@ class Posterior:
         target = Target(self.declaration, self.given, sorted(names))
         if (key := frozenset(target.unknowns)) not in self._integrals:
             integral = Integral(target)
-            if integral.has_ridge:
+            if integral.guide.has_ridge:
                 raise self.declaration.error(target.improper)
             total = integral(self.tolerance)
             if total.endless[0] > ENDLESS or integral.space.constant == np.inf:
