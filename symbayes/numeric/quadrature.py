@@ -41,7 +41,8 @@ def answer(declaration: Declaration, query: Term, digits: int = 13) -> Any:
         case Call("density", (x, at)):
             return answer(declaration, Prob((equal(x, at),), declaration.data), digits)
         case Call("quantile" | "mode" | "hdi" as name, (x, *rest)):
-            law = marginal(declaration, x, digits=digits)
+            # A place has fewer digits than the heights and masses that it is found from.
+            law = marginal(declaration, x, digits=min(digits + 2, max(digits, 13)))
             levels: list[Any] = [probability(declaration, level) for level in rest]
             if name == "quantile":  # exactly, as a float near 1 has few digits of the tail
                 levels = [evaluate(level, declaration.values, 40) for level in rest]
