@@ -87,7 +87,7 @@ class Integral:
         fine = _Pass(self, statistic, tolerance)
         if self._affordable or self.dimension < 2 or self.space.cost * 1e3**self.dimension < WORK:
             return fine.run(held, floor)
-        if len(fine.smooth) == self.dimension and not fine.switches:
+        if len(fine.smooth) == self.dimension and not (fine.switches or self.guide.summits):
             fine.allowance /= 2
             with suppress(Exhausted):
                 if (found := fine.run(held, floor)) and fine.budget.left > 0:
