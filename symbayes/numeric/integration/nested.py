@@ -1,6 +1,6 @@
 """Quadrature over a whole space, one coordinate inside another."""
 
-from functools import cached_property
+from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
@@ -8,17 +8,18 @@ import numpy as np
 from symbayes.errors import ModelError
 from symbayes.language.loops import Loops, closed
 from symbayes.numeric.arrays import EPSILON, Array
-from symbayes.numeric.arrays.grids import on_grids, peaks
 from symbayes.numeric.arrays.integrals import Line, at_poles, over_integers, over_line
-from symbayes.numeric.arrays.panels import Mass
-from symbayes.numeric.arrays.ranges import DEPTH
+from symbayes.numeric.arrays.panels import Integrand, Mass
+from symbayes.numeric.arrays.peaks import peaks
+from symbayes.numeric.arrays.ranges import halfway
 from symbayes.numeric.arrays.roots import GRID, zeros_along
-from symbayes.numeric.arrays.weights import quantiles, resampled
-from symbayes.numeric.compiled.closures import Closure
+from symbayes.numeric.arrays.trapezoids import Trapezoids, over_smooth_line
+from symbayes.numeric.arrays.weights import resampled
+from symbayes.numeric.compiled.closures import Closure, Env
 from symbayes.numeric.compiled.switches import denominators, switches, unmarked
+from symbayes.numeric.integration.guide import Around, Guide
 from symbayes.numeric.questions import not_words
 from symbayes.numeric.sampling.forward import check_laws
-from symbayes.numeric.sampling.importance import Cloud, Sampler
 from symbayes.numeric.targets.blocks import Whole
 from symbayes.numeric.targets.space import Space, in_chunks
 from symbayes.numeric.targets.target import Target
@@ -38,24 +39,26 @@ RAY = np.sinh(np.linspace(-12, 12, 241))  # where other peaks are looked for
 WAVES = (4001, 201)  # points at which jumps that recur are looked for, in one dimension and more
 
 
-class Hint(NamedTuple):
-    """Where a coordinate lies given those before it, which count only within `ends`."""
+class Exhausted(ModelError):
+    """The work of one integral has run far past its allowance."""
 
-    ends: Array
-    slopes: Array
-    centre: float
-    scale: float
 
-    def given(self, before: Array) -> Array:
-        return self.centre + np.clip(before, *self.ends) @ self.slopes
+class Rule(NamedTuple):
+    """Points with weights that sum to 1; and the same with each coordinate's step doubled."""
+
+    env: Env
+    weights: Array
+    coarser: Array
 
 
 class Integral:
     """The mass of a target, and of statistics under it."""
 
-    def __init__(self, target: Target) -> None:
+    def __init__(self, target: Target, around: Around = None) -> None:
+        target.scales_first()
         self.target = target
         self.space = space = Space(target)
+        self.guide = Guide(space, around)
         self.first = len(target.held)
         self.owners = [k for k, block in enumerate(space.blocks) for _ in range(block.size)]
         self.dimension = sum(block.size for block in space.blocks if not block.whole)
@@ -68,61 +71,39 @@ class Integral:
         self.points = min(POINTS[self.dimension] * 100.0**lattice, POINTS[-1])
         self.needs = check_laws(space)
         self._affordable = 0.0  # the finest tolerance, once it is known
-        self._smooth = not lattice  # until grids have failed on the total mass
 
-    @cached_property
-    def cloud(self) -> Cloud:
-        """A rough sample. It only says where to look first: no value is taken from it."""
-        return Sampler(self.space, np.random.default_rng(0)).adapt()
+    def __call__(
+        self, tolerance: float, statistic: Term = t.ONE, held: Array = None, floor: Array = -np.inf
+    ) -> Mass:
+        """One integral for each row of held values, without the space's constant.
 
-    @property
-    def guided(self) -> bool:
-        return (
-            len(self.owners) > 1
-            and self.dimension > 0
-            and not self.first
-            and len(self.cloud.u) > 50
-        )
-
-    @cached_property
-    def hints(self) -> list[Hint]:
-        size = self.space.size
-        if not self.guided:
-            return [Hint(np.zeros((2, k)), np.zeros(k), 0.0, 1.0) for k in range(size)]
-        u, weights = self.cloud.u, self.cloud.weights
-        real = np.array([not self.space.blocks[k].whole for k in self.owners])
-        ends = np.array([quantiles(x, weights, [0.002, 0.998]) for x in u.T]).T
-        u = np.clip(u, *ends)
-        mean = weights @ u
-        gaps = (u - mean) * np.sqrt(weights)[:, None] * real
-        sizes = np.linalg.norm(gaps, axis=0) + 1e-300
-        hints = []
-        for k in range(size):
-            slopes = np.linalg.lstsq(gaps[:, :k] / sizes[:k], gaps[:, k], rcond=None)[0] / sizes[:k]
-            low, high = quantiles(u[:, k] - u[:, :k] @ slopes, weights, [0.16, 0.84])
-            wider = ends[:, :k] + np.outer([-1, 1], np.diff(ends[:, :k], axis=0))
-            hints.append(Hint(wider, slopes, (low + high) / 2, 0.75 * (high - low) or 1.0))
-        return hints
-
-    def __call__(self, tolerance: float, statistic: Term = t.ONE, held: Array = None) -> Mass:
-        """One integral for each row of held values, without the space's constant."""
+        Each is found to `tolerance` times itself or e^floor.
+        """
         held = np.zeros((1, 0)) if held is None else held
+        if self.space.constant == -np.inf:
+            return Mass(np.full(len(held), -np.inf), *np.zeros((3, len(held))))
         # The errors that inner integrals reach lie well below what is asked of them.
         tolerance = max(tolerance, 1e-12 if self.dimension > 2 else 0, self._affordable)
-        if self._smooth and self.guided:
-            if found := _Pass(self, statistic, tolerance).on_grids():
-                return found
-            self._smooth = statistic != t.ONE
+        fine = _Pass(self, statistic, tolerance)
         if self._affordable or self.dimension < 2 or self.space.cost * 1e3**self.dimension < WORK:
-            return _Pass(self, statistic, tolerance).run(held)
+            return fine.run(held, floor)
+        if len(fine.smooth) == self.dimension and not (fine.switches or self.guide.summits):
+            fine.allowance /= 2
+            with suppress(Exhausted):
+                if (found := fine.run(held, floor)) and fine.budget.left > 0:
+                    return found
         # A rough pass first tells how fine a one can be afforded.
         rough = _Pass(self, statistic, max(tolerance, 1e-4))
-        found, spent = rough.run(held), 1 - rough.budget.left / rough.allowance
+        found, spent = rough.run(held, floor), 1 - rough.budget.left / rough.allowance
         self._affordable = 1e-14 if spent < 0.1 else 1e-8 if spent < 0.3 else 1e-4
         if max(tolerance, self._affordable) >= rough.tolerance or found.endless.max() > ENDLESS:
             return found
-        finer = self(tolerance, statistic, held)
+        finer = self(tolerance, statistic, held, floor)
         return finer if (finer.error <= found.error).all() else found
+
+    def rule(self, tolerance: float, total: Mass) -> Rule | None:
+        """Trapezoids that give the total, to be used again for many smooth, bounded statistics."""
+        return _Pass(self, t.ONE, tolerance).rule(total)
 
     def in_logs(self, total: Mass) -> tuple[Array, Array]:
         """The logarithm of each mass with the space's constant, and the error of that."""
@@ -130,8 +111,10 @@ class Integral:
         error = total.error + self.space.constant_noise + EPSILON * (4 + np.abs(total.log))
         return np.fmax(value, -np.inf), np.where(np.isfinite(value), error, 0.0)
 
-    def logs(self, tolerance: float, held: Array = None) -> tuple[Array, Array]:
-        return self.in_logs(self(tolerance, held=held))
+    def logs(
+        self, tolerance: float, held: Array = None, floor: Array = -np.inf
+    ) -> tuple[Array, Array]:
+        return self.in_logs(self(tolerance, held=held, floor=floor - self.space.constant))
 
 
 class _Pass:
@@ -147,6 +130,7 @@ class _Pass:
         self.wavy: set[int] = set()  # the blocks with a periodic switch
         self.switches = self._find_switches()
         self.poles = self._find_poles()
+        self.smooth = self._find_smooth() if integral.guide.usable else set()
 
     def _find_switches(self) -> dict[int, list[Closure]]:
         """For each block, what changes sign at a jump or kink that no later block moves."""
@@ -189,76 +173,64 @@ class _Pass:
         count, compiler = closed("sum", loops, t.ONE), self.space.compiler
         return compiler.constant(count).item() if compiler.fixed(count) else np.inf
 
-    def run(self, held: Array) -> Mass:
-        floor = np.full(len(held), -np.inf)
+    def run(self, held: Array, floor: Array) -> Mass:
+        floor = least = floor + np.zeros(len(held))
         self.budget.left = self.allowance = self.allowance * max(len(held), 1)
-        if self.integral.guided:
-            cloud = self.integral.cloud
-            values = np.abs(self.statistic(self.space.place(cloud.u, smooth=True)[0]))
+        if self.integral.guide.usable and not self.integral.first:
+            cloud = self.integral.guide.cloud
+            values = np.abs(self.statistic(self.space.place(cloud.u, smooth=False)[0]))
             typical = np.nan_to_num(
                 np.log(np.sum(cloud.weights * values)), nan=-30, neginf=-30, posinf=0
             )
-            floor = np.array([cloud.log_mass + typical])
+            floor = np.maximum(least, cloud.log_mass + typical)
         found = self._level(held, floor)
-        if (low := found.log < floor - 3).any():
+        if (low := np.maximum(found.log, least) < floor - 3).any():
             found = self._level(held, np.where(low, np.maximum(found.log, floor - 1e3), floor))
         return self._checked(found)
 
-    def on_grids(self) -> Mass | None:
-        """The quick way, for an integrand with no jump or kink."""
-        if self.switches or self._meets_a_pole() or not self._single_peak():
+    def rule(self, total: Mass) -> Rule | None:
+        if self.switches or len(self.smooth) < max(self.space.size, 1):
             return None
-        self.budget.left, size = self.allowance, self.space.size
-        found = on_grids(
-            self._stretched, size, self.tolerance, self.allowance / self.space.cost / 4
-        )
-        return found and self._checked(found)
+        u, weights, factors = np.zeros((1, 0)), np.ones(1), np.zeros((1, 0))
+        self.budget.left = self.allowance
+        for _ in range(self.space.size):
+            floor = total.log - np.log(weights * len(u))
+            found = Trapezoids(self._inner(u), self._line(u), floor, self.tolerance, self.budget)
+            owner, x, weight, factor = found.nodes
+            if not len(owner):
+                return None
+            u, factors = np.column_stack([u[owner], x]), np.column_stack([factors[owner], factor])
+            weights = weights[owner] * weight
+        weights *= np.exp(self._at(u).log - total.log)
+        if not abs(weights.sum() - 1) < total.error[0] + 10 * self.tolerance:
+            return None
+        kept = weights > self.tolerance / len(u)
+        env = self.space.place(u[kept], False)[0]
+        return Rule(env, weights[kept], (weights * factors.T)[:, kept])
 
-    def _meets_a_pole(self) -> bool:
-        """Whether a denominator changes sign along its coordinate, from a typical point."""
-        integral = self.integral
-        typical = integral.cloud.u[resampled(integral.cloud.weights, 4)]
-        for k, (number, hint) in enumerate(zip(integral.owners, integral.hints, strict=True)):
-            before, reach = typical[:, :k], self._reaches()[k]
-            parts = self.poles.get(number)
-            zeros = self._zeros(parts, before, number, hint.given(before), hint.scale, reach)
-            if zeros is not None and zeros.size:
-                return True
-        return False
-
-    def _reaches(self) -> Array:
-        env = self.space.place(self.integral.cloud.u[:1], smooth=False)[0]
-        return np.array([self.space.blocks[k].reach(env) for k in self.integral.owners])
-
-    def _stretched(self, at: Array) -> Mass:
-        """The integrand in the asinh of each coordinate's distance from where it is expected."""
-        u, slope = np.sinh(at), np.log(np.cosh(at)).sum(axis=1)
-        for k, hint in enumerate(self.integral.hints):
-            u[:, k] = hint.given(u[:, :k]) + hint.scale * u[:, k]
-            slope += np.log(hint.scale)
-        within = np.clip(u, -(reaches := self._reaches()), reaches)
-        found = self._at(within)
-        return found._replace(log=np.where((u == within).all(axis=1), found.log + slope, -np.inf))
-
-    def _single_peak(self) -> bool:
-        """Whether along each coordinate, from some typical points, one peak is all that counts,
-        and the density still falls at the far ends, however low it is there.
+    def _find_smooth(self) -> set[int]:
+        """The coordinates along which, from some typical points, one peak is all that counts,
+        and the integrand still falls at the far ends, however low it is.
         """
-        cloud, size = self.integral.cloud, self.space.size
-        typical = cloud.u[resampled(cloud.weights, 4)]
-        for k, reach in enumerate(self._reaches()):
+        integral, space, smooth = self.integral, self.space, set()
+        typical = integral.guide.cloud.u[resampled(integral.guide.cloud.weights, 4)]
+        self.budget.left = self.allowance
+        for k, number in enumerate(integral.owners, integral.first):
+            if space.blocks[number].whole:
+                continue
+            reach, _, scale, *_ = self._line(typical[:, :k])
             u = np.repeat(typical[:, None], len(RAY) + 4, axis=1)
-            u[..., 4:, k] = np.clip(
-                u[..., 4:, k] + self.integral.hints[k].scale * RAY, -reach, reach
-            )
-            nearer = reach / 2 if reach == DEPTH else reach**0.5
-            u[..., :4, k] = -reach, reach, -nearer, nearer
-            ends = self._at(u[:, :4].reshape(-1, size)).log.reshape(len(u), -1)
-            ray = self.space(u[:, 4:].reshape(-1, size), smooth=False).log.reshape(len(u), -1)
-            level = ends[:, :2] > ends[:, 2:] - 30 - np.log(reach / nearer)
-            if level.any() or (peaks(ray, 50) > 1).any():
-                return False
-        return True
+            u[..., 4:, k] = np.clip(u[..., 4:, k] + scale * RAY, -reach, reach)
+            u[..., :4, k] = -reach, reach, -halfway(reach), halfway(reach)
+            logs = self._at(u.reshape(-1, space.size)).log.reshape(len(u), -1)
+            ray = space(u[:, 4:].reshape(-1, space.size), smooth=False).log.reshape(len(u), -1)
+            level = logs[:, :2] > logs[:, 2:4] - 30 - np.log(reach / halfway(reach))
+            # A statistic may vanish at a point, but must not raise a second hill.
+            high = logs[:, 4:] > logs[:, 4:].max(axis=1, keepdims=True) + np.log(self.tolerance)
+            hills = np.diff(high[:, 1:] | high[:, :-1], prepend=False, append=False).sum(axis=1) / 2
+            if not (level.any() or (peaks(ray, 50) > 1).any() or (hills > 1).any()):
+                smooth.add(k)
+        return smooth
 
     def _checked(self, found: Mass) -> Mass:
         if len(self.best[1]):
@@ -272,7 +244,7 @@ class _Pass:
         self.budget.left -= len(u) * self.space.cost
         if self.budget.left < -2 * self.allowance:
             cause = "the quadrature does not converge within its limit of work; simulate it instead"
-            raise self.space.target.declaration.error(cause)
+            raise Exhausted(cause)
         points = self.space(u, smooth=False)
         log = points.log
         if len(u) and log[top := log.argmax()] > self.best[0]:
@@ -302,47 +274,40 @@ class _Pass:
     def _padded(self, before: Array) -> Array:
         return np.hstack([before, np.zeros((len(before), self.space.size - before.shape[1]))])
 
+    def _inner(self, before: Array) -> Integrand:
+        return lambda owner, u, floor: self._level(np.column_stack([before[owner], u]), floor - 2)
+
+    def _line(self, before: Array) -> Line:
+        """The next coordinate, for each row of those before."""
+        column, integral = before.shape[1], self.integral
+        number, hint = integral.owners[column - integral.first], integral.guide.hints[column]
+        env = self.space.place(self._padded(before), False, number)[0]
+        reach, tops = (
+            self.space.blocks[number].reach(env),
+            integral.guide.tops(before, self.tolerance),
+        )
+        return Line(reach, hint.given(before), hint.scale, tops=tops)
+
     def _along(self, before: Array, floor: Array) -> Mass:
-        column, space = before.shape[1], self.space
+        column, space, inner = before.shape[1], self.space, self._inner(before)
         number = self.integral.owners[column - self.integral.first]
-        block = space.blocks[number]
-        env = space.place(self._padded(before), False, number)[0]
-
-        def inner(owner: Array, u: Array, floor: Array) -> Mass:
-            return self._level(np.column_stack([before[owner], u]), floor - 2)
-
-        if isinstance(block, Whole):
+        if isinstance(block := space.blocks[number], Whole):
+            env = space.place(self._padded(before), False, number)[0]
             counts = np.broadcast_to(block.counts(env), (len(before), *block.shape))
             own = counts.reshape(len(before), -1)[:, column - space.columns[number].start]
             return over_integers(inner, np.nan_to_num(own), floor, self.tolerance, self.budget)
-        hint, reach = self.integral.hints[column], block.reach(env)
-        centre = hint.given(before)
-        breaks, poles = (
-            self._zeros(among.get(number), before, number, centre, hint.scale, reach)
-            for among in (self.switches, self.poles)
-        )
-        trusted = (
-            self.integral.dimension > 2
-            and self.integral.guided
-            and column > 0
-            and not self.switches
-        )
-        line = Line(reach, centre, hint.scale, breaks, trusted)
-        found = over_line(inner, line, floor, self.tolerance, self.budget)
+        line = self._line(before)
+        breaks, poles = (self._zeros(among, before, line) for among in (self.switches, self.poles))
+        plain = column in self.smooth and not any(z is not None and z.size for z in (breaks, poles))
+        rule = over_smooth_line if plain else over_line
+        found = rule(inner, line._replace(breaks=breaks), floor, self.tolerance, self.budget)
         if poles is None:
             return found
-        return found._replace(endless=np.maximum(found.endless, at_poles(inner, poles, hint.scale)))
+        return found._replace(endless=np.maximum(found.endless, at_poles(inner, poles, line.scale)))
 
-    def _zeros(
-        self,
-        parts: list[Closure] | None,
-        before: Array,
-        number: int,
-        centre: Array,
-        scale: float,
-        reach: float,
-    ) -> Array:
-        if not parts:
+    def _zeros(self, among: dict[int, list[Closure]], before: Array, line: Line) -> Array:
+        number = self.integral.owners[before.shape[1] - self.integral.first]
+        if not (parts := among.get(number)):
             return None
 
         def switch(owner: Array, u: Array) -> Array:
@@ -353,4 +318,4 @@ class _Pass:
             return np.vstack([part(env).reshape(len(u), -1).T for part in parts])
 
         count = WAVES[self.integral.dimension > 1] if number in self.wavy else GRID
-        return zeros_along(switch, centre, scale, reach, count, len(parts) > 1)
+        return zeros_along(switch, line.centre, line.scale, line.reach, count, len(parts) > 1)
