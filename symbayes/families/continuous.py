@@ -44,7 +44,8 @@ BETA = Declared(
     formula=x ** (a - 1) * (1 - x) ** (b - 1) / beta(a, b),
     scipy=lambda stats, a, b: stats.beta(a, b),
     sampler=lambda rng, a, b, size: rng.beta(a, b, size),
-    means=_log_moments(digamma(a) - digamma(a + b), trigamma(a) - trigamma(a + b))
+    means={x: a / (a + b)}
+    | _log_moments(digamma(a) - digamma(a + b), trigamma(a) - trigamma(a + b))
     | _log_moments(digamma(b) - digamma(a + b), trigamma(b) - trigamma(a + b), 1 - x)
     | {
         log(x) * log(1 - x): (digamma(a) - digamma(a + b)) * (digamma(b) - digamma(a + b))
@@ -95,7 +96,7 @@ GAMMA = Declared(
     formula=rate**shape / gamma(shape) * x ** (shape - 1) * exp(-(rate * x)),
     scipy=lambda stats, shape, rate: stats.gamma(shape, scale=1 / rate),
     sampler=lambda rng, shape, rate, size: rng.gamma(shape, 1 / rate, size),
-    means=_log_moments(digamma(shape) - log(rate), trigamma(shape)),
+    means={x: shape / rate} | _log_moments(digamma(shape) - log(rate), trigamma(shape)),
     distribution=gammainc(shape, rate * x),
     peak=(Fact((shape - 1) / rate, (shape >= 1,)), Fact(ZERO, (shape < 1,))),
     recognise=lambda k: (k.power(x) + 1, -k.coefficient(x)),
@@ -117,6 +118,7 @@ EXPONENTIAL = Declared(
     formula=rate * exp(-(rate * x)),
     scipy=lambda stats, rate: stats.expon(scale=1 / rate),
     sampler=lambda rng, rate, size: rng.exponential(1 / rate, size),
+    means={x: 1 / rate},
     distribution=1 - exp(-(rate * x)),
     peak=(Fact(ZERO),),
     recognise=lambda k: (-k.coefficient(x),),
@@ -208,7 +210,7 @@ LOG_NORMAL = Declared(
     formula=1 / (x * sqrt(2 * PI * var)) * exp(-((log(x) - mean) ** 2 / (2 * var))),
     scipy=lambda stats, mean, var: stats.lognorm(var**0.5, scale=math.exp(mean)),
     sampler=lambda rng, mean, var, size: rng.lognormal(mean, var**0.5, size),
-    means=_log_moments(mean, var),
+    means={x: exp(mean + var / 2)} | _log_moments(mean, var),
     distribution=Phi((log(x) - mean) / sqrt(var)),
     peak=(Fact(exp(mean - var)),),
     recognise=lambda k: _gaussian(k, log(x), 1),
@@ -304,6 +306,7 @@ WEIBULL = Declared(
     formula=shape / scale * (x / scale) ** (shape - 1) * exp(-((x / scale) ** shape)),
     scipy=lambda stats, shape, scale: stats.weibull_min(shape, scale=scale),
     sampler=lambda rng, shape, scale, size: scale * rng.weibull(shape, size),
+    means={x: scale * gamma(1 + 1 / shape)},
     distribution=1 - exp(-((x / scale) ** shape)),
     peak=(
         Fact(scale * ((shape - 1) / shape) ** (1 / shape), (shape >= 1,)),

@@ -17,22 +17,19 @@ from symbayes.terms.evaluate import Summary, evaluate
 from symbayes.terms.functions import transpose
 from symbayes.terms.latex import Printer, around
 from symbayes.terms.lines import broken, width
+from symbayes.terms.loops import Loops, opened
 from symbayes.terms.notation import Notation
 from symbayes.terms.tree import Term
 
-Loops = list[tuple[t.Sym, Term]]
 LISTED = 12  # the most entries of an array that are written
 
 
 def _statements(model: Declaration) -> Iterator[tuple[Term, str, Term, Loops]]:
     for variable in model.joint.variables.values():
-        loops: Loops = [(index, t.Range(t.ONE, size)) for index, size in variable.plates]
-        yield variable.entry, "~", variable.law, loops
+        yield variable.entry, "~", variable.law, variable.loops
     for name, term in model.definitions.items():
-        loops = []
-        while isinstance(term, t.Bind) and term.kind == "function":
-            loops, term = [*loops, (term.var, term.domain)], term.body
-        yield model.symbols[name].at(*(index for index, _ in loops)), "=", term, loops
+        loops, body = opened("function", term)
+        yield model.symbols[name].at(*(index for index, _ in loops)), "=", body, loops
 
 
 def value(name: str, model: Declaration) -> list[Term]:

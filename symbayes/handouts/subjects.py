@@ -155,11 +155,7 @@ class Model(Public):
 
     @property
     def derived(self) -> list[str]:
-        """The formulas in the unknowns that it names and does not observe."""
-        declaration = self.declaration
-        unknowns = {variable.name for variable in declaration.unknowns}
-        formulas = declaration.joint.derived.items()
-        return [n for n, term in formulas if term.free & unknowns and n not in declaration.observed]
+        return self.declaration.derived
 
     def scalar(self, name: str) -> bool:
         return not self.declaration.symbols[name].shape

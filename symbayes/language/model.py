@@ -46,6 +46,13 @@ class Declaration:
         return [v for v in self.joint.variables.values() if v.name not in self.observed]
 
     @property
+    def derived(self) -> list[str]:
+        """The formulas in the unknowns that it names and does not observe."""
+        unknowns = {variable.name for variable in self.unknowns}
+        formulas = self.joint.derived.items()
+        return [n for n, term in formulas if term.free & unknowns and n not in self.observed]
+
+    @property
     def data(self) -> tuple[Term, ...]:
         """What the posterior is conditioned on."""
         return *(slot(self.symbols[name]) for name in self.observed), *self.censored

@@ -13,9 +13,9 @@ from typing import Any
 from lark import Lark, Token, Transformer, UnexpectedCharacters, UnexpectedToken
 
 from symbayes.errors import ModelError, suggestion
-from symbayes.language.loops import closed
 from symbayes.terms import tree as t
 from symbayes.terms.functions import both
+from symbayes.terms.loops import closed
 from symbayes.terms.tree import Call, Sym, Term
 
 MAX_STATEMENTS = 2000

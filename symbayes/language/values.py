@@ -17,6 +17,7 @@ from symbayes.language.syntax import formula
 from symbayes.terms import tree as t
 from symbayes.terms.evaluate import Summary, TooLarge, Undefined, evaluate, fold, holds
 from symbayes.terms.family import Variable
+from symbayes.terms.loops import closed
 from symbayes.terms.substitution import substitute
 from symbayes.terms.tree import Sym, Term
 
@@ -148,9 +149,9 @@ def _check_variable(model: Declaration, variable: Variable, changed: set[str] | 
 
     def failures(conditions: tuple[Term, ...]) -> Iterator[str]:
         for condition in conditions:
-            closed = variable.over_plates("all", condition)
+            every = closed("all", variable.loops, condition)
             wanted = (
-                closed if any(i.name in condition.free for i, _ in variable.plates) else condition
+                every if any(i.name in condition.free for i, _ in variable.plates) else condition
             )
             if (changed is None or wanted.free & changed) and (failure := broken(wanted, model)):
                 yield failure

@@ -27,6 +27,7 @@ from symbayes.logic.signs import NONZERO, of_power, within
 from symbayes.terms import tree as t
 from symbayes.terms.family import Variable, inside
 from symbayes.terms.functions import both, indicator, is_indicator
+from symbayes.terms.loops import closed
 from symbayes.terms.shapes import shape
 from symbayes.terms.substitution import replaced, substitute
 from symbayes.terms.tree import INF, Bind, Range, Term
@@ -52,7 +53,7 @@ def enter(scope: Scope, variables: list[Variable], unknown: set[str]) -> Scope:
         domain = hull(variable, unknown)
         if variable.plates:
             supports = inside(variable.entry, domain, variable.discrete)
-            everywhere = (variable.over_plates("all", support) for support in supports)
+            everywhere = (closed("all", variable.loops, support) for support in supports)
             scope = scope.inside(variable.symbol, t.VECTORS, False, *everywhere)
         else:
             scope = scope.inside(variable.symbol, domain, variable.discrete)

@@ -108,7 +108,7 @@ class Simulation:
         """Equally weighted draws by (chain, draw, ...). Repeats lie together, as in a chain."""
         declaration = self.declaration
         names = [v.name for v in declaration.unknowns if v.domain != t.STRINGS]
-        names += [name for name in declaration.joint.derived if name not in declaration.observed]
+        names += declaration.derived
 
         def chains(run: Run) -> dict[str, Array]:
             size = max(int(run.effective) // CHAINS, 1)

@@ -9,12 +9,14 @@ from functools import cached_property
 from typing import Any
 
 from symbayes.terms.functions import both, either, every, indicator, integer, posdef, total
+from symbayes.terms.loops import Loops, closed
 from symbayes.terms.memory import recent
 from symbayes.terms.shapes import shape
 from symbayes.terms.substitution import fresh, substitute
 from symbayes.terms.tree import (
     COUNTS,
     INF,
+    ONE,
     POSDEF,
     SIMPLEX,
     Array,
@@ -189,10 +191,9 @@ class Variable:
     def sizes_are_counts(self) -> tuple[Term, ...]:
         return tuple(c for _, size in self.plates for c in (integer(size), size >= 0))
 
-    def over_plates(self, kind: str, body: Term) -> Term:
-        for index, size in reversed(self.plates):
-            body = Bind(kind, index, Range(mul(), size), body)
-        return body
+    @property
+    def loops(self) -> Loops:
+        return tuple((index, Range(ONE, size)) for index, size in self.plates)
 
     def with_values(self, values: Mapping[str, Term]) -> Variable:
         """With symbols replaced in its law, and itself renamed if `values` names it."""
@@ -207,7 +208,7 @@ class Variable:
     @cached_property
     def factor(self) -> Term:
         """Its share of the joint density."""
-        return self.over_plates("product", Density(self.law, self.entry))
+        return closed("product", self.loops, Density(self.law, self.entry))
 
 
 @dataclass(frozen=True)

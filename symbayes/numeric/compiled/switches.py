@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from symbayes.language.loops import Loops
 from symbayes.terms import tree as t
 from symbayes.terms.functions import log, sin
+from symbayes.terms.loops import Loops
 from symbayes.terms.shapes import shape
 from symbayes.terms.tree import Term
 

@@ -6,7 +6,6 @@ from typing import NamedTuple
 import numpy as np
 
 from symbayes.errors import ModelError
-from symbayes.language.loops import Loops, closed
 from symbayes.numeric.arrays import EPSILON, Array
 from symbayes.numeric.arrays.integrals import Line, at_poles, over_integers, over_line
 from symbayes.numeric.arrays.panels import Integrand, Mass
@@ -25,6 +24,7 @@ from symbayes.numeric.targets.space import Space, in_chunks
 from symbayes.numeric.targets.target import Target
 from symbayes.numeric.targets.validity import Needs
 from symbayes.terms import tree as t
+from symbayes.terms.loops import Loops, closed
 from symbayes.terms.tree import Term
 
 CONTINUOUS = 3  # the most continuous coordinates
@@ -140,7 +140,7 @@ class _Pass:
             law, x = block.variable.law, block.variable.entry
             terms += [
                 block.domain,
-                block.variable.over_plates("product", law.family.density(law.args, x)),
+                closed("product", block.variable.loops, law.family.density(law.args, x)),
             ]
         found: dict[int, list[Closure]] = {}
         for loops, switch in dict.fromkeys(switches(t.Array(tuple(terms)))):

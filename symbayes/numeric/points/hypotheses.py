@@ -4,10 +4,10 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
-from symbayes.language.loops import closed
 from symbayes.terms import functions as f
 from symbayes.terms import tree as t
 from symbayes.terms.functions import ARITY
+from symbayes.terms.loops import closed
 from symbayes.terms.memory import recent
 from symbayes.terms.samples import polynomial
 from symbayes.terms.shapes import shape

@@ -10,7 +10,6 @@ from typing import Any
 import numpy as np
 
 from symbayes.errors import ModelError
-from symbayes.language.loops import closed
 from symbayes.numeric.arrays import Array
 from symbayes.numeric.arrays.operations import entry
 from symbayes.numeric.arrays.ranges import DEPTH, FAR
@@ -26,6 +25,7 @@ from symbayes.numeric.targets.target import Target, Unknown
 from symbayes.numeric.targets.validity import Needs
 from symbayes.terms.family import inside
 from symbayes.terms.functions import both
+from symbayes.terms.loops import closed
 from symbayes.terms.substitution import randoms, substitute
 from symbayes.terms.tree import Bind, Density, Law, Term, add
 

@@ -10,7 +10,6 @@ from typing import Any
 import numpy as np
 
 from symbayes.errors import ModelError
-from symbayes.language.loops import closed, loops_of
 from symbayes.numeric.arrays import Array, operations, ranges
 from symbayes.numeric.arrays.roots import GRID, zeros_along
 from symbayes.numeric.compiled.closures import Closure, Env, rows, runs
@@ -19,11 +18,12 @@ from symbayes.numeric.targets.solving import derivative
 from symbayes.numeric.targets.target import Unknown
 from symbayes.terms import tree as t
 from symbayes.terms.family import Variable
+from symbayes.terms.loops import closed
 
 
 def tabulated(compiler: Compiler, variable: Variable, term: t.Term) -> Closure:
     """A term for each member of a variable's sample."""
-    return compiler(closed("function", loops_of(variable), term))
+    return compiler(closed("function", variable.loops, term))
 
 
 def sizes(compiler: Compiler, terms: tuple[t.Term, ...]) -> tuple[int, ...]:

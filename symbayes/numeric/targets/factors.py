@@ -3,10 +3,10 @@
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
-from symbayes.language.loops import Loops, closed, loops_of, opened
 from symbayes.terms import tree as t
 from symbayes.terms.family import Variable
 from symbayes.terms.functions import indicator
+from symbayes.terms.loops import Loops, closed, opened
 from symbayes.terms.substitution import substitute
 from symbayes.terms.tree import Bind, Call, Term
 
@@ -33,7 +33,7 @@ class Factor(NamedTuple):
 
     def along(self, variable: Variable) -> Term | None:
         """The term in the variable's own indices, if both run over the same sample."""
-        own = loops_of(variable)
+        own = variable.loops
         if [domain for _, domain in own] != [domain for _, domain in self.loops]:
             return None
         pairs = zip(self.loops, own, strict=True)
@@ -56,6 +56,6 @@ def conditions(condition: Term, loops: Loops = ()) -> Iterator[Factor]:
 
 def density(variable: Variable) -> list[Factor]:
     """A variable's formula and its support."""
-    family, args, loops = variable.law.family, variable.law.args, loops_of(variable)
+    family, args, loops = variable.law.family, variable.law.args, variable.loops
     support = Call("and", family.support(args, variable.entry))
     return [Factor(loops, family.density(args, variable.entry)), *conditions(support, loops)]

@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from symbayes.language.loops import closed
 from symbayes.numeric.arrays import EPSILON, Array, ranges
 from symbayes.numeric.compiled.closures import LOAD, Closure, Env
 from symbayes.numeric.compiled.compiler import Compiler
@@ -19,6 +18,7 @@ from symbayes.numeric.targets.target import Target
 from symbayes.terms.evaluate import Summary
 from symbayes.terms.family import Variable
 from symbayes.terms.functions import absolute, minimum
+from symbayes.terms.loops import closed
 from symbayes.terms.substitution import substitute
 from symbayes.terms.tree import Add, Bind, Call, Range, Term, add
 from symbayes.terms.valuation import Insufficient

@@ -15,7 +15,6 @@ from symbayes.errors import ModelError
 from symbayes.families.built import CHOICE
 from symbayes.families.continuous import BETA
 from symbayes.families.multivariate import DIRICHLET
-from symbayes.language.loops import closed, loops_of, opened
 from symbayes.language.model import Declaration
 from symbayes.numeric.compiled.closures import rank
 from symbayes.numeric.compiled.compiler import Compiler, beyond_floats
@@ -36,6 +35,7 @@ from symbayes.terms.functions import (
     minimum,
     total,
 )
+from symbayes.terms.loops import closed, opened
 from symbayes.terms.substitution import fresh, randoms, rewrite, substitute
 from symbayes.terms.tree import ONE, ZERO, Bind, Call, Random, Rel, Sym, Term
 
@@ -215,7 +215,7 @@ class Target:
 
     def _solve(self, variable: Variable, equation: Factor) -> bool:
         """Replace a variable by its solution, if there is one that its children can be given."""
-        term, x, loops = equation.along(variable), variable.entry, loops_of(variable)
+        term, x, loops = equation.along(variable), variable.entry, variable.loops
         if term is None or variable.law.family.shape(variable.law.args):
             return False
         left, right = sorted(term.children(), key=lambda side: variable.name not in side.free)
@@ -255,7 +255,7 @@ class Target:
             Sym(f"sign of {variable.name}", variable.symbol.shape), law, variable.plates
         )
         self.unknowns = {coin.name: Unknown(coin, coin.domain)} | self.unknowns
-        self.factors.append(Factor(loops_of(variable), t.term(2)))
+        self.factors.append(Factor(variable.loops, t.term(2)))
         return coin
 
     def _single_out(self, variable: Variable, equation: Term) -> Term | None:
@@ -292,7 +292,7 @@ class Target:
         laws: Any = [substitute(variable.law, {i.name: index}) for index in (later, place)]
         parts = Variable(rest, laws[0], ((i, size - 1),)), Variable(one, laws[1])
         member = choose(t.equal(i, place), one, rest.at(i - indicator(i > place)))
-        self._replace(name, parts, closed("function", loops_of(variable), member))
+        self._replace(name, parts, closed("function", variable.loops, member))
         return substitute(equation, self.solved)
 
     def _take_apart(self, variable: Variable, equation: Term) -> Term | None:
@@ -402,7 +402,7 @@ class Target:
             return
         total = Bind(variable.binder, x, domain, body)
         self.factors = [factor for factor in self.factors if factor not in using]
-        self.factors.append(Factor(loops_of(variable), total))
+        self.factors.append(Factor(variable.loops, total))
         self.integrated[name] = self.unknowns.pop(name), self.factors[-1]
 
 

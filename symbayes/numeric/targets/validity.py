@@ -6,7 +6,6 @@ from functools import reduce
 import numpy as np
 
 from symbayes.errors import ModelError
-from symbayes.language.loops import Loops, closed, loops_of
 from symbayes.numeric.arrays import Array
 from symbayes.numeric.compiled.closures import Closure, Env, rank
 from symbayes.numeric.targets.factors import conditions
@@ -22,6 +21,7 @@ from symbayes.terms.functions import (
     negation,
     posdef,
 )
+from symbayes.terms.loops import Loops, closed
 from symbayes.terms.shapes import shape
 from symbayes.terms.substitution import substitute
 from symbayes.terms.tree import Call, Rel, Term
@@ -81,7 +81,7 @@ class Needs:
         for variable in variables:
             what = f"a parameter of {variable.law} can be out of range"
             for need in _needs(variable):
-                self._add(need, loops_of(variable), what, variable.line)
+                self._add(need, variable.loops, what, variable.line)
         return self
 
     def of_term(self, term: Term) -> "Needs":

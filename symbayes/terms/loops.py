@@ -1,14 +1,8 @@
 """The `for` clauses of a statement, as the binders around a term."""
 
-from symbayes.terms import tree as t
-from symbayes.terms.family import Variable
-from symbayes.terms.tree import ONE, Bind, Sym, Term
+from symbayes.terms.tree import Bind, Sym, Term
 
 Loops = tuple[tuple[Sym, Term], ...]  # each index, with its range
-
-
-def loops_of(variable: Variable) -> Loops:
-    return tuple((index, t.Range(ONE, size)) for index, size in variable.plates)
 
 
 def closed(kind: str, loops: Loops, body: Term) -> Term:
