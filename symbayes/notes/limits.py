@@ -31,7 +31,8 @@ def time_limit(seconds: float) -> Iterator[None]:
         raise OutOfTime(f"out of time after {seconds:g} s")
 
     previous = signal.signal(signal.SIGVTALRM, stop)
-    signal.setitimer(signal.ITIMER_VIRTUAL, seconds)
+    # Again and again, as Python drops what is raised while it clears a weak reference.
+    signal.setitimer(signal.ITIMER_VIRTUAL, seconds, 0.5)
     try:
         yield
     finally:
