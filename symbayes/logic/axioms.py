@@ -8,7 +8,7 @@ from itertools import chain
 from typing import TYPE_CHECKING
 
 from symbayes.logic import probability
-from symbayes.logic.form import ONE, ZERO, Form, Unknown, add, expanded, power_of, written
+from symbayes.logic.form import ONE, ZERO, Form, Unknown, add, power_of, written
 from symbayes.logic.guards import guards, unguarded
 from symbayes.logic.matrix import contraction, margins
 from symbayes.logic.signs import POSITIVE
@@ -116,7 +116,7 @@ def _by_law(scope: Scope, inner: Scope, bind: Bind, integrand: Form, law: Law, s
         found = ratio if whole else ratio * _mass(scope, law, domain)
         used = "total mass" if whole else "distribution function"
     elif whole:
-        terms = (term.apart(y.name) for term in expanded(ratio, y.name))
+        terms = (term.apart(y.name) for term in scope.expanded(ratio, y.name))
         found = add(constant * _mean(scope, inner, law, y, rest) for constant, rest in terms)
         used = "moments"
     else:

@@ -153,7 +153,7 @@ def _closed(scope: Scope, inner: Scope, bind: Bind, summand: Form) -> Form | Non
         and (found := axioms.integrated(scope, inner, bind, summand)) is not None
     ):
         return found
-    terms = [_split(term, name) for term in expanded(summand, name)]
+    terms = [_split(term, name) for term in scope.expanded(summand, name)]
     if len(terms) > 1 or terms[0][1] != summand:
 
         def by_terms(outer: Scope) -> Form:

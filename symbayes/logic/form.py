@@ -297,9 +297,10 @@ def _multiplied_out(form: Form, sums: dict[Polynomial, int]) -> list[Form]:
     if len(form.powers) == 1 and sum(sums.values()) == 1:
         return [m.scaled(form.coefficient * m.coefficient) for m in next(iter(sums)).ordered]
     terms = [Form(form.coefficient, {b: e for b, e in form.powers.items() if b not in sums})]
+    made = 0
     for base, times in sums.items():
         for _ in range(times):
-            if len(terms) * len(base) > MAX_MONOMIALS:
+            if (made := made + len(terms) * len(base)) > MAX_MONOMIALS:
                 raise Unknown("an expansion is too large")
             terms = _collected(term * other for term in terms for other in base)
     return sorted(terms, key=lambda term: term.order)

@@ -8,7 +8,17 @@ from dataclasses import dataclass, field
 from typing import Any, Protocol, TypeVar
 
 from symbayes.logic import conditions, facts, normal, probability, signs
-from symbayes.logic.form import Base, Form, Unknown, has_bound, is_zero, power_of, written
+from symbayes.logic.form import (
+    MAX_MONOMIALS,
+    Base,
+    Form,
+    Unknown,
+    expanded,
+    has_bound,
+    is_zero,
+    power_of,
+    written,
+)
 from symbayes.logic.guards import conjuncts
 from symbayes.logic.matrix import contraction, definite, matrices
 from symbayes.logic.signs import ANY, NEGATIVE, NONNEGATIVE, NULL, POSITIVE, Inequality, within
@@ -22,6 +32,7 @@ from symbayes.terms.tree import Sym, Term
 
 WORK = 60_000  # steps for one claim
 SEARCH_DEPTH, SEARCH_STEPS = 4, 24  # of the sign prover, beyond linear arithmetic
+FREE = 100  # terms of an expansion that is not counted
 UNASKED = (ANY, (-1, 0))
 Value = TypeVar("Value")
 Memory = dict[Any, tuple[Value, tuple[Term, ...]]]  # results, each with the doubts that it raised
@@ -125,10 +136,18 @@ class Scope:
         self.marginals: Memory[Form] = {}
         self._children: dict[object, Scope] = {}
 
-    def spend(self) -> None:
-        self.theory.work += 1
+    def spend(self, steps: int = 1) -> None:
+        self.theory.work += steps
         if self.theory.work > WORK:
             raise Unknown("the checker's budget of work is spent")
+
+    def expanded(self, form: Form, name: str) -> list[Form]:
+        """Multiplying out is work too, most of all where it is given up."""
+        terms: list[Form] | None = None
+        try:
+            return (terms := expanded(form, name))
+        finally:
+            self.spend(MAX_MONOMIALS // 4 if terms is None else len(terms) * (len(terms) > FREE))
 
     # Normal forms
 
