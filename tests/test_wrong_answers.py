@@ -43,6 +43,7 @@ POISSON = stats.poisson(2)
         ("x ~ Uniform(0, 1); y ~ Uniform(0, 1)", "E[abs(x - y)]", 1 / 3),
         ("x ~ Uniform(0, 1); y ~ Uniform(0, 1)", "density(max(x, y), 0.999)", 1.998),
         ("x ~ Normal(0, sd=1)", "E[max(x, 0)]", stats.norm.pdf(0)),
+        ("x ~ Laplace(0, 1); y ~ Bernoulli(1/2)", "P(x^2 + y > 0.5)", (1 + exp(-sqrt(0.5))) / 2),
         (NOISY.format(8, 3, 4.5), "quantile(k, 1/2)", 4),
         (NOISY.format(3, 1, 2), "P(k == 2)/P(k == 1)", exp(1 / 2)),
         (NOISY.format(3, 1, 2), "sqrt(Var[k])", sqrt(2 / (2 + exp(1 / 2)))),

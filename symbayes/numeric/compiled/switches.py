@@ -12,11 +12,10 @@ from symbayes.terms.tree import Term
 def switches(term: Term, loops: Loops = (), inside: bool = False) -> Iterator[tuple[Loops, Term]]:
     """Terms at whose zeros this one may jump or bend."""
     match term:
-        case t.Bind("integral", _, domain, _):
+        case t.Bind(kind, index, domain, body):
             yield from switches(domain, loops, inside)
-            return
-        case t.Bind(_, index, domain, body):
-            yield from switches(body, (*loops, (index, domain)), inside)
+            if kind != "integral":
+                yield from switches(body, (*loops, (index, domain)), inside)
             return
         case t.Density(law, x):
             parts = (*law.family.support(law.args, x), law.family.density(law.args, x))

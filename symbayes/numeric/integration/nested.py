@@ -146,7 +146,9 @@ class _Pass:
         for loops, switch in dict.fromkeys(switches(t.Array(tuple(terms)))):
             loops = tuple(loop for loop in loops if loop[0].name in switch.free)
             most = LANDMARKS / 30 ** (self.integral.dimension - 1)
-            if unmarked(switch) != switch and self._members(loops) > most:
+            # Over a range that moves with the unknowns there is no table to follow.
+            members = self._members(loops) if loops else 1
+            if members == np.inf or (unmarked(switch) != switch and members > most):
                 continue
             table = closed("function", loops, unmarked(switch))
             if (last := self._moved_by(table)) is not None:
