@@ -6,7 +6,7 @@ from dataclasses import replace
 from symbayes.errors import ModelError, suggestion
 from symbayes.language import slips
 from symbayes.language.model import Declaration
-from symbayes.language.reading import USUAL, Reader, outside, surely_random
+from symbayes.language.reading import Reader, modelless
 from symbayes.language.sizes import Sizes
 from symbayes.language.syntax import formula
 from symbayes.terms import tree as t
@@ -119,12 +119,12 @@ def _resolved(
     constants: Iterable[str] = (),
 ) -> Term:
     symbols = {array.name: array for array in arrays} | dict(model.symbols if model else {})
-    sure = surely_random(raw)
-    reader = Reader(data=(), sure=sure, constants=(outside(raw) | {*constants, *USUAL}) - sure)
     if model:
         variables = {*model.joint.variables, *model.joint.derived}
         shaped = {name for name, symbol in symbols.items() if symbol.shape}
         reader = Reader(variables, model.data, shaped, sure=frozenset(variables))
+    else:
+        reader = modelless(raw, constants)
     term = read(reader, raw)
     sizes = Sizes({name: symbol.shape for name, symbol in symbols.items()}, term.free)
     sizes.columns(term)

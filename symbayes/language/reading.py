@@ -1,6 +1,6 @@
 """Raw terms to terms: functions, laws and probabilities are looked up, and kinds are checked."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, replace
 
 from symbayes.errors import ModelError, suggestion
@@ -15,7 +15,7 @@ STATISTICS = ("sum", "mean", "var", "product", "max", "min")
 BINDERS = ("sum", "product", "integral", "max", "min", "all", "function")
 CONDITIONS = ("and", "or", "not", "integer", "posdef", "converges")
 DOMAINS = (t.VECTORS, t.SIMPLEX, t.COUNTS, t.POSDEF, t.ANYWHERE)
-USUAL = ("a", "b", "c")  # constants, as in E[a*x + b], unless one of them is surely random
+USUAL = frozenset("abcd")  # constants, as in E[a*x + b], unless one of them must be random
 MOMENTS = {"E": 1, "Var": 1, "Cov": 2}
 
 
@@ -168,28 +168,35 @@ class Reader:
         return Moment(kind, tuple(map(read, args)), (*self.data, *map(self._slot, given)))
 
 
-def outside(raw: Term) -> frozenset[str]:
+def modelless(raw: Term, constants: Iterable[str]) -> Reader:
+    """With no model, the formula itself must show which letters are random."""
+    averaged = list(_averaged(raw))
+    sure = frozenset(name for names in averaged if len(names) == 1 for name in names)
+    fixed = (_outside(raw) | {*constants}) - sure
+    if not any(names - fixed and names - fixed <= USUAL for names in averaged):
+        fixed |= USUAL
+    return Reader(data=(), sure=sure, constants=fixed)
+
+
+def _outside(raw: Term) -> frozenset[str]:
     """The free names that stand outside every E, P and p."""
     match raw:
         case t.Index(Sym("E" | "Var" | "Cov")) | Call("E" | "Var" | "Cov" | "P" | "p"):
             return frozenset()
         case Sym(name):
             return frozenset([name])
-    return frozenset().union(*map(outside, raw.children())) & raw.free
+    return frozenset().union(*map(_outside, raw.children())) & raw.free
 
 
-def surely_random(raw: Term) -> frozenset[str]:
-    """The names that are all there is to average over in some E, Var, Cov, P or p."""
-    found: set[str] = set()
+def _averaged(raw: Term) -> Iterator[frozenset[str]]:
+    """The names in each argument of an E, Var, Cov, P or p."""
     for node in raw.walk():
         match node:
             case t.Index(Sym("E" | "Var" | "Cov"), args) | Call(
                 "E" | "Var" | "Cov" | "P" | "p", args
             ):
                 for part in (part for parts in _split(args) for part in parts):
-                    names = (part.left if isinstance(part, Rel) else part).free
-                    found |= names if len(names) == 1 else set()
-    return frozenset(found)
+                    yield (part.left if isinstance(part, Rel) else part).free
 
 
 def _split(args: tuple[Term, ...]) -> tuple[tuple[Term, ...], tuple[Term, ...]]:
