@@ -39,6 +39,7 @@ class Case:
     derivation: Derivation
     tables: dict[Term, Any] = field(default_factory=dict)
     _sums: dict[int | None, Summation] = field(default_factory=dict)
+    _doubts: dict[tuple[Term, bool], bool | None] = field(default_factory=dict)
 
     def check(self) -> None:
         """The values must keep each parameter in range, whatever the unknowns are."""
@@ -112,7 +113,9 @@ class Case:
         for doubt in found.doubts:
             stated = found.unfolded(self.derivation.board.judge.checker.explicit(doubt))
             if known(stated, self.model.values):
-                truth = is_true(stated, self.model.values, STEPS[final])
+                if (stated, final) not in self._doubts:
+                    self._doubts[stated, final] = is_true(stated, self.model.values, STEPS[final])
+                truth = self._doubts[stated, final]
                 if truth is False or final and not truth:
                     return doubt
         return None
