@@ -370,5 +370,16 @@ def test_an_observed_total_updates_the_rate_of_its_parts():
     assert str(sb.model(text).given(a=1, b=1, s=4).posterior("t")) == "Gamma(5, rate=3)"
 
 
+def test_a_density_with_no_closed_form_is_its_limit_too():
+    model = sb.model("t ~ Beta(1, 1); y ~ Bernoulli(logistic(t)); observe y")
+    with pytest.raises(sb.ModelError, match="needs values for y"):
+        model.ask("density(t, 0)")
+    for query in ("density(t, 0)/prior(density(t, 0))", "2*density(2*t, 0)"):
+        answer = model.given(y=1).ask(query)
+        assert float(answer) == pytest.approx(0.5 / log((1 + exp(1)) / 2), rel=1e-7)
+        assert answer.verdict == "numeric"
+    assert float(model.given(y=1).ask("density(t, 2)")) == 0
+
+
 def test_a_limit_lists_what_it_needs():
     assert "a >= 1" in str(sb.model("x ~ Gamma(a, rate=1)").ask("density(x, 0)").proof)

@@ -11,6 +11,7 @@ from math import isclose
 from symbayes.errors import ModelError
 from symbayes.inference import moments
 from symbayes.inference.case import Case
+from symbayes.inference.derived import Derived
 from symbayes.inference.solution import Solution, by_formula, read_off
 from symbayes.inference.solving import solve
 from symbayes.logic.form import Unknown
@@ -33,6 +34,8 @@ from symbayes.terms.substitution import fresh, randoms, replaced, substitute
 from symbayes.terms.tree import Prob, Sym, Term
 
 STEP = Fraction(1, 10**200)  # nearer than any other seam
+NEAR, SIDES = Fraction(1, 10**12), (-1, 1)  # as near as floats allow
+DIGITS = 9  # of a limit that is read from there
 
 
 @dataclass(frozen=True)
@@ -106,14 +109,16 @@ def solved(case: Case, query: Term) -> Solution:
     if query in limits:
         return limits[query]
     for node, found in limits.items():
-        query = replaced(query, node, found.value() or node)
+        query = replaced(query, node, found.value() or t.term(rational(found.decimal(25))))
     whole = solve(case, query)
+    if not all(found.value() for found in limits.values()):
+        return _roughly(whole)
     verdicts = (each.verdict for each in (whole, *limits.values()))
     return replace(whole, verdict=weakest(verdicts))
 
 
 def _at_a_seam(case: Case, query: Term, density: Prob) -> Solution | None:
-    """None unless it has a closed form, with a seam at its point."""
+    """None if no seam is seen at its point."""
     joint = case.model.joint
     match density.slots:
         case (t.Rel("==", quantity, point),) if not (shape(point) or is_discrete(joint, quantity)):
@@ -122,19 +127,63 @@ def _at_a_seam(case: Case, query: Term, density: Prob) -> Solution | None:
                 and point.free <= query.free - joint.variables.keys() - joint.derived.keys()
             ):
                 x = Sym(fresh("t", {*case.model.symbols, *query.free}))
-                return _limit(case, replace(density, slots=(t.equal(quantity, x),)), x, point)
+                general = replace(density, slots=(t.equal(quantity, x),))
+                if _closed(case, general):
+                    return _limit(case, general, x, point)
+                return _approached(case, general, x, point)
     return None
 
 
-def _limit(case: Case, general: Prob, x: Sym, point: Term) -> Solution | None:
-    values, quantity = case.model.values, next(general.slots[0].children())
+def _approached(case: Case, general: Prob, x: Sym, point: Term) -> Solution | None:
+    """With no closed form, the limit is read from values beside the point."""
+
+    def at(step: Fraction) -> Solution:
+        return solve(case, substitute(general, {x.name: point + step if step else point}))
+
+    quantity, asked = next(general.slots[0].children()), substitute(general, {x.name: point})
+    if case.lacking(asked):
+        beside = (at(side * NEAR).value() for side in SIDES)
+        if at(Fraction(0)).value() == t.ZERO and any(value != t.ZERO for value in beside):
+            case.needs_values(asked)
+        return None
+    there = at(Fraction(0)).decimal(6)
+    formulas = t.Array((quantity, *case.model.joint.derived.values()))
+    if there and not formulas.has("abs", "max", "min", "if"):
+        return None
+    step, heights = NEAR * (abs(rational(decimal(point, case.model.values, 3))) or 1), []
+    for side in SIDES:
+        if not (near := at(side * step).decimal(DIGITS)):
+            continue
+        if isclose(near, there, rel_tol=1e-4):
+            heights.append(near)
+        elif near > (far := at(side * step * 1000).decimal(DIGITS)) / 2:  # or else it fades to 0
+            heights += [near, far]
+    if all(isclose(height, there, rel_tol=1e-4) for height in heights):
+        return None
+    if not all(isclose(height, heights[0], rel_tol=1e-7) for height in heights):
+        cause = f"the density of {quantity} is not seen to have a limit at {point}"
+        raise ModelError(f"{cause}; ask for it to one side of that")
+    return _roughly(read_off(heights[0], Verdict.NUMERIC))
+
+
+def _roughly(found: Solution) -> Solution:
+    return Solution(Verdict.NUMERIC, lambda count: found.decimal(min(count, DIGITS)))
+
+
+def _closed(case: Case, general: Prob) -> Derived | None:
     try:
         if not moments.has_closed_form(case.derivation, general):
             return None
         found = case.once(general, lambda derivation: moments.derive(derivation, general))
     except (Unknown, Undefined):
         return None
-    if found.proof.verdict != Verdict.PROVED or not found.closed or case.failing(found):
+    settled = found.proof.verdict == Verdict.PROVED and found.closed and not case.failing(found)
+    return found if settled else None
+
+
+def _limit(case: Case, general: Prob, x: Sym, point: Term) -> Solution | None:
+    values, quantity = case.model.values, next(general.slots[0].children())
+    if not (found := _closed(case, general)):
         return None
     at, density = fold(point, values), fold(found.spelt_out, values)
     scope = scope_of(substitute(each, case.numbers) for each in case.derivation.hypotheses).trial()
