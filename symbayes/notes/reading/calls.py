@@ -54,6 +54,11 @@ def applied(
     if is_letter(head, "Delta") and rest and name_of(rest[0]):
         raise Unreadable("an increment, or a product with Delta")
     bracket = arguments(rest[0]) if rest else None
+    word = spell(head.children[0]) if head.data == "sub" else ""
+    if bracket and word[1:] and (many := VECTORS.get(family_named(word))):
+        return [
+            _dressed(resolver, _law(resolver, many, sections(bracket.children[1])), rest.pop(0))
+        ]
     if head.data == "sub" and (found := _subscripted(resolver, head, bracket, rest)):
         return [found]
     name, power = name_of(head), None
