@@ -3,9 +3,11 @@
 What a formula gives there is an accident of `<` and `<=`. The density meant is its limit.
 """
 
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from fractions import Fraction
+from functools import cache, partial
 from math import isclose
 
 from symbayes.errors import ModelError
@@ -36,6 +38,7 @@ from symbayes.terms.tree import Prob, Sym, Term
 STEP = Fraction(1, 10**200)  # nearer than any other seam
 NEAR, SIDES = Fraction(1, 10**12), (-1, 1)  # as near as floats allow
 DIGITS = 9  # of a limit that is read from there
+Solver = Callable[[Term], Solution]
 
 
 @dataclass(frozen=True)
@@ -88,7 +91,8 @@ def check(case: Case) -> None:
         others = {key: value for key, value in model.values.items() if key != name}
         free, at = Case(replace(model, values=others), case.derivation), case.numbers[name]
         with suppress(ModelError):
-            found = _limit(free, evidence, x, at)
+            formula = _closed(free, evidence)
+            found = formula and _limit(free, evidence, formula, x, at)
             if not found or _agree(found, solve(case, evidence)):
                 continue
         cause = f"{name} = {at} is just where the density of {name} starts, stops or jumps"
@@ -105,19 +109,20 @@ def _agree(one: Solution, other: Solution) -> bool:
 def solved(case: Case, query: Term) -> Solution:
     """As `solve`, with each density that the query takes at a seam as its limit."""
     densities = (node for node in query.walk() if isinstance(node, Prob))
-    limits = {node: found for node in densities if (found := _at_a_seam(case, query, node))}
+    solver = cache(partial(solve, case))  # looking for a seam may already answer the query
+    limits = {node: found for node in densities if (found := _at_a_seam(case, solver, query, node))}
     if query in limits:
         return limits[query]
     for node, found in limits.items():
         query = replaced(query, node, found.value() or t.term(rational(found.decimal(25))))
-    whole = solve(case, query)
+    whole = solver(query)
     if not all(found.value() for found in limits.values()):
         return _roughly(whole)
     verdicts = (each.verdict for each in (whole, *limits.values()))
     return replace(whole, verdict=weakest(verdicts))
 
 
-def _at_a_seam(case: Case, query: Term, density: Prob) -> Solution | None:
+def _at_a_seam(case: Case, solver: Solver, query: Term, density: Prob) -> Solution | None:
     """None if no seam is seen at its point."""
     joint = case.model.joint
     match density.slots:
@@ -128,17 +133,17 @@ def _at_a_seam(case: Case, query: Term, density: Prob) -> Solution | None:
             ):
                 x = Sym(fresh("t", {*case.model.symbols, *query.free}))
                 general = replace(density, slots=(t.equal(quantity, x),))
-                if _closed(case, general):
-                    return _limit(case, general, x, point)
-                return _approached(case, general, x, point)
+                if formula := _closed(case, general):
+                    return _limit(case, general, formula, x, point)
+                return _approached(case, solver, general, x, point)
     return None
 
 
-def _approached(case: Case, general: Prob, x: Sym, point: Term) -> Solution | None:
+def _approached(case: Case, solver: Solver, general: Prob, x: Sym, point: Term) -> Solution | None:
     """With no closed form, the limit is read from values beside the point."""
 
     def at(step: Fraction) -> Solution:
-        return solve(case, substitute(general, {x.name: point + step if step else point}))
+        return solver(substitute(general, {x.name: point + step if step else point}))
 
     quantity, asked = next(general.slots[0].children()), substitute(general, {x.name: point})
     if case.lacking(asked):
@@ -181,10 +186,8 @@ def _closed(case: Case, general: Prob) -> Derived | None:
     return found if settled else None
 
 
-def _limit(case: Case, general: Prob, x: Sym, point: Term) -> Solution | None:
+def _limit(case: Case, general: Prob, found: Derived, x: Sym, point: Term) -> Solution | None:
     values, quantity = case.model.values, next(general.slots[0].children())
-    if not (found := _closed(case, general)):
-        return None
     at, density = fold(point, values), fold(found.spelt_out, values)
     scope = scope_of(substitute(each, case.numbers) for each in case.derivation.hypotheses).trial()
     sides = [Side(scope, x, at, step) for step in (-STEP, STEP)]

@@ -84,17 +84,21 @@ def _in_model(claim: Claim, hypotheses: list[Term], model: Declaration | None) -
     joint = model.joint if model.joint.variables else None
     found = judge(claim, hypotheses, joint)
     values = values_of(model)
+    if not values or found.verdict.confirmed and _is_met(found, claim, model):
+        return found
+    found = judge(summed(claim, joint, model), [*hypotheses, *values], joint)
+    return replace(found, claim=claim, conditions=(*values, *found.conditions))
+
+
+def _is_met(found: Judgement, claim: Claim, model: Declaration) -> bool:
+    """Whether none of its conditions is seen to be false at the model's values."""
     names = model.names(t.Array((claim.left, claim.right)))
     needed = (spelt_out(condition, names) for condition in found.conditions)
-    met = all(
+    return all(
         is_true(c, model.values, STEPS) is not False
         for c in needed
         if known(c, model.values) and not randoms(c)
     )
-    if found.verdict.confirmed and met or not values:
-        return found
-    found = judge(summed(claim, joint, model), [*hypotheses, *values], joint)
-    return replace(found, claim=claim, conditions=(*values, *found.conditions))
 
 
 def summed(claim: Claim, joint: Joint | None, model: Declaration) -> Claim:
