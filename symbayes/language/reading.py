@@ -178,25 +178,29 @@ def modelless(raw: Term, constants: Iterable[str]) -> Reader:
     return Reader(data=(), sure=sure, constants=fixed)
 
 
+def _operands(raw: Term) -> tuple[Term, ...] | None:
+    """Of an E, Var, Cov, P or p; None of anything else."""
+    match raw:
+        case t.Index(Sym("E" | "Var" | "Cov"), args) | Call("E" | "Var" | "Cov" | "P" | "p", args):
+            return args
+    return None
+
+
 def _outside(raw: Term) -> frozenset[str]:
     """The free names that stand outside every E, P and p."""
-    match raw:
-        case t.Index(Sym("E" | "Var" | "Cov")) | Call("E" | "Var" | "Cov" | "P" | "p"):
-            return frozenset()
-        case Sym(name):
-            return frozenset([name])
+    if _operands(raw) is not None:
+        return frozenset()
+    if isinstance(raw, Sym):
+        return frozenset([raw.name])
     return frozenset().union(*map(_outside, raw.children())) & raw.free
 
 
 def _averaged(raw: Term) -> Iterator[frozenset[str]]:
     """The names in each argument of an E, Var, Cov, P or p."""
     for node in raw.walk():
-        match node:
-            case t.Index(Sym("E" | "Var" | "Cov"), args) | Call(
-                "E" | "Var" | "Cov" | "P" | "p", args
-            ):
-                for part in (part for parts in _split(args) for part in parts):
-                    yield (part.left if isinstance(part, Rel) else part).free
+        args, given = _split(_operands(node) or ())
+        for part in (*args, *given):
+            yield (part.left if isinstance(part, Rel) else part).free
 
 
 def _split(args: tuple[Term, ...]) -> tuple[tuple[Term, ...], tuple[Term, ...]]:

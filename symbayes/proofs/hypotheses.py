@@ -168,9 +168,8 @@ def for_all(condition: Term, free: Collection[str]) -> Term:
 def relevant(hypotheses: Iterable[Term], names: Iterable[str]) -> list[Term]:
     """Without the definitions that nothing uses."""
     hypotheses = list(hypotheses)
-    counts = Counter(
-        map(defined_name, set(hypotheses))
-    )  # two equations say more than what a name is
+    # Two equations say more than what a name is.
+    counts = Counter(map(defined_name, set(hypotheses)))
     defined = {h: name for h in hypotheses if (name := defined_name(h)) and counts[name] == 1}
     used = set(names).union(*(h.free for h in hypotheses if h not in defined))
     while new := [h for h, name in defined.items() if name in used and not h.free <= used]:

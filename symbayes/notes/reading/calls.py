@@ -54,11 +54,9 @@ def applied(
     if is_letter(head, "Delta") and rest and name_of(rest[0]):
         raise Unreadable("an increment, or a product with Delta")
     bracket = arguments(rest[0]) if rest else None
-    word = spell(head.children[0]) if head.data == "sub" else ""
-    if bracket and word[1:] and (many := VECTORS.get(family_named(word))):
-        return [
-            _dressed(resolver, _law(resolver, many, sections(bracket.children[1])), rest.pop(0))
-        ]
+    if bracket and (many := _vector_family(head)) and len(spell(head.children[0])) > 1:
+        law = _law(resolver, many, sections(bracket.children[1]))
+        return [_dressed(resolver, law, rest.pop(0))]
     if head.data == "sub" and (found := _subscripted(resolver, head, bracket, rest)):
         return [found]
     name, power = name_of(head), None
@@ -286,9 +284,7 @@ def stated_law(resolver: Resolver, tree: Tree) -> Term:
             word = "".join(spell(part) for part in words if isinstance(part, Tree))
             word = word.removeprefix("iid").replace("chi2", "chisquared")
             parts = sections(inner)
-            if getattr(words[-1], "data", "") == "sub" and (
-                many := VECTORS.get(family_named(spell(words[-1].children[0])))
-            ):
+            if many := _vector_family(words[-1]):
                 return _law(resolver, many, parts)
             if named := LAW_LETTERS.get(word) or family_named(word):
                 family = resolver.choose("law", *named.split()) if " " in named else named
@@ -298,6 +294,13 @@ def stated_law(resolver: Resolver, tree: Tree) -> Term:
         case Tree("product", [only]) if all(scripts(only)) and spell(scripts(only)[0]) == "chi":
             return families.named("ChiSquared")[0](resolver.value(scripts(only)[1]))
     return resolver.value(tree)
+
+
+def _vector_family(word: Any) -> str | None:
+    """The family that a name has with a dimension as its subscript."""
+    if getattr(word, "data", "") != "sub":
+        return None
+    return VECTORS.get(family_named(spell(word.children[0])))
 
 
 def _law(resolver: Resolver, name: str, parts: list[list[Tree]]) -> Term:
