@@ -7,7 +7,7 @@ from scipy import integrate, special, stats
 from symbayes.errors import ModelError
 from symbayes.language.parse import declare
 from symbayes.language.queries import query
-from symbayes.numeric.marginal import Marginal
+from symbayes.numeric.marginal.law import Marginal
 from symbayes.numeric.quadrature import Quadrature, answer
 from symbayes.numeric.simulate import Simulation, sample, simulate
 from symbayes.terms.tree import Random

@@ -383,3 +383,35 @@ def test_a_density_with_no_closed_form_is_its_limit_too():
 
 def test_a_limit_lists_what_it_needs():
     assert "a >= 1" in str(sb.model("x ~ Gamma(a, rate=1)").ask("density(x, 0)").proof)
+
+
+@pytest.mark.parametrize("query", ["E[z]", "E[logistic(z)]", "mode(z)", "hdi(z^3 + z, 0.9)"])
+def test_impossible_data_are_refused_whatever_is_asked(query):
+    text = "t ~ Uniform(0, 1); y ~ Uniform(0, exp(t)); z ~ Normal(3, sd=1); observe y = 5"
+    with pytest.raises(sb.ModelError, match="impossible"):
+        sb.model(text).ask(query)
+
+
+def test_a_condition_at_a_seam_is_refused_as_an_observation_is():
+    model = sb.model("h ~ Bernoulli(1/2); x ~ Uniform(-h, 1)")
+    assert model.ask("P(h == 1 | abs(x) == 1/9)").rational == Fraction(1, 2)
+    with pytest.raises(sb.ModelError, match="starts, stops or jumps"):
+        model.ask("P(h == 1 | abs(x) == 0)")
+
+
+def test_a_coefficient_of_zero_leaves_a_quantity_discrete():
+    model = sb.model("x ~ Normal(0, sd=1); k ~ Bernoulli(0.3); z = b*x + k; b = 0; observe z = 1")
+    assert float(model.ask("evidence")) == pytest.approx(0.3)
+    assert float(model.ask("P(k == 1)")) == 1
+    assert float(sb.model("x ~ Normal(0, sd=1)").ask("density(0*x, 0)")) == 1
+
+
+def test_bounds_on_both_sides_tie_a_letter_to_the_variable():
+    assert sb.verify("a*x", "x", "0 < a <= x", variables="x").verdict == "proved"
+    with pytest.raises(AssertionError):
+        sb.verify("a*x", "x", "0 < a <= x, x <= a", variables="x")
+
+
+def test_the_terms_of_a_positive_definite_sum_need_not_be_symmetric():
+    with pytest.raises(AssertionError, match="refuted"):
+        sb.verify("A", "transpose(A)", "posdef(A + C)")

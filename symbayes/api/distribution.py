@@ -10,8 +10,9 @@ import numpy as np
 
 from symbayes.errors import ModelError
 from symbayes.families.declaration import Declared
-from symbayes.inference import distributions, seams
+from symbayes.inference import distributions
 from symbayes.inference.derived import Derived
+from symbayes.inference.questions import admit
 from symbayes.inference.tables import table
 from symbayes.language import queries
 from symbayes.logic.form import Unknown
@@ -21,7 +22,6 @@ from symbayes.proofs.proof import Proof
 from symbayes.terms.evaluate import evaluate
 from symbayes.terms.latex import RELATIONS, latex
 from symbayes.terms.shapes import shape
-from symbayes.terms.substitution import realised, substitute
 from symbayes.terms.tree import Law
 
 if TYPE_CHECKING:
@@ -34,13 +34,11 @@ class Distribution:
         self._case = (model.before_data if prior else model).case
         declaration = self._case.model
         self.quantity = queries.quantity(name, declaration)
-        meant = substitute(realised(self.quantity), declaration.joint.derived)
-        used = meant.free & declaration.joint.variables.keys()
+        used = declaration.joint.formula(self.quantity).free & declaration.joint.variables.keys()
         if name in declaration.observed or used and used <= {*declaration.observed}:
             raise declaration.error(f"{name} is observed; before the data it is prior('{name}')")
         self.discrete = is_discrete(declaration.joint, self.quantity)
-        self._case.check()
-        seams.check(self._case)
+        admit(self._case)
         # The law with the values that there are put in; None if it has no name.
         self.with_values = distributions.law_of(self._case, self.quantity)
 
@@ -73,7 +71,7 @@ class Distribution:
 
     @cached_property
     def _marginal(self) -> Any:
-        from symbayes.numeric.marginal import Marginal
+        from symbayes.numeric.marginal.law import Marginal
 
         self._case.needs_values(self._case.mean(self.quantity))
         if self.with_values:

@@ -38,6 +38,7 @@ class Case:
     model: Declaration
     derivation: Derivation
     tables: dict[Term, Any] = field(default_factory=dict)
+    admitted: bool = False  # its values have passed the checks
     _sums: dict[int | None, Summation] = field(default_factory=dict)
     _doubts: dict[tuple[Term, bool], bool | None] = field(default_factory=dict)
 
@@ -178,16 +179,18 @@ class Case:
         )
         return Case(special, Derivation(special, usual=False))
 
+    def impossible(self) -> ModelError:
+        line = next((self.model.lines.get(name) for name in self.model.observed), None)
+        cause = "what is given is impossible: its probability under the model is 0"
+        return self.model.error(cause, line)
+
     def undefined(self, query: Term, error: ModelError) -> ModelError:
         """What to tell a user of a query that the checker found to have no value."""
         model = self.model
         if error.line:
             return model.error(error.cause, error.line)
         if isinstance(error, Impossible):
-            line = next((model.lines.get(name) for name in model.observed), None)
-            return model.error(
-                "what is given is impossible: its probability under the model is 0", line
-            )
+            return self.impossible()
         for variable in (
             model.joint.ancestors(randoms(query)) if isinstance(error, Diverges) else ()
         ):
@@ -202,6 +205,8 @@ class Case:
         for name, law in ({} if unusual else self.derivation.laws or {}).items():
             for needed in law.family.conditions(law.args):
                 if not self._is_special(needed, found) and self.breaks(needed, found):
+                    if {*needed.children()} == {*law.family.domain(law.args).children()}:
+                        return self.impossible()  # the data leave it no room
                     cause = f"the posterior of {name} is improper: {law} needs {needed}"
                     line = self.model.joint.variables[name].line
                     return self.model.error(f"{cause}, {self._because(needed, found)}", line)
@@ -221,7 +226,7 @@ class Case:
             return improper
         board = self.derivation.board
         if condition in board.judge.checker.scope.theory.aliases:
-            return self.undefined(query, Impossible(""))
+            return self.impossible()
         if condition in found.doubts:
             return self.model.error(f"{query} is not seen to exist: it needs {condition}")
         shown = board.style.condition(condition)

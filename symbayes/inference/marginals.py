@@ -123,7 +123,7 @@ def _domain(model: Derivation, style: Style, quantity: Term) -> Term:
         return elimination.hull(variable, set(model.joint.variables))
     if shape(quantity):
         return t.VECTORS
-    value = substitute(realised(quantity), model.joint.derived)
+    value = model.joint.formula(quantity)
     if is_discrete(model.joint, quantity) or not style.scope.trial().decide(value > 0):
         return t.LINE
     return t.Range(t.ZERO, t.ONE if style.scope.trial().decide(value < 1) else t.INF)
@@ -143,7 +143,7 @@ def _law(model: Derivation, style: Style, asked: Prob, domain: Term) -> Law | No
     if counts and domain == t.Range(t.ZERO, t.ONE):
         return BERNOULLI(style(Prob((t.equal(quantity, 1),), asked.given)))
     first = own.law.family if own else None
-    value = substitute(realised(quantity), model.joint.derived)
+    value = model.joint.formula(quantity)
     whole = own or not counts or style.scope.trial().decide(integer(value))
     listed = isinstance(domain, t.Array) or not whole
     match (

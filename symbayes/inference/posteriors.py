@@ -22,7 +22,7 @@ from symbayes.terms import tree as t
 from symbayes.terms.evaluate import Undefined
 from symbayes.terms.family import Variable, inside
 from symbayes.terms.shapes import shape
-from symbayes.terms.substitution import fresh, randoms, realised, substitute
+from symbayes.terms.substitution import fresh, randoms, substitute
 from symbayes.terms.tree import Bind, Law, Prob, Random, Sym, Term
 
 Given = tuple[Term, ...]
@@ -202,7 +202,7 @@ def _of_an_entry(model: Derivation, variable: Variable, given: Given) -> Derived
     entry, asked = whole.at(*at.values()), Random(whole.name, whole.shape).at(*at.values())
     namer, law = model.namer(), None
     own = [v.factor for v in reversed(joint.ancestors(model.fitted)) if whole.name in v.factor.free]
-    seen = substitute(realised(t.Array(model.data)), joint.derived)
+    seen = joint.formula(t.Array(model.data))
     with suppress(Unknown, Undefined):
         if whole.name in seen.free or not plates.factorises(variable, own):
             raise Unknown("the entries depend on one another")

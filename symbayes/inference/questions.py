@@ -33,9 +33,16 @@ from symbayes.terms.substitution import fresh, substitute
 from symbayes.terms.tree import Call, Law, Prob, Term
 
 
+def admit(case: Case) -> None:
+    """Refuses values at which no question has an answer."""
+    if not case.admitted:
+        case.check()
+        seams.check(case)
+        case.admitted = True
+
+
 def answer(case: Case, query: Term) -> Solution:
-    case.check()
-    seams.check(case)
+    admit(case)
     try:
         if isinstance(query, Call) and query.name in QUESTIONS:
             return QUESTIONS[query.name](case, query, *query.args)

@@ -85,18 +85,45 @@ def check(case: Case) -> None:
     """Refuses a function of the unknowns that is observed where its formula is such an accident."""
     model, evidence = case.model, Prob(case.model.data)
     for name in model.joint.derived.keys() & {*model.observed} & case.numbers.keys():
-        x = model.symbols[name]
-        if x.shape or is_discrete(model.joint, t.Random(name)):
-            continue
+        x, at = model.symbols[name], case.numbers[name]
         others = {key: value for key, value in model.values.items() if key != name}
-        free, at = Case(replace(model, values=others), case.derivation), case.numbers[name]
-        with suppress(ModelError):
-            formula = _closed(free, evidence)
-            found = formula and _limit(free, evidence, formula, x, at)
-            if not found or _agree(found, solve(case, evidence)):
-                continue
-        cause = f"{name} = {at} is just where the density of {name} starts, stops or jumps"
-        raise model.error(f"{cause}; observe a value to one side of it", model.lines.get(name))
+        free = Case(replace(model, values=others), case.derivation)
+        if _has_density(case, t.Random(name, x.shape)) and _is_accident(
+            free, evidence, x, at, partial(solve, case, evidence)
+        ):
+            raise model.error(_accident(x, at), model.lines.get(name))
+
+
+def _check_conditions(case: Case, query: Term) -> None:
+    """The same for what a query gives after its bar."""
+    for node in (node for node in query.walk() if isinstance(node, Prob | t.Moment)):
+        for stated in (each for each in node.given if each not in case.model.data):
+            density = Prob((stated,), tuple(each for each in node.given if each != stated))
+            if found := _generalised(case, query, density):
+                quantity, at = stated.children()
+                if not case.model.joint.variable(quantity) and _is_accident(
+                    case, *found, at, partial(solve, case, density)
+                ):
+                    raise ModelError(_accident(quantity, at))
+
+
+def _has_density(case: Case, quantity: Term) -> bool:
+    return not (shape(quantity) or is_discrete(case.model.joint, quantity))
+
+
+def _is_accident(
+    case: Case, general: Prob, x: Sym, at: Term, there: Callable[[], Solution]
+) -> bool:
+    with suppress(ModelError):
+        formula = _closed(case, general)
+        found = formula and _limit(case, general, formula, x, at)
+        return bool(found and not _agree(found, there()))
+    return True
+
+
+def _accident(quantity: Term, at: Term) -> str:
+    cause = f"{quantity} = {at} is just where the density of {quantity} starts, stops or jumps"
+    return f"{cause}; give a value to one side of it"
 
 
 def _agree(one: Solution, other: Solution) -> bool:
@@ -108,6 +135,7 @@ def _agree(one: Solution, other: Solution) -> bool:
 
 def solved(case: Case, query: Term) -> Solution:
     """As `solve`, with each density that the query takes at a seam as its limit."""
+    _check_conditions(case, query)
     densities = (node for node in query.walk() if isinstance(node, Prob))
     solver = cache(partial(solve, case))  # looking for a seam may already answer the query
     limits = {node: found for node in densities if (found := _at_a_seam(case, solver, query, node))}
@@ -124,18 +152,23 @@ def solved(case: Case, query: Term) -> Solution:
 
 def _at_a_seam(case: Case, solver: Solver, query: Term, density: Prob) -> Solution | None:
     """None if no seam is seen at its point."""
+    if not (found := _generalised(case, query, density)):
+        return None
+    (general, x), (_, point) = found, density.slots[0].children()
+    if formula := _closed(case, general):
+        return _limit(case, general, formula, x, point)
+    return _approached(case, solver, general, x, point)
+
+
+def _generalised(case: Case, query: Term, density: Prob) -> tuple[Prob, Sym] | None:
+    """With a symbol for its point, if it is the density of one number at a fixed point."""
     joint = case.model.joint
+    fixed = query.free - joint.variables.keys() - joint.derived.keys()
     match density.slots:
-        case (t.Rel("==", quantity, point),) if not (shape(point) or is_discrete(joint, quantity)):
-            if (
-                not randoms(point)
-                and point.free <= query.free - joint.variables.keys() - joint.derived.keys()
-            ):
+        case (t.Rel("==", quantity, point),) if _has_density(case, quantity):
+            if point.free <= fixed and not randoms(point):
                 x = Sym(fresh("t", {*case.model.symbols, *query.free}))
-                general = replace(density, slots=(t.equal(quantity, x),))
-                if formula := _closed(case, general):
-                    return _limit(case, general, formula, x, point)
-                return _approached(case, solver, general, x, point)
+                return replace(density, slots=(t.equal(quantity, x),)), x
     return None
 
 

@@ -24,7 +24,7 @@ from symbayes.terms.family import Variable, finite
 from symbayes.terms.functions import integer
 from symbayes.terms.numbers import rational
 from symbayes.terms.shapes import shape
-from symbayes.terms.substitution import fresh, realised, substitute
+from symbayes.terms.substitution import fresh, substitute
 from symbayes.terms.tree import Prob, Random, Sym, Term
 
 TAIL = 1e-9  # where the table of an endless support is cut
@@ -135,7 +135,7 @@ def _table(case: Case, quantity: Term) -> Table:
         found = {value: _chance(case, quantity, value) for value in listed}
         verdict = weakest(verdict for _, verdict in found.values())
         return Table(quantity, {value: chance for value, (chance, _) in found.items()}, verdict)
-    formula = substitute(realised(quantity), model.joint.derived)
+    formula = model.joint.formula(quantity)
     sources = [model.joint.variables[name] for name in formula.free & {*model.joint.variables}]
     if not variable and len(sources) == 1 and not sources[0].symbol.shape:
         return _of_function(case, quantity, formula, sources[0])

@@ -20,7 +20,7 @@ def moving(scope: Scope, variables: tuple[str, ...]) -> set[str]:
     uses = {name.name: value.free for name, value in meanings if isinstance(name, Sym)}
     names = set(variables)
     # An equation that defines no name still ties its symbols together.
-    truths = (c for outer in scope.chain for c in outer.truths if _has_equation(c))
+    truths = (c for outer in scope.chain for c in outer.truths if _has_equation(scope, c))
     ties = [_values(c) for c in truths if not any(str(s) in uses for s in c.children())]
     for _ in (*uses, *ties):
         names = names.union(*(uses[name] for name in names & uses.keys()))
@@ -30,12 +30,14 @@ def moving(scope: Scope, variables: tuple[str, ...]) -> set[str]:
     return names
 
 
-def _has_equation(condition: Term) -> bool:
+def _has_equation(scope: Scope, condition: Term) -> bool:
     match condition:
         case t.Call("not", (inner,)):
-            return opposite(inner) != condition and _has_equation(opposite(inner))
+            return opposite(inner) != condition and _has_equation(scope, opposite(inner))
         case t.Call("and" | "or") | t.Bind("all") | t.Bracket():
-            return any(map(_has_equation, condition.children()))
+            return any(_has_equation(scope, part) for part in condition.children())
+        case Rel("<=" | ">=", left, right) if len(condition.free) > 1:  # bounded on both sides
+            return scope.unaided(lambda: bool(scope.decide(t.equal(left, right))), False)
     return isinstance(condition, Rel) and condition.op == "=="
 
 

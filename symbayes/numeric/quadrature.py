@@ -8,11 +8,12 @@ from symbayes.errors import ModelError
 from symbayes.language.model import Declaration
 from symbayes.language.queries import QUERIES, without_data
 from symbayes.numeric.compiled.closures import rank
-from symbayes.numeric.integration.posterior import Posterior, conditioned
-from symbayes.numeric.marginal import marginal
+from symbayes.numeric.integration.posterior import Posterior, conditioned, relevant
+from symbayes.numeric.marginal.heights import heights
+from symbayes.numeric.marginal.law import marginal
+from symbayes.numeric.marginal.quantiles import quantile
 from symbayes.numeric.measured import Log, Quadrature
 from symbayes.numeric.questions import (
-    bearing,
     by_entry,
     combined,
     exactly,
@@ -43,14 +44,14 @@ def answer(declaration: Declaration, query: Term, digits: int = 13) -> Any:
         case Call("quantile" | "mode" | "hdi" as name, (x, *rest)):
             # A place has fewer digits than the heights and masses that it is found from.
             law = marginal(declaration, x, digits=min(digits + 2, max(digits, 13)))
-            levels: list[Any] = [probability(declaration, level) for level in rest]
-            if name == "quantile":  # exactly, as a float near 1 has few digits of the tail
-                levels = [evaluate(level, declaration.values, 40) for level in rest]
-            ends = tuple(
-                Quadrature.sure(query, value, error, law.width)
-                for value, error in np.reshape(getattr(law, name)(*levels), (-1, 2))
-            )
-            return ends if name == "hdi" else ends[0]
+            levels = [probability(declaration, level) for level in rest]
+            if name == "hdi":
+                ends = heights(law).hdi(*levels)
+                return tuple(Quadrature.sure(query, *end, law.width) for end in ends)
+            if name == "mode":
+                return Quadrature.sure(query, *heights(law).mode(), law.width)
+            exact = evaluate(rest[0], declaration.values, 40)  # floats are coarse near 1
+            return Quadrature.sure(query, *quantile(law, exact), law.width)
         case Call("rbur", (x, at, reference)):
             curve = Curve(declaration, x, number(declaration, reference), digits)
             (log,), (error,) = curve.log([number(declaration, at)])
@@ -68,14 +69,16 @@ def answer(declaration: Declaration, query: Term, digits: int = 13) -> Any:
 
     def part(node: Term) -> tuple[Any, Any]:
         if isinstance(node, Moment):
-            return _moment(posterior(bearing(declaration, node.given, Array(node.args))), node)
+            return _moment(posterior(relevant(declaration, node.given, Array(node.args))), node)
         assert isinstance(node, Prob)
         if node == Prob(declaration.data):
             logs = [posterior(group).evidence() for group in independent(declaration, node.slots)]
             return Log(*np.sum(logs, axis=0)).exp()
         _refuse_a_mass(declaration, node, digits)
         try:
-            found = posterior(bearing(declaration, node.given, Array(node.slots))).joint(node.slots)
+            found = posterior(relevant(declaration, node.given, Array(node.slots))).joint(
+                node.slots
+            )
         except Unsolved:
             if len(node.slots) > 1 or node.given != declaration.data:
                 raise

@@ -16,10 +16,10 @@ from symbayes.numeric.arrays.roots import Measured, crossing
 from symbayes.numeric.arrays.weights import quantiles
 from symbayes.numeric.integration.densities import Along
 from symbayes.numeric.integration.nested import UNSURE
-from symbayes.numeric.integration.posterior import tolerance
-from symbayes.numeric.marginal import Marginal
+from symbayes.numeric.integration.posterior import relevant, tolerance
+from symbayes.numeric.marginal.law import Marginal
 from symbayes.numeric.measured import Quadrature
-from symbayes.numeric.questions import bearing, scalars
+from symbayes.numeric.questions import scalars
 from symbayes.numeric.sampling.runs import rough_draws
 from symbayes.numeric.targets.space import Space
 from symbayes.numeric.targets.target import Target, is_continuous
@@ -109,7 +109,7 @@ class Curve:
             # Its prior is left out, so R is defined outside that prior's support too.
             along = Along(
                 declaration,
-                bearing(declaration, declaration.data, x),
+                relevant(declaration, declaration.data, x),
                 variable.name,
                 tolerance(digits),
             )

@@ -12,7 +12,7 @@ from symbayes.terms.functions import both, either, every, indicator, integer, po
 from symbayes.terms.loops import Loops, closed
 from symbayes.terms.memory import recent
 from symbayes.terms.shapes import shape
-from symbayes.terms.substitution import fresh, substitute
+from symbayes.terms.substitution import fresh, realised, substitute
 from symbayes.terms.tree import (
     COUNTS,
     INF,
@@ -230,6 +230,10 @@ class Joint:
     def variable(self, quantity: Term) -> Variable | None:
         """The one that a quantity is, if it is no function of them."""
         return self.variables.get(quantity.name) if isinstance(quantity, Random) else None
+
+    def formula(self, quantity: Term) -> Term:
+        """Its value, in the values of the variables."""
+        return substitute(realised(quantity), self.derived)
 
     def ancestors(self, names: Iterable[str]) -> list[Variable]:
         """The named variables and all that they depend on, parents first."""

@@ -33,8 +33,6 @@ class Guide:
 
     def __init__(self, space: Space, around: Around) -> None:
         self.space, self.target, self.around = space, space.target, around
-        self.real = [True] * len(self.target.held)
-        self.real += [not block.whole for block in space.blocks for _ in range(block.size)]
 
     @cached_property
     def _sampler(self) -> Sampler:
@@ -72,7 +70,7 @@ class Guide:
 
     @property
     def usable(self) -> bool:
-        own = self.real[len(self.target.held) :]
+        own = self.space.real[len(self.target.held) :]
         known = (self.around or not self.target.held) and self.space.constant > -np.inf
         return bool(len(own) > 1 and any(own) and known and len(self.cloud.u) > 50)
 
@@ -85,7 +83,7 @@ class Guide:
         ends = np.array([quantiles(x, weights, [0.002, 0.998]) for x in u.T]).T
         u = np.clip(u, *ends)
         mean = weights @ u
-        gaps = (u - mean) * np.sqrt(weights)[:, None] * self.real
+        gaps = (u - mean) * np.sqrt(weights)[:, None] * self.space.real
         sizes = np.linalg.norm(gaps, axis=0) + 1e-300
         hints = []
         for k in range(size):

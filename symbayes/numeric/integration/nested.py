@@ -61,7 +61,7 @@ class Integral:
         self.guide = Guide(space, around)
         self.first = len(target.held)
         self.owners = [k for k, block in enumerate(space.blocks) for _ in range(block.size)]
-        self.dimension = sum(block.size for block in space.blocks if not block.whole)
+        self.dimension = int(space.real[self.first :].sum())
         if self.dimension > CONTINUOUS or len(self.owners) - self.dimension > LATTICE:
             limit = f"{CONTINUOUS} continuous and {LATTICE} discrete"
             has = f"{self.dimension} and {len(self.owners) - self.dimension}"

@@ -14,7 +14,7 @@ from symbayes.numeric.arrays import EPSILON
 from symbayes.numeric.arrays.panels import Mass
 from symbayes.numeric.integration.nested import ENDLESS, UNSURE, Integral
 from symbayes.numeric.measured import Log
-from symbayes.numeric.questions import exactly
+from symbayes.numeric.questions import bearing, exactly, independent
 from symbayes.numeric.targets.solving import curvature, linear
 from symbayes.numeric.targets.space import Space
 from symbayes.numeric.targets.target import Target
@@ -93,8 +93,7 @@ class Posterior:
         return self._means[term]
 
     def _dimension(self, term: Term) -> int:
-        space = Space(Target(self.declaration, self.given, sorted(randoms(term))))
-        return sum(block.size for block in space.blocks if not block.whole)
+        return Space(Target(self.declaration, self.given, sorted(randoms(term)))).real.sum()
 
     def _has_mean(self, bound: Term) -> bool | None:
         """None if the bound says nothing, as where a variance is infinite."""
@@ -211,6 +210,24 @@ class Posterior:
 
 # The questions about one model share their normalising integrals.
 conditioned = lru_cache(maxsize=8)(Posterior)
+
+
+def relevant(declaration: Declaration, given: tuple[Term, ...], subject: Term) -> tuple[Term, ...]:
+    """The conditions that bear on a subject. The others must still be possible."""
+    kept = bearing(declaration, given, subject)
+    for group in independent(declaration, (c for c in given if c not in kept)):
+        _refuse_the_impossible(declaration, group)
+    return kept
+
+
+@lru_cache(maxsize=64)
+def _refuse_the_impossible(declaration: Declaration, given: tuple[Term, ...]) -> None:
+    possible = True
+    with suppress(ModelError):  # what quadrature cannot take is not known to be impossible
+        target = Target(declaration, given)
+        possible = Integral(target).logs(UNSURE)[0][0] > -np.inf
+    if not possible:
+        raise declaration.error(target.impossible)
 
 
 def _where(tests: Sequence[Term], value: Term) -> Term:

@@ -253,7 +253,7 @@ class Points:
         if leaning in ("posdef", "symmetric") and sizes[-2:] == sizes[-1:] * 2:
             for place in np.ndindex(sizes[:-2]):
                 array[place] = moods.square(rng, mood, sizes[-1], leaning == "posdef")
-            return array, set()
+            return array - self._skew(unknown, point), set()
         rooms = {place: Room() for place in np.ndindex(sizes)}
         self.budget.spend(len(rooms))
         solved = self._narrow(rooms, unknown, point)
@@ -277,6 +277,17 @@ class Points:
                     self._balance(array, rooms, name, atom, point, rng)
                     solved |= {atom} if self._holds(atom, point | {name: array.copy()}) else set()
         return array, {a for a in solved if self._stays(a, point | {name: array})}
+
+    def _skew(self, unknown: Unknown, point: Point) -> Any:
+        """What the other terms of a positive definite sum lack of being symmetric."""
+        for atom in unknown.atoms if unknown.leaning == "often posdef" else ():
+            match atom:
+                case Atom(t.Call("posdef", (t.Add(terms),)), ()):
+                    rest = t.add(*(x for x in terms if x != t.Sym(unknown.name, unknown.sizes)))
+                    if names(rest) <= point.keys():
+                        matrix = self.valuation(point)(rest)
+                        return (matrix - matrix.T) / 2
+        return 0
 
     def _stays(self, atom: Atom, point: Point) -> bool:
         """Whether a later equality has not undone this one."""

@@ -25,9 +25,9 @@ class Summit(NamedTuple):
     log_mass: float  # by Laplace's method, up to a constant
 
 
-def summits(log: Log, groups: list[Array], scales: Array, real: list[int]) -> list[Summit]:
+def summits(log: Log, groups: list[Array], scales: Array, real: Array) -> list[Summit]:
     """The peaks, heaviest first, if there are several. Only the `real` coordinates move."""
-    if not 1 < len(real) <= MOST:
+    if not 1 < real.sum() <= MOST:
         return []
     moves, heights = np.eye(len(scales))[:, real], [log(points) for points in groups]
     best = np.vstack(groups)[np.concatenate(heights).argmax()]

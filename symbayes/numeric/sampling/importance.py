@@ -101,11 +101,6 @@ class Sampler:
         points = self.space(u, smooth=True)
         return points.log - self.pooling.standardised(u, points.env)[1]
 
-    @property
-    def _real(self) -> list[int]:
-        pairs = zip(self.space.blocks, self.space.columns, strict=True)
-        return [k for b, own in pairs if not b.whole for k in range(own.start, own.stop)]
-
     def summits(self, cloud: Cloud, standard: bool = False) -> list[Summit]:
         """The separate peaks that these draws or the prior's lead to, in either coordinates."""
         # A stream of its own, so that a search which finds nothing changes no draw.
@@ -116,12 +111,12 @@ class Sampler:
         log = self._in_standard if standard else lambda u: self.space(u, smooth=True).log
         groups = list(map(self._standardised, groups)) if standard else groups
         scales = np.subtract(*np.quantile(groups[0], [0.7, 0.3], axis=0)) + 1e-12
-        return summits(log, groups, scales, self._real)
+        return summits(log, groups, scales, self.space.real)
 
     def scout(self, cloud: Cloud) -> None:
         if self.mixture:
             found = self.summits(cloud, standard=True)
-            self.mixture = widened(self.mixture, self._in_standard, self._real, found)
+            self.mixture = widened(self.mixture, self._in_standard, self.space.real, found)
 
     def _standardised(self, u: Array) -> Array:
         env = self.space.place(u, smooth=True)[0] if self.pooling.priors else {}

@@ -18,15 +18,15 @@ SHARE = 0.05  # of the draws, for each that is added
 
 
 def widened(
-    mixture: Mixture, log: Callable[[Array], Array], coordinates: list[int], summits: list[Summit]
+    mixture: Mixture, log: Callable[[Array], Array], real: Array, summits: list[Summit]
 ) -> Mixture:
     """The mixture, with a component at each summit, and each peak of `log` that it covers badly."""
-    if not coordinates:
+    if not real.any():
         return mixture
     main = np.argmax(mixture.shares)
     centre, root = mixture.means[main], mixture.roots[main]
     scales = np.linalg.norm(root, axis=1)
-    directions = np.diag(scales)[coordinates]
+    directions = np.diag(scales)[real]
     rays = centre + STEPS[:, None, None] * directions
     heights = log(rays.reshape(-1, len(centre))).reshape(len(STEPS), -1)
     level, middle = heights[len(STEPS) // 2, 0], heights[1:-1]

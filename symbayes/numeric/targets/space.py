@@ -49,6 +49,8 @@ class Space:
         starts = list(accumulate((b.size for b in self.blocks), initial=len(target.held)))
         self.columns = [slice(*pair) for pair in zip(starts, starts[1:], strict=False)]
         self.size = starts[-1]
+        wholes = (b.whole for b in self.blocks for _ in range(b.size))
+        self.real = np.array([True] * len(target.held) + [not whole for whole in wholes], bool)
 
         self.complete = True  # false if summaries leave the constant unknown
         self.constant, self.constant_noise = 0.0, 0.0

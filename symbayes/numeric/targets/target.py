@@ -177,15 +177,15 @@ class Target:
                 between = both(integer(whole), x >= whole, x < whole + 1)
                 self.factors.extend(conditions(between, equation.loops))
                 return
-        moving = {name for name in _moving(equation.term) if name in self.unknowns}
-        moving = {name for name in moving if not self.unknowns[name].variable.discrete}
+        moving = self.moving(equation.term)
         if moving and (not has_density or self._at_atom(equation.term)):
             # A quantity that is continuous throughout takes no one value with any probability.
             flat = equation.term.has(*PIECEWISE)
             possible = flat or (equation.term.free & self.unknowns.keys()) - moving
             self.factors.extend(conditions(equation.term if possible else either(), equation.loops))
             return
-        names = [n for n in reversed(self.unknowns) if n in (moving or equation.term.free)]
+        counts = {n for n, unknown in self.unknowns.items() if unknown.variable.discrete}
+        names = [n for n in reversed(self.unknowns) if n in (moving or counts & equation.term.free)]
         # A line is solved at every value, as x/y == 0 is for x and not for y.
         left, right = equation.term.children()
         gap = t.Add((left, -right))
@@ -205,6 +205,18 @@ class Target:
                 )
             return
         self.factors.extend(conditions(equation.term, equation.loops))
+
+    def moving(self, equation: Term) -> set[str]:
+        """The continuous unknowns with which the gap between its sides changes smoothly."""
+        left, right = equation.children()
+        compiler, found = Compiler(self.values), set()
+        for name in {*_smooth(equation)} & self.unknowns.keys():
+            variable = self.unknowns[name].variable
+            line = linear(t.Add((left, -right)), variable.entry)
+            level = line and compiler.fixed(line[0]) and not compiler.constant(line[0]).any()
+            if not (variable.discrete or level):
+                found.add(name)
+        return found
 
     def _at_atom(self, equation: Term) -> bool:
         """Whether the equation is `switch * x == 0`, which holds whenever the switch is off."""
@@ -414,8 +426,8 @@ def _depth(unknown: Unknown) -> int:
     return sum(map(finite, domain.children())) or 3 if isinstance(domain, t.Range) else 3
 
 
-def _moving(term: Term) -> Iterator[str]:
-    """The symbols with which the sides of an equation change smoothly."""
+def _smooth(term: Term) -> Iterator[str]:
+    """The symbols of an equation that stand outside every test and every `floor`."""
     waiting = list(term.children())
     while waiting:
         match node := waiting.pop():
@@ -430,6 +442,4 @@ def _moving(term: Term) -> Iterator[str]:
 def is_continuous(declaration: Declaration, term: Term) -> bool:
     """Whether a quantity has a density, rather than a mass at each value."""
     target = Target(declaration, declaration.data, randoms(term))
-    variables = {v.name: v for v in declaration.unknowns}
-    names = _moving(t.equal(target.written(term), ZERO))
-    return any(name in variables and not variables[name].discrete for name in names)
+    return bool(target.moving(t.equal(target.written(term), ZERO)))

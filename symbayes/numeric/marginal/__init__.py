@@ -1,0 +1,1 @@
+"""The marginal posterior of one quantity, by quadrature."""
