@@ -132,3 +132,16 @@ def test_a_normal_sample_far_from_zero_keeps_its_digits():
     text = "m ~ Density(1, -inf, inf); y[i] ~ Normal(m, sd=1) for i in 1..n; observe y"
     exact = stats.norm.logpdf(y - 1e8).sum()
     assert log_density(text, [1e8], y=y)[0] == pytest.approx(exact, rel=1e-13)
+
+
+def test_components_that_share_their_parameters_keep_each_point_apart():
+    x = np.random.default_rng(2).normal(size=100)
+    text = "a ~ Density(1, -inf, inf); b ~ Density(1, -inf, inf); observe x\n"
+    text += "x[i] ~ Mixture([0.3, 0.7], [Normal(a, sd=1), Normal(b, sd=2)]) for i in 1..n"
+    model = given(declare(text), {"x": x})
+    space = Space(Target(model, model.data))
+    u = np.random.default_rng(3).choice([-1.0, 0.2, 0.7, 2.0], size=(500, 2))
+    found = space(u, smooth=False)
+    a, b = (found.env[name][:, None] for name in "ab")
+    exact = np.log(0.3 * stats.norm.pdf(x, a, 1) + 0.7 * stats.norm.pdf(x, b, 2)).sum(axis=1)
+    np.testing.assert_allclose(found.log + space.constant, exact, rtol=1e-13)

@@ -1,7 +1,7 @@
 """Questions near an edge, where a plausible answer is a wrong one."""
 
 from fractions import Fraction
-from math import exp, log, pi, sqrt
+from math import exp, factorial, log, pi, sqrt
 
 import pytest
 import sympy
@@ -415,3 +415,18 @@ def test_bounds_on_both_sides_tie_a_letter_to_the_variable():
 def test_the_terms_of_a_positive_definite_sum_need_not_be_symmetric():
     with pytest.raises(AssertionError, match="refuted"):
         sb.verify("A", "transpose(A)", "posdef(A + C)")
+
+
+def test_the_table_and_variance_of_a_change_point_are_exact():
+    y = [4, 5, 3, 4, 1, 0, 1, 0]
+    text = "k ~ DiscreteUniform(1, n); a ~ Exponential(rate=1); b ~ Exponential(rate=1); observe y"
+    model = sb.model(text + "; y[i] ~ Poisson(a if i <= k else b) for i in 1..n").given(y=y)
+
+    def mass(part):
+        return Fraction(factorial(sum(part)), (1 + len(part)) ** (1 + sum(part)))
+
+    weights = {k: mass(y[:k]) * mass(y[k:]) for k in range(1, 9)}
+    chances = {k: weight / sum(weights.values()) for k, weight in weights.items()}
+    mean, square = (sum(k**power * p for k, p in chances.items()) for power in (1, 2))
+    assert model.posterior("k").table() == chances
+    assert model.ask("Var[k]").rational == square - mean**2

@@ -45,23 +45,23 @@ def derive(model: Derivation, query: Term) -> Derived:
         return _forward(model, query)
     style, asked = model.asked_of_posterior(query)
     style, updated = replace(style, scope=style.scope.trial()), asked != query
-    result = style(asked)
+
+    def value(node: Term) -> Term:
+        return style(model.asked_of_posterior(node)[1]) if isinstance(node, Moment) else node
+
+    second = isinstance(query, Moment) and query.kind in ("Var", "Cov")
+    line = moves.expectation(model.board, query, frozenset()) if second else None
+    means = rewrite(line.term, value) if line else query
+    # Over one denominator, ratios of long sums would only be longer.
+    result = means if line and not updated and _has_ratio_of_sums(means) else style(asked)
     if updated and (parts := _by_parts(style, asked)) and 2 * size(parts) <= 3 * size(result):
         result = parts
     conditions = tuple(style.scope.conditions) if updated else ()
     board = model.board.assuming(*map(style.condition, conditions))
     chain = Chain(board, query, lemmas=posteriors.lemmas(model, query) if updated else [])
-
-    def value(node: Term) -> Term:
-        return style(model.asked_of_posterior(node)[1]) if isinstance(node, Moment) else node
-
-    if (
-        isinstance(query, Moment)
-        and query.kind in ("Var", "Cov")
-        and chain.apply(moves.expectation)
-    ):
-        if size(parts := rewrite(chain.current, value)) < LONG:
-            chain.step("=", neat(parts), reasons.MOMENTS, routine=True)
+    if chain.offer(line):
+        if size(means) < LONG:
+            chain.step("=", neat(means), reasons.MOMENTS, routine=True)
     elif updated or not model.data:
         marginals.through_posterior(model, chain)
     elif (ratio := _ratio(model, query)) and size(ratio) < LONGEST:
@@ -72,6 +72,11 @@ def derive(model: Derivation, query: Term) -> Derived:
             result = ratio
     reason = reasons.SIMPLIFY if chain.steps else reasons.MOMENTS if updated else reasons.MARGINAL
     return _concluded(model, chain, result, reason, conditions)
+
+
+def _has_ratio_of_sums(term: Term) -> bool:
+    bottoms = (node.bottom for node in term.walk() if isinstance(node, t.Div))
+    return size(term) > LONG and any(isinstance(bottom, Bind) for bottom in bottoms)
 
 
 def _by_parts(style: Style, asked: Term) -> Term | None:

@@ -132,7 +132,7 @@ def _table(case: Case, quantity: Term) -> Table:
         rows = listed if chances.keys() <= set(listed) else chances
         return Table(quantity, {value: chances.get(value, Fraction(0)) for value in rows})
     if listed:
-        found = {value: _chance(case, quantity, value) for value in listed}
+        found = dict(zip(listed, map(Chances(case, quantity), listed), strict=True))
         verdict = weakest(verdict for _, verdict in found.values())
         return Table(quantity, {value: chance for value, (chance, _) in found.items()}, verdict)
     formula = model.joint.formula(quantity)
@@ -146,15 +146,15 @@ def _table(case: Case, quantity: Term) -> Table:
 
 def _endless(case: Case, quantity: Term, least: int | None) -> Table:
     """Up from the least value; or outward from the mean, where that is far or there is none."""
-    start = least or 0
-    if _chance(case, quantity, start)[0] < 1e-100:
+    start, chance = least or 0, Chances(case, quantity)
+    if chance(start)[0] < 1e-100:
         with suppress(ModelError):
             mean = int(solve(case, case.mean(quantity)).decimal(15))
             start = mean if abs(mean - start) > MOST_INTEGRALS else start
     outward = chain([start], (start + sign * step for step in count(1) for sign in (-1, 1)))
     chances, total, verdicts = {}, 0.0, [Verdict.PROVED]
     for value in (value for value in outward if least is None or value >= least):
-        chances[value], verdict = _chance(case, quantity, value)
+        chances[value], verdict = chance(value)
         verdicts += [verdict] * (verdict != Verdict.PROVED)
         if (total := total + float(chances[value])) > 1 - TAIL:
             return Table(quantity, chances, weakest(verdicts), least not in chances)
@@ -200,29 +200,46 @@ def _members(domain: Term) -> list[Any]:
     return ends
 
 
-def _chance(case: Case, quantity: Term, value: Any) -> tuple[Any, Verdict]:
-    """One formula, for a value in symbols, serves every row."""
-    model = case.model
-    point = Sym(fresh("value", model.symbols))
-    values = {**model.values, point.name: value if isinstance(value, str) else Fraction(value)}
-    at = Case(replace(model, values=values), case.derivation)
-    asked = Prob((t.equal(quantity, point),), model.data)
-    formula = case.derivation.results.get(asked)
-    if formula and formula.proof.verdict == Verdict.PROVED and formula.closed:
+class Chances:
+    """The chance of any one value. A formula for a value in symbols serves every row."""
+
+    def __init__(self, case: Case, quantity: Term) -> None:
+        self.case, self.point = case, Sym(fresh("value", case.model.symbols))
+        self.asked = Prob((t.equal(quantity, self.point),), case.model.data)
+        self.shared: dict[str, Any] = {}  # the sums that are the same in every row
+
+    def __call__(self, value: Any) -> tuple[Any, Verdict]:
+        model, point = self.case.model, value if isinstance(value, str) else Fraction(value)
+        values = {**model.values, self.point.name: point}
+        row = Case(replace(model, values=values), self.case.derivation)
         with suppress(TooLarge, Undefined):
-            chance = None if at.failing(formula) else evaluate(formula.term, at.values(formula), 15)
-            # A ratio of Gamma functions may be rational, though it is computed as a decimal.
-            if (
-                isinstance(chance, Fraction)
-                or chance
-                and not formula.spelt_out.has("gamma", "beta")
-            ):
+            if (chance := self._by_formula(row)) is not None:
                 return chance, Verdict.PROVED
-    found = solve(at, asked)
-    if found.verdict == Verdict.PROVED:
-        found.derived()  # for the next row
-    exact = found.value()
-    return exact.value if isinstance(exact, t.Num) else found.decimal(15), found.verdict
+        found = solve(row, self.asked)
+        if found.verdict == Verdict.PROVED:
+            found.derived()  # for the next row
+        exact = found.value()
+        return exact.value if isinstance(exact, t.Num) else found.decimal(15), found.verdict
+
+    def _by_formula(self, row: Case) -> Any:
+        found = row.derivation.results.get(self.asked)
+        settled = found and found.proof.verdict == Verdict.PROVED and found.closed
+        if not (found and settled) or row.failing(found):
+            return None
+        formula = self._sharing(found.spelt_out)
+        chance = evaluate(formula, {**row.model.values, **self.shared}, 15)
+        # A ratio of Gamma functions may be rational, though it is computed as a decimal.
+        sure = isinstance(chance, Fraction) or chance and not found.spelt_out.has("gamma", "beta")
+        return chance if sure else None
+
+    def _sharing(self, term: Term) -> Term:
+        if not isinstance(term, t.Bind | t.Derivative):
+            return term.map(self._sharing)
+        if self.point.name in term.free or shape(term):
+            return term
+        if (name := str(term)) not in self.shared:
+            self.shared[name] = evaluate(term, self.case.model.values)
+        return Sym(name)
 
 
 def _plain(value: Any) -> Any:

@@ -40,6 +40,9 @@ def bound(term: Bind, scope: Valuation) -> Any:
     if (places := span(term.domain, scope)) is None:
         return scope.advanced(term)
     count = places.stop - places.start
+    data = _data(term.body, term.var, scope, places) if term.kind == "sum" and count > 0 else None
+    if data is not None and data.dtype.kind != "f":  # as a change point needs, for every place
+        return fmpq(sum(data.tolist()))
     if count > 0 and term.kind != "function":
         if term.var.name not in term.body.free:
             return _loop(term, scope, [(fmpq(places.start), count)])

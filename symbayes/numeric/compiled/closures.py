@@ -34,14 +34,19 @@ def rows(env: Env, which: Array, names: Collection[str] | None = None) -> Env:
     return chosen | {LOAD: max(map(len, chosen.values()), default=1) or 1}
 
 
-def runs(env: Env, names: Collection[str]) -> tuple[Env, Array]:
-    """A point from each run in which these names keep their values, as outer coordinates do;
-    and the run of every point.
+def distinct(env: Env, names: Collection[str], scattered: bool = False) -> tuple[Env, Array]:
+    """One point for each value that these names have, and which of them every point is like.
+
+    Unless they are `scattered`, only neighbours are compared, which suits outer coordinates.
     """
     own = rows(env, slice(None), names)
-    starts = np.arange(own.pop(LOAD)) == 0
-    for value in (value for value in own.values() if len(value) > 1):
-        starts[1:] |= (value[1:] != value[:-1]).any(axis=tuple(range(1, value.ndim)))
-    first = np.flatnonzero(starts)
-    once = {key: value[first] if len(value) > 1 else value for key, value in own.items()}
-    return once | {LOAD: len(first)}, np.cumsum(starts) - 1
+    count = own.pop(LOAD)
+    varying = {key: value for key, value in own.items() if len(value) > 1}
+    columns = [column for value in varying.values() for column in value.reshape(count, -1).T]
+    order = np.lexsort(columns) if scattered and columns else np.arange(count)
+    starts = np.arange(count) == 0
+    for column in (column[order] for column in columns):
+        starts[1:] |= column[1:] != column[:-1]
+    which = np.empty(count, np.intp)
+    which[order] = np.cumsum(starts) - 1
+    return own | rows(varying, order[starts]), which

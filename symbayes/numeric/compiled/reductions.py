@@ -11,7 +11,7 @@ import numpy as np
 from symbayes.errors import ModelError
 from symbayes.numeric.arrays import Array
 from symbayes.numeric.arrays import operations as op
-from symbayes.numeric.compiled.closures import LOAD, Closure, Env, rank, rows, runs
+from symbayes.numeric.compiled.closures import LOAD, Closure, Env, distinct, rank, rows
 from symbayes.numeric.compiled.logs import logarithm
 from symbayes.terms import samples
 from symbayes.terms import tree as t
@@ -86,7 +86,7 @@ def reduction(compiler: Compiler, kind: str, index: t.Sym, domain: Term, body: T
         return run
 
     def once_for_each_run(env: Env) -> Array:
-        some, which = runs(env, names)
+        some, which = distinct(env, names)
         if 2 * some[LOAD] > len(which):
             return run(env)
         compiler.budget.left += (len(which) - some[LOAD]) * len(table)
@@ -120,11 +120,25 @@ def _log_of_products(compiler: Compiler, terms: tuple[Term, ...], logs: Closure)
     def product(term: Term) -> list[Closure]:
         laws = [factor for factor in t.factors(term) if isinstance(factor, t.Density)]
         weight = t.mul(*(factor for factor in t.factors(term) if factor not in laws))
-        densities = (Call("exp or tiny", (t.add(*logarithm(law)),)) for law in laws)
-        return list(map(compiler, (weight, *densities)))
+        return [compiler(weight), *map(component, laws)]
 
+    def component(law: Term) -> Closure:
+        """Once for each value of its own parameters, which many points share."""
+        density = compiler(Call("exp or tiny", (t.add(*logarithm(law)),)))
+        own = law.free & unknowns
+
+        def shared(env: Env) -> Array:
+            if (law, "distinct") not in env:  # it serves every block of the data
+                env[law, "distinct"] = distinct(env, own, scattered=True)
+            some, which = env[law, "distinct"]
+            if 2 * some[LOAD] > len(which):
+                return density(env)
+            return density(env | some).take(which, axis=-1)
+
+        return shared if own and own < unknowns else density
+
+    unknowns = t.Add(terms).free - {compiler.bound[0][0], *compiler.values}
     products = list(map(product, terms))
-    unknowns = t.Add(terms).free - {compiler.bound[0][0]}
 
     def total(env: Env) -> Array:
         found = reduce(np.add, (reduce(np.multiply, (f(env) for f in part)) for part in products))

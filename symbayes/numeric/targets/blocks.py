@@ -12,7 +12,7 @@ import numpy as np
 from symbayes.errors import ModelError
 from symbayes.numeric.arrays import Array, operations, ranges
 from symbayes.numeric.arrays.roots import GRID, zeros_along
-from symbayes.numeric.compiled.closures import Closure, Env, rows, runs
+from symbayes.numeric.compiled.closures import Closure, Env, distinct, rows
 from symbayes.numeric.compiled.compiler import Compiler
 from symbayes.numeric.targets.solving import derivative
 from symbayes.numeric.targets.target import Unknown
@@ -230,7 +230,7 @@ class Roots(Whole):
 
     def _roots(self, env: Env) -> Array:
         """A row for each point, filled up with NaN."""
-        some, which = runs(env, self.inputs)
+        some, which = distinct(env, self.inputs)
         given = np.column_stack([some[name] for name in self.inputs])
         keys = [row.tobytes() for row in given]
         if new := {key: k for k, key in enumerate(keys) if key not in self.found}:
