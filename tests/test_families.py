@@ -49,6 +49,7 @@ ORACLES = {
     "LogNormal sd": (lambda m, s: stats.lognorm(s, scale=math.exp(m)), SPREADS),
     "LogNormal precision": (lambda m, p: stats.lognorm(p**-0.5, scale=math.exp(m)), SPREADS),
     "StudentT": (stats.t, [(0.8, 1, 2), (1.5, -2, 0.3), (5.5, 0.4, 1.7)]),
+    "Cauchy": (stats.cauchy, SPREADS),
     "Laplace": (stats.laplace, SPREADS),
     "HalfCauchy": (lambda s: stats.halfcauchy(scale=s), [(0.5,), (3,)]),
     "Pareto shape minimum": (lambda a, m: stats.pareto(a, scale=m), SHAPES),

@@ -430,3 +430,28 @@ def test_the_table_and_variance_of_a_change_point_are_exact():
     mean, square = (sum(k**power * p for k, p in chances.items()) for power in (1, 2))
     assert model.posterior("k").table() == chances
     assert model.ask("Var[k]").rational == square - mean**2
+
+
+@pytest.mark.parametrize(
+    ("law", "query"),
+    [("Cauchy(m, s)", "E[x]"), ("HalfCauchy(s)", "E[x]"), ("StudentT(2, m, s)", "Var[x]")],
+)
+def test_a_heavy_tail_is_refused_in_symbols(law, query):
+    with pytest.raises(sb.ModelError, match="does not exist"):
+        sb.model(f"x ~ {law}").ask(query)
+
+
+def test_half_lines_are_measured_from_their_ends():
+    normal = sb.model("x ~ Normal(m, sd=s)").given(m=3, s=2)
+    for query, right in (
+        ("E[abs(x - m)]", stats.halfnorm(scale=2).mean()),
+        ("E[x | x > m]", stats.halfnorm(3, 2).mean()),
+        ("E[x | x < m]", 6 - stats.halfnorm(3, 2).mean()),
+    ):
+        answer = normal.ask(query)
+        assert answer.verdict == "proved" and float(answer) == pytest.approx(right)
+
+
+def test_a_ratio_of_normals_is_cauchy():
+    ratio = sb.model("x ~ Normal(0, sd=3); y ~ Normal(0, sd=2)").posterior("x/y")
+    assert (str(ratio), ratio.proof.verdict) == ("Cauchy(0, 3/2)", "proved")

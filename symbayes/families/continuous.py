@@ -23,7 +23,7 @@ from symbayes.terms.functions import (
     sqrt,
     trigamma,
 )
-from symbayes.terms.tree import HALF, INF, LINE, ONE, PI, ZERO, Range, Sym, Term
+from symbayes.terms.tree import HALF, INF, LINE, ONE, PI, ZERO, Range, Sym, Term, term
 
 a, b, low, high, shape, rate, scale = map(Sym, ["a", "b", "low", "high", "shape", "rate", "scale"])
 mean, var, sd, precision, df, loc = map(Sym, ["mean", "var", "sd", "precision", "df", "loc"])
@@ -224,6 +224,26 @@ def _student(kernel: Kernel) -> tuple[Term, Term, Term]:
     df, centre = -2 * exponent - 1, -b / (2 * a)
     return df, centre, sqrt((c / a - centre**2) / df)
 
+
+def _cauchy(kernel: Kernel) -> tuple[Term, Term]:
+    (c, b, a), exponent = kernel.polynomial(2)
+    if exponent != term(-1):
+        raise LookupError
+    return -b / (2 * a), sqrt(c / a - (b / (2 * a)) ** 2)
+
+
+CAUCHY = Declared(
+    "Cauchy",
+    (loc, scale),
+    where=(scale > 0,),
+    over=LINE,
+    formula=scale / (PI * (scale**2 + (x - loc) ** 2)),
+    scipy=lambda stats, loc, scale: stats.cauchy(loc, scale),
+    sampler=lambda rng, loc, scale, size: loc + scale * rng.standard_cauchy(size),
+    distribution=HALF + atan((x - loc) / scale) / PI,
+    peak=(Fact(loc),),
+    recognise=_cauchy,
+)
 
 _tail = betainc(df / 2, HALF, df / (df + ((x - loc) / scale) ** 2)) / 2
 STUDENT_T = Declared(

@@ -197,7 +197,8 @@ class Case:
             if not variable.proper:
                 cause = f"{query} does not exist, as the prior of {variable.name} is improper"
                 return model.error(cause, variable.line)
-        return model.error(f"{query} has no value: {error.cause}")
+        lack = "does not exist" if isinstance(error, Diverges) else "has no value"
+        return model.error(f"{query} {lack}: {error.cause}")
 
     def improper(self, found: Derived) -> ModelError | None:
         """The refusal of a posterior whose law has a parameter out of range."""

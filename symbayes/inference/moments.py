@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 from symbayes.families.built import MIXTURE
-from symbayes.inference import discrete, marginals, mixtures, posteriors
+from symbayes.inference import discrete, marginals, mixtures, posteriors, tails
 from symbayes.inference.derivation import Derivation
 from symbayes.inference.derived import Derived, is_closed
 from symbayes.logic.form import Unknown, written
@@ -54,6 +54,7 @@ def derive(model: Derivation, query: Term) -> Derived:
     means = rewrite(line.term, value) if line else query
     # Over one denominator, ratios of long sums would only be longer.
     result = means if line and not updated and _has_ratio_of_sums(means) else style(asked)
+    tails.refuse_heavy(style.scope.trial(), result)
     if updated and (parts := _by_parts(style, asked)) and 2 * size(parts) <= 3 * size(result):
         result = parts
     conditions = tuple(style.scope.conditions) if updated else ()

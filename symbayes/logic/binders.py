@@ -120,6 +120,7 @@ def summed(scope: Scope, inner: Scope, bind: Bind, summand: Form) -> Form:
             tests = strict if bind.kind == "integral" else tests
         found = _narrowed(scope, inner, bind, rest, tests) if found is None else found
         found = _closed(scope, inner, bind, rest) if found is None else found
+        found = _from_zero(scope, bind, rest) if found is None else found
     if found is None:
         if written(rest).has("delta"):
             raise Unknown("the change of variable has no inverse that is known")
@@ -170,6 +171,22 @@ def _closed(scope: Scope, inner: Scope, bind: Bind, summand: Form) -> Form | Non
     found = contraction.summed_scalar(scope, inner, bind, summand)
     found = _swapped(scope, bind, summand) if found is None else found
     return scope.atom(atom(scope, bind, written(summand))) if found is None else found
+
+
+def _from_zero(scope: Scope, bind: Bind, integrand: Form) -> Form | None:
+    """Half of the line, measured from its one end."""
+    x, ends = bind.var, bind.domain
+    match ends:
+        case _ if bind.kind != "integral":
+            return None
+        case Range(low, t.INF) if finite(low) and low != t.ZERO:
+            moved = low + x
+        case Range(low, high) if low == -t.INF and finite(high):
+            moved = high - x
+        case _:
+            return None
+    body = substitute(written(integrand), {x.name: moved})
+    return axioms.attempt(scope, lambda s: s.form(Bind("integral", x, Range(t.ZERO, t.INF), body)))
 
 
 def _may_cancel(

@@ -16,6 +16,7 @@ from symbayes.logic.form import (
     add,
     expanded,
     free,
+    is_call,
     multiply,
     number,
     power_of,
@@ -181,9 +182,10 @@ def _components(factor: Term) -> list[list[Term]]:
 
 def _sides(factor: Term, hidden: list[Variable]) -> list[list[Term]]:
     """A factor with a kink in a continuous variable, as a product for each side of the kink."""
-    if not factor.has("abs", "max", "min") or factor.has(Bind, t.Derivative, t.Density):
+    if not factor.has("abs", "max", "min", "delta") or factor.has(Bind, t.Derivative, t.Density):
         return []
     names = {v.name for v in hidden if not (v.discrete or v.symbol.shape)}
+    signed = [v.symbol for v in hidden if v.name in names and v.domain == t.LINE]
     for node in factor.walk():
         match node:
             case t.Call("abs", (x,)) if x.free & names:
@@ -191,6 +193,9 @@ def _sides(factor: Term, hidden: list[Variable]) -> list[list[Term]]:
             case t.Call("max" | "min" as name, (x, y, *more)) if node.free & names:
                 y = t.Call(name, (y, *more)) if more else y
                 sides = {x >= y: x, x < y: y} if name == "max" else {x >= y: y, x < y: x}
+            case t.Div(_, x) if is_call(factor, "delta") and x in signed:
+                # A quotient can be solved on each side; x is 0 with no probability.
+                return [[indicator(test) * factor] for test in (x > 0, x < 0)]
             case _:
                 continue
         return [[indicator(test), replaced(factor, node, side)] for test, side in sides.items()]

@@ -88,6 +88,8 @@ def call(scope: Scope, name: str, args: tuple[Term, ...]) -> Form:
             return values[0]
         case (("Phi" | "atan"), (x,), _) if values[0].coefficient < 0:
             return number(name == "Phi") - scope.form(Call(name, (-x,)))
+        case "atan", _, [1]:
+            return scope.form(t.PI / 4)
         case (("digamma" | "trigamma"), (x,), _) if 1 <= constant_term(values[0]) <= MAX_SHIFT:
             if scope.signs(values[0] - ONE) == POSITIVE:
                 step = 1 / (x - 1) if name == "digamma" else -(1 / (x - 1) ** 2)

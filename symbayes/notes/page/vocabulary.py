@@ -165,6 +165,7 @@ FAMILIES = {
         "ChiSquared": "chisquared chisq jicuadrado",
         "ScaledInverseChiSquared": "scaledinversechisquared invchi invchisquared "
         "scaleinvchi scaledinvchi jicuadradoinversa",
+        "Cauchy": "cauchy",
         "Laplace": "laplace",
         "Pareto": "pareto pa par",
         "StudentT": "studentt student",
