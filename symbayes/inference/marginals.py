@@ -24,7 +24,7 @@ from symbayes.proofs.writing import formulas, forward
 from symbayes.terms import tree as t
 from symbayes.terms.claim import Verdict
 from symbayes.terms.family import Variable, inside
-from symbayes.terms.functions import integer
+from symbayes.terms.functions import both, integer
 from symbayes.terms.shapes import shape
 from symbayes.terms.substitution import fresh, randoms, realised, replaced, substitute
 from symbayes.terms.tree import Bind, Law, Moment, Prob, Random, Sym, Term
@@ -74,8 +74,9 @@ def _marginal(model: Derivation, quantity: Term) -> Derived:
     assert isinstance(asked, Prob)
     style = replace(style, scope=style.scope.trial())
     domain = _domain(model, style, quantity)
-    function = model.joint.variable(quantity) is None and not is_discrete(model.joint, quantity)
-    bounds = inside(x, domain, False) if function else ()
+    counts, made = is_discrete(model.joint, quantity), model.joint.variable(quantity) is None
+    function = made and not counts
+    bounds = inside(x, domain, counts) if made and (function or domain != t.LINE) else ()
     form = style.scope.assuming(bounds).form(asked)
     law = _law(model, style, asked, domain) if is_closed(written(form)) else None
     conditions = tuple(style.scope.conditions)
@@ -124,7 +125,10 @@ def _domain(model: Derivation, style: Style, quantity: Term) -> Term:
     if shape(quantity):
         return t.VECTORS
     value = model.joint.formula(quantity)
-    if is_discrete(model.joint, quantity) or not style.scope.trial().decide(value > 0):
+    if is_discrete(model.joint, quantity):
+        counts = style.scope.trial().decide(both(integer(value), value >= 0))
+        return t.Range(t.ZERO, t.INF) if counts else t.LINE
+    if not style.scope.trial().decide(value > 0):
         return t.LINE
     return t.Range(t.ZERO, t.ONE if style.scope.trial().decide(value < 1) else t.INF)
 
@@ -142,8 +146,9 @@ def _law(model: Derivation, style: Style, asked: Prob, domain: Term) -> Law | No
         return own.law
     if counts and domain == t.Range(t.ZERO, t.ONE):
         return BERNOULLI(style(Prob((t.equal(quantity, 1),), asked.given)))
-    first = own.law.family if own else None
     value = model.joint.formula(quantity)
+    first = next((v.law.family for v in model.model.unknowns if v.name in value.free), None)
+    first = own.law.family if own else first
     whole = own or not counts or style.scope.trial().decide(integer(value))
     listed = isinstance(domain, t.Array) or not whole
     match (

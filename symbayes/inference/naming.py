@@ -10,7 +10,7 @@ from symbayes.families.declaration import Declared
 from symbayes.logic.form import ONE, Form, Unknown, written
 from symbayes.logic.matrix import matrices
 from symbayes.logic.matrix.words import primitive, written_matrix
-from symbayes.logic.signs import POSITIVE
+from symbayes.logic.signs import ANY, NEGATIVE, NULL, POSITIVE
 from symbayes.proofs.chain import definitions
 from symbayes.proofs.densities import is_gaussian, square
 from symbayes.proofs.hypotheses import scope_of
@@ -70,13 +70,10 @@ class Namer:
         ((i, n),) = sample.plates
         letter, mark, label = sample.name.partition("_")
         mean = self.name(f"{letter}bar{mark}{label}", 1 / n * f.total(i, 1, n, sample.entry))
-        if (
-            spread
-            and not shape(mean)
-            and not any(name.rstrip("2_0") == "s" for name in self.taken)
-            and n.free
-        ):
-            self.name("s2", 1 / (n - 1) * f.total(i, 1, n, (sample.entry - mean) ** 2))
+        if spread and not shape(mean) and n.free:
+            clash = any(name.rstrip("2_0") == "s" for name in self.taken)
+            variance = 1 / (n - 1) * f.total(i, 1, n, (sample.entry - mean) ** 2)
+            self.name(f"s2_{letter}" if clash else "s2", variance)
 
     def law(
         self, law: Law, prior: Law, x: Sym, kernel: Form, unknowns: set[str], always: bool
@@ -106,15 +103,24 @@ class Namer:
                 args[place] = body * moving if power == 1 else moving / body
                 continue
             if always or size(body) > LONG:
-                body = self.name(f"{stem}_{self.suffix}", body)
+                body = self._named(stem, body, priors[place])
             args[place] = (
                 moving * body if power == 1 else moving * body**-1 if shape(body) else moving / body
             )
             if not shape(body) and shape(moving) and power == 1:
                 args[place] = body * moving
+            elif isinstance(body, t.Div) and moving != t.ONE and power == 1:
+                args[place] = one_fraction(args[place])
         if gaussian:
             self.centres[x.name] = args[0]
         return Law(family, tuple(args))
+
+    def _named(self, stem: str, body: Term, prior: Term) -> Term:
+        """Where the prior has nu_0/2, nu_n is what takes the place of nu_0."""
+        match prior:
+            case t.Div(Sym(), t.Num() as by):
+                return self.name(f"{stem}_{self.suffix}", self.style(by * body)) / by
+        return self.name(f"{stem}_{self.suffix}", body)
 
     def _counts(self, node: Term) -> Term:
         """How often each category was seen."""
@@ -180,14 +186,18 @@ class Namer:
                 return 1 / (inverse if whole else f.sqrt(inverse))
         best = style.shortest(term)
         for way in self._residuals(form, x) if self.centres else ():
-            if (4 * size(way) < 3 * size(best) or not self._positive(best)) and self._positive(way):
+            own, others = self._signs(way), self._signs(best)
+            plainer = own < others or own == others and 4 * size(way) < 3 * size(best)
+            if plainer and NEGATIVE not in own:
                 return way
         return best
 
-    def _positive(self, term: Term) -> bool:
+    def _signs(self, term: Term) -> set[int]:
+        """Those that its writing leaves possible."""
+        signs = ANY
         with suppress(Unknown, Undefined):
-            return scope_of([*self.hypotheses, *definitions(self.names)]).sign(term) == POSITIVE
-        return False
+            signs = scope_of([*self.hypotheses, *definitions(self.names)]).sign(term)
+        return {sign for sign in (NEGATIVE, NULL, POSITIVE) if sign & signs}
 
     def _residuals(self, parameter: Form, x: Sym) -> Iterator[Term]:
         """What is left in the exponents where each Gaussian unknown is at its mean: a sum of
@@ -217,7 +227,11 @@ class Namer:
             return style(t.Mul((precision, t.Pow(moving * precision, -t.ONE), shift))) / style(
                 precision
             )
-        if not (shape(shift) or precision.free):
+        if not (
+            shape(shift)
+            or isinstance(style(precision), t.Add)
+            or shift.free & unknowns - moving.free
+        ):
             return style(shift / (moving * precision))
         if not shape(shift):
             top = style.form(scope.form(shift / moving))

@@ -1,4 +1,4 @@
-"""The integrals and series that are known: powers, and what the families declare."""
+"""The known integrals and series: powers, the binomial theorem, and what the families declare."""
 
 from __future__ import annotations
 
@@ -8,7 +8,17 @@ from itertools import chain
 from typing import TYPE_CHECKING
 
 from symbayes.logic import probability
-from symbayes.logic.form import ONE, ZERO, Form, Unknown, add, power_of, written
+from symbayes.logic.form import (
+    ONE,
+    ZERO,
+    Form,
+    Unknown,
+    add,
+    coefficients,
+    multiply,
+    power_of,
+    written,
+)
 from symbayes.logic.guards import guards, unguarded
 from symbayes.logic.matrix import contraction, margins
 from symbayes.logic.signs import POSITIVE
@@ -47,6 +57,8 @@ def integrated(scope: Scope, inner: Scope, bind: Bind, integrand: Form) -> Form 
         return probability.marginalised(scope, bind.var, integrand)
     if bind.kind == "integral" and (found := _of_power(scope, bind, integrand)) is not None:
         return found
+    if bind.kind == "sum" and (found := _of_binomial(scope, inner, bind, integrand)) is not None:
+        return found
     search, discrete = scope.theory.search, bind.kind == "sum"
     densities = (part for part in t.factors(bind.body) if isinstance(part, t.Density))
     named = ((density.law, t.ZERO) for density in densities if density.point == bind.var)
@@ -82,6 +94,22 @@ def _of_power(scope: Scope, bind: Bind, integrand: Form) -> Form | None:
     scope.require(f.both(*needs))
     upper, lower = t.ZERO if high == INF else high**rise, t.ZERO if from_zero else low**rise
     return scope.form((upper - lower) / rise)
+
+
+def _of_binomial(scope: Scope, inner: Scope, bind: Bind, summand: Form) -> Form | None:
+    """The binomial theorem, which unlike the binomial law lets either base be 0 or negative."""
+    k, ends = bind.var, bind.domain
+    if not (isinstance(ends, Range) and ends.low == t.ZERO and finite(n := ends.high)):
+        return None
+    slopes = {base: (coefficients(e, k) or {}).get(1) for base, e in summand.powers.items()}
+    u, v = (
+        written(multiply(power_of(base) for base, slope in slopes.items() if slope == side))
+        for side in (ONE, -ONE)
+    )
+    if t.ONE in (u, v) or k.name in u.free | v.free or not scope.decide(n >= 0):
+        return None
+    term = u**k * v ** (n - k) / (f.factorial(k) * f.factorial(n - k))
+    return scope.form((u + v) ** n / f.factorial(n)) if inner.form(term) == summand else None
 
 
 def _by_law(scope: Scope, inner: Scope, bind: Bind, integrand: Form, law: Law, shift: Term) -> Form:

@@ -120,7 +120,8 @@ def summed(scope: Scope, inner: Scope, bind: Bind, summand: Form) -> Form:
             tests = strict if bind.kind == "integral" else tests
         found = _narrowed(scope, inner, bind, rest, tests) if found is None else found
         found = _closed(scope, inner, bind, rest) if found is None else found
-        found = _from_zero(scope, bind, rest) if found is None else found
+        if found is None and bind.kind == "integral":
+            found = _from_zero(scope, bind, rest)
     if found is None:
         if written(rest).has("delta"):
             raise Unknown("the change of variable has no inverse that is known")
@@ -174,19 +175,21 @@ def _closed(scope: Scope, inner: Scope, bind: Bind, summand: Form) -> Form | Non
 
 
 def _from_zero(scope: Scope, bind: Bind, integrand: Form) -> Form | None:
-    """Half of the line, measured from its one end."""
-    x, ends = bind.var, bind.domain
-    match ends:
-        case _ if bind.kind != "integral":
+    """An integral moved to 0..inf or to 0..1, where the families' own are."""
+    x, end, slope = bind.var, t.term(t.INF), t.term(1)
+    match bind.domain:
+        case Range(t.ZERO, t.ONE | t.INF):
             return None
-        case Range(low, t.INF) if finite(low) and low != t.ZERO:
-            moved = low + x
-        case Range(low, high) if low == -t.INF and finite(high):
-            moved = high - x
+        case Range(low, high) if finite(low) and finite(high) and scope.width(bind) == POSITIVE:
+            point, end, slope = low + (high - low) * x, t.ONE, high - low
+        case Range(low, t.INF) if finite(low):
+            point = low + x
+        case Range(low, high) if finite(high) and not finite(low):
+            point = high - x
         case _:
             return None
-    body = substitute(written(integrand), {x.name: moved})
-    return axioms.attempt(scope, lambda s: s.form(Bind("integral", x, Range(t.ZERO, t.INF), body)))
+    body = slope * substitute(written(integrand), {x.name: point})
+    return axioms.attempt(scope, lambda s: s.form(Bind("integral", x, Range(t.ZERO, end), body)))
 
 
 def _may_cancel(

@@ -6,6 +6,7 @@ integrated last, or is first shown to have a finite square (Fubini).
 
 from __future__ import annotations
 
+from itertools import combinations
 from typing import TYPE_CHECKING
 
 from symbayes.logic import axioms, conditions, plates
@@ -79,6 +80,8 @@ def _weighted(
     """The weight is a monomial, read in the scope `inner` of all the hidden variables."""
     if (linear := _term_by_term(scope, hidden, factors, weight)) is not None:
         return linear
+    if (either := _same_or_apart(scope, hidden, factors, weight)) is not None:
+        return either
     names = {variable.name for variable in hidden}
     signed = [
         power_of(base, exponent)
@@ -121,6 +124,27 @@ def _term_by_term(
                 inner, body = scope.entered(base)
                 each = integrate(inner, hidden, factors, written(weight / power_of(base)) * body)
                 return scope.form(Bind("sum", scope.fresh(base.var), base.domain, written(each)))
+    return None
+
+
+def _same_or_apart(
+    scope: Scope, hidden: list[Variable], factors: list[Term], weight: Form
+) -> Form | None:
+    """Two entries of a sample, as in the square of its sum, are one entry or are two."""
+    samples = [v.symbol for v in hidden if len(v.plates) == len(v.symbol.shape) == 1]
+    entries = [b for b in weight.powers if isinstance(b, t.Index) and b.base in samples]
+    for one, other in combinations(entries, 2):
+        same, apart = (t.Rel(op, *one.indices, *other.indices) for op in ("==", "!="))
+        fixed = same.free.isdisjoint(variable.name for variable in hidden)
+        if one.base == other.base and fixed and scope.decide(apart) is None:
+            whole = written(weight)
+            return add(
+                conditions.truth(scope, test) * integrate(there, hidden, factors, part)
+                for test, there, part in (
+                    (same, scope, replaced(whole, other, one)),
+                    (apart, scope.given(apart), whole),
+                )
+            )
     return None
 
 

@@ -180,8 +180,20 @@ def instantiate(scope: Scope, entry: t.Index) -> None:
                     scope.decide(_member(values[b.var.name], substitute(b.domain, values)))
                     for b in binders
                 ):
-                    assume(scope, substitute(body, values))
+                    _assume_once(scope, substitute(body, values))
                     break
+
+
+def _assume_once(scope: Scope, instance: Term) -> None:
+    """What is said of the sum of a row meets the entries of that row, and would come back."""
+    if not instance.has(Bind):
+        assume(scope, instance)
+    elif instance not in (being := scope.theory.instances):
+        being.add(instance)
+        try:
+            assume(scope, instance)
+        finally:
+            being.remove(instance)
 
 
 def _member(value: Term, domain: Term) -> Term:

@@ -73,6 +73,7 @@ class Theory:
     depth: int = 0  # of the sign prover's search
     searches: int = 0
     questions: int = 0  # those now open that must be answered without supposing anything
+    instances: set[Term] = field(default_factory=set)  # of universals, now being assumed
     axioms: dict[str, None] = field(default_factory=dict)
     huge: dict[Form, None] = field(default_factory=dict)  # numbers whose Gamma is left as it is
     aliases: dict[Term, Term] = field(default_factory=dict)  # short ways to state conditions

@@ -124,7 +124,8 @@ def _fraction(top: Term, bottom: Term) -> Term:
     (up, above), (down, below) = _number(above), _number(below)
     if not down:
         return top / bottom
-    ratio = Fraction(up, down)
+    ratio = Fraction(up, down) * (-1) ** sum(isinstance(x, t.Neg) for x in above)
+    above = [x.term if isinstance(x, t.Neg) else x for x in above]
     whole = t.mul(abs(ratio.numerator), *above) / t.mul(ratio.denominator, *below)
     return -whole if ratio < 0 else whole
 

@@ -74,7 +74,22 @@ def _powers(style: Style, form: Form) -> tuple[Form, list[Power]]:
             term, sign = _base(style, base, exponent)
             coefficient *= sign
             powers.append((term, exponent))
+    # A minus sign goes into a difference: s^2 (1 - r), and not -s^2 (r - 1).
+    for place, (term, exponent) in enumerate(powers if coefficient.coefficient < 0 else ()):
+        if exponent.whole in (1, -1) and (turned := _turned(term)):
+            powers[place] = turned, exponent
+            return -coefficient, powers
     return coefficient, powers
+
+
+def _turned(term: Term) -> Term | None:
+    """The negative of a difference, or of an integral that starts with a minus sign."""
+    match term:
+        case t.Add((first, t.Neg(second))):
+            return second - first
+        case Bind("sum" | "integral", var, domain, t.Neg(body)):
+            return Bind(term.kind, var, domain, body)
+    return None
 
 
 def _sides(style: Style, powers: list[Power], coefficient: Form) -> tuple[list[Term], list[Term]]:

@@ -21,7 +21,7 @@ from symbayes.logic.form import (
     written,
 )
 from symbayes.logic.scope import Scope
-from symbayes.logic.signs import NEGATIVE
+from symbayes.logic.signs import NEGATIVE, POSITIVE
 from symbayes.proofs.style import arrays, gathering, products
 from symbayes.proofs.style.order import Order, readable, size
 from symbayes.terms import functions as f
@@ -207,6 +207,10 @@ class Style:
 
     def _relation(self, op: str, gap: Form) -> Term:
         """With no minus signs, the unknown on the left and the constant on the right."""
+        if len(gap.powers) > 1:
+            signs = {base: self.scope.signs_of_base(base) for base in gap.powers}
+            open_ = {base: e for base, e in gap.powers.items() if signs[base] != POSITIVE}
+            gap = Form(gap.coefficient, open_) if len(open_) == 1 else gap
         terms = expanded(gap) if list(gap.powers.values()) == [ONE] else [gap]
         symbols = [term for term in terms if term.powers]
         leading = [term for term in symbols if term.free & self.unknowns] or symbols
