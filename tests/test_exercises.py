@@ -4,6 +4,7 @@ from fractions import Fraction
 
 import pytest
 import sympy
+from scipy import stats
 
 import symbayes as sb
 
@@ -59,3 +60,71 @@ def test_a_markov_chain_reads_the_rows_of_one_matrix():
     chain = sb.model(text + "; T = [[0.9, 0.1], [0.3, 0.7]]; observe x3 = 2")
     first, second = 9 * 1 + 1 * 7, 3 * 1 + 7 * 7  # of T^2, in hundredths
     assert chain.ask("P(x1 == 1)").rational == Fraction(first, first + second)
+
+
+def test_a_query_may_bring_in_a_constant():
+    model = sb.model("x ~ Exponential(rate=2)")
+    loss = model.ask("E[(x - d)^2]").exact
+    assert loss.subs(dict.fromkeys(loss.free_symbols, 3)) == Fraction(1, 4) + Fraction(5, 2) ** 2
+    tail = model.ask("P(x > c)").exact
+    assert tail.subs(dict.fromkeys(tail.free_symbols, 3)) == sympy.exp(-6)
+
+
+@pytest.mark.parametrize(
+    ("query", "words"),
+    [
+        *((query, "has no y") for query in ("Var[x + y]", "Cov[x, y]", "E[y]")),
+        ("E[x | y == 1]", "y is not a random"),
+        ("P(x > 1 and y > 1)", "has no y"),
+        ("P(x > X)", "has no X"),
+        ("P(x > limit)", "has no limit"),
+        ("Corr[x, 2*x]", r"Cov\[x, 2\*x\]/sqrt"),
+        ("SD[x]", r"sqrt\(Var"),
+    ],
+)
+def test_a_query_may_not_bring_in_a_variable(query, words):
+    with pytest.raises(sb.ModelError, match=words):
+        sb.model("x ~ Exponential(rate=2)").ask(query)
+
+
+def test_two_samples_are_compared_by_their_marginal_laws():
+    one = "mK ~ Density(1, -inf, inf); vK ~ Density(1/vK, 0, inf); "
+    one += "yK[i] ~ Normal(mK, var=vK) for i in 1..nK; observe yK with "
+    model = sb.model(
+        one.replace("K", "1")
+        + "n=12, mean=120, var=457\n"
+        + one.replace("K", "2")
+        + "n=7, mean=101, var=425"
+    )
+    first, second = stats.t(11, 120, (457 / 12) ** 0.5), stats.t(6, 101, (425 / 7) ** 0.5)
+    assert float(model.ask("P(m1 > m2)")) == pytest.approx(first.expect(second.cdf))
+    assert float(model.ask("P(v1 > v2)")) == pytest.approx(stats.f.cdf(457 / 425, 11, 6))
+    with pytest.raises(sb.ModelError, match="simulate"):  # these two are not independent
+        model.ask("P(m1 > sqrt(v1))")
+
+
+def test_entries_are_independent_only_if_no_datum_joins_them():
+    text = "p[j] ~ Beta(2, 3) for j in 1..4; y[j] ~ Binomial(9, p[j]) for j in 1..4"
+    text += "; observe y = [0, 2, 4, 5]"
+    right = stats.beta(6, 8).expect(stats.beta(4, 10).cdf)
+    assert float(sb.model(text).ask("P(p[3] > p[2])")) == pytest.approx(right)
+    with pytest.raises(sb.ModelError, match="simulate"):
+        sb.model(text + "; z ~ Bernoulli(p[2]*p[3]); observe z = 0").ask("mode(p[3] - p[2])")
+
+
+def test_the_mean_of_a_normal_with_unknown_covariance_is_proved():
+    text = "S ~ InverseWishart(nu, scale=S0); mu ~ MultivariateNormal(m0, cov=S/k0); observe y"
+    model = sb.model(text + "; y[i] ~ MultivariateNormal(mu, cov=S) for i in 1..n")
+    y = [[1, 2], [2, 1], [3, 4], [0, 1]]
+    answer = model.given(y=y, m0=[0, 0], S0=[[1, 0], [0, 1]], k0=1, nu=4).ask("E[mu]")
+    assert (answer.verdict, list(answer.rational)) == ("proved", [Fraction(6, 5), Fraction(8, 5)])
+    assert "transpose(mu)" not in str(answer.proof).split("assuming")[-1]
+
+
+def test_a_long_table_without_a_closed_form():
+    cars = sb.model("N ~ Geometric(1/100); y ~ DiscreteUniform(1, N); observe y = 203")
+    weights = {n: 0.99**n / n for n in range(203, 6000)}
+    chances = cars.posterior("N").table()
+    for n in (203, 500, 1500):
+        assert float(chances[n]) == pytest.approx(weights[n] / sum(weights.values()), rel=1e-8)
+    assert cars.ask("mode(N)").rational == 203

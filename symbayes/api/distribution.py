@@ -13,6 +13,7 @@ from symbayes.families.declaration import Declared
 from symbayes.inference import distributions
 from symbayes.inference.derived import Derived
 from symbayes.inference.questions import admit
+from symbayes.inference.reduction import alone
 from symbayes.inference.tables import table
 from symbayes.language import queries
 from symbayes.logic.form import Unknown
@@ -75,7 +76,8 @@ class Distribution:
 
         self._case.needs_values(self._case.mean(self.quantity))
         if self.with_values:
-            return Marginal(*distributions.alone(self.quantity, self.with_values))
+            model, names = alone({self.quantity: self.with_values})
+            return Marginal(model, names[self.quantity])
         return Marginal(self._case.model, self.quantity)
 
     def density(self, at: Any) -> Any:

@@ -8,16 +8,14 @@ from symbayes.inference import marginals
 from symbayes.inference.alternatives import worked
 from symbayes.inference.case import Case
 from symbayes.inference.derived import Derived
-from symbayes.language.model import Declaration
 from symbayes.logic.finite.summation import is_finite
 from symbayes.logic.form import Unknown
 from symbayes.proofs.values import with_values
 from symbayes.terms import tree as t
 from symbayes.terms.claim import Verdict
 from symbayes.terms.evaluate import Undefined
-from symbayes.terms.family import Joint, Variable
 from symbayes.terms.substitution import realised
-from symbayes.terms.tree import Law, Prob, Random, Sym, Term
+from symbayes.terms.tree import Law, Prob, Term
 
 
 def posterior(case: Case, quantity: Term) -> Derived:
@@ -55,10 +53,3 @@ def law_of(case: Case, quantity: Term) -> Law | None:
             if named and isinstance(law := with_values(law, case.model.values), Law):
                 return law
     return None
-
-
-def alone(quantity: Term, law: Law) -> tuple[Declaration, Random]:
-    """A model of nothing but a quantity, with its law."""
-    name = str(quantity)
-    x = Sym(name, law.family.shape(law.args))
-    return Declaration(Joint({name: Variable(x, law)}), {name: x}), Random(name, x.shape)

@@ -13,11 +13,11 @@ from symbayes.inference import posteriors, properties, rbur, seams
 from symbayes.inference.case import Case
 from symbayes.inference.derivation import Derivation
 from symbayes.inference.derived import Derived
-from symbayes.inference.distributions import alone, law_of, posterior
+from symbayes.inference.distributions import law_of, posterior
 from symbayes.inference.sequential import sequential
 from symbayes.inference.shrinkage import shrinkage
 from symbayes.inference.solution import Solution, by_formula, by_quadrature, read_off
-from symbayes.inference.tables import table
+from symbayes.inference.tables import LongTable, table
 from symbayes.language.values import known
 from symbayes.logic.form import Unknown
 from symbayes.logic.probability import is_discrete
@@ -63,13 +63,8 @@ def _in_symbols(case: Case, query: Term, derive: Callable[[Derivation], Derived]
 
 
 def _by_number(case: Case, query: Call) -> Solution:
-    """By quadrature: of the quantity's own law, if it has one, and else of the whole model."""
     quantity, *rest = query.args
     case.needs_values(case.mean(quantity), *rest)
-    if law := law_of(case, quantity):
-        model, x = alone(quantity, law)
-        numbers = (fold(arg, case.model.values) for arg in rest)
-        return by_quadrature(Case(model, Derivation(model)), Call(query.name, (x, *numbers)))
     return by_quadrature(case, query)
 
 
@@ -98,7 +93,8 @@ def _mode(case: Case, query: Call, quantity: Term) -> Solution:
             derive = partial(properties.mode, found=found, peak=peak)
             return by_formula(case, case.once((query, peak), derive))
     if _has_table(case, quantity):
-        return read_off(*table(case, quantity).mode())
+        with suppress(LongTable):
+            return read_off(*table(case, quantity).mode())
     if law and peaks:
         raise ModelError(f"{quantity} has no single mode, as its law is {law}")
     return _by_number(case, query)
@@ -107,7 +103,8 @@ def _mode(case: Case, query: Call, quantity: Term) -> Solution:
 def _quantile(case: Case, query: Call, quantity: Term, level: Term) -> Solution:
     _check_level(case, level)
     if _has_table(case, quantity, level):
-        return read_off(*table(case, quantity).quantile(_number(case, level)))
+        with suppress(LongTable):
+            return read_off(*table(case, quantity).quantile(_number(case, level)))
     if not is_discrete(case.model.joint, quantity) and law_of(case, quantity):
         found = posterior(case, quantity)
         with suppress(Unknown):

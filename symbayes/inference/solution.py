@@ -14,6 +14,7 @@ import mpmath
 from symbayes.errors import ModelError
 from symbayes.inference.case import Case
 from symbayes.inference.derived import Derived
+from symbayes.inference.reduction import reduced
 from symbayes.logic.finite import tables
 from symbayes.logic.probability import Impossible
 from symbayes.logic.theorem import at_values, by_summation
@@ -140,7 +141,7 @@ def by_quadrature(case: Case, query: Term, formula: Formula = lambda: None) -> S
     """`formula`, with its integrals and series, serves where quadrature does not reach."""
     from symbayes.numeric.quadrature import Quadrature, answer
 
-    model = case.model
+    model, query = reduced(case, query)
     attempt = cache(lambda digits: answer(model, query, digits))
 
     def precisely(count: int) -> Any:

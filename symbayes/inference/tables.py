@@ -9,6 +9,7 @@ from itertools import accumulate, chain, count, pairwise
 from typing import Any
 
 import mpmath
+import numpy as np
 
 from symbayes.errors import ModelError
 from symbayes.inference.case import Case
@@ -29,8 +30,13 @@ from symbayes.terms.tree import Prob, Random, Sym, Term
 
 TAIL = 1e-9  # where the table of an endless support is cut
 MOST_ROWS, MOST_ENDLESS_ROWS, MOST_INTEGRALS = 100_000, 5000, 200
+ROUGH = 1e-9  # the relative error that a row by quadrature may have
 SOME = 40  # rows, after which an endless table may be given up
 TIE = Fraction(1, 10**12)  # rounded chances that are so close may be equal
+
+
+class LongTable(ModelError):
+    """It has more rows than are made."""
 
 
 @dataclass(frozen=True)
@@ -151,6 +157,7 @@ def _endless(case: Case, quantity: Term, least: int | None) -> Table:
         with suppress(ModelError):
             mean = int(solve(case, case.mean(quantity)).decimal(15))
             start = mean if abs(mean - start) > MOST_INTEGRALS else start
+    continuous = not all(variable.discrete for variable in case.model.unknowns)
     outward = chain([start], (start + sign * step for step in count(1) for sign in (-1, 1)))
     chances, total, verdicts = {}, 0.0, [Verdict.PROVED]
     for value in (value for value in outward if least is None or value >= least):
@@ -158,10 +165,11 @@ def _endless(case: Case, quantity: Term, least: int | None) -> Table:
         verdicts += [verdict] * (verdict != Verdict.PROVED)
         if (total := total + float(chances[value])) > 1 - TAIL:
             return Table(quantity, chances, weakest(verdicts), least not in chances)
-        most = MOST_INTEGRALS if verdicts[1:] else MOST_ENDLESS_ROWS
-        if len(chances) >= most or len(chances) == SOME and _is_spread(case, quantity, start, most):
+        most = MOST_INTEGRALS if verdicts[1:] and continuous else MOST_ENDLESS_ROWS
+        slow = len(chances) == SOME and (continuous or not verdicts[1:])
+        if len(chances) >= most or slow and _is_spread(case, quantity, start, most):
             break
-    raise case.model.error(f"the table of {quantity} has more than {most} rows")
+    raise LongTable(f"the table of {quantity} has more than {most} rows", file=case.model.file)
 
 
 def _is_spread(case: Case, quantity: Term, centre: int, rows: int) -> bool:
@@ -204,11 +212,23 @@ class Chances:
     """The chance of any one value. A formula for a value in symbols serves every row."""
 
     def __init__(self, case: Case, quantity: Term) -> None:
-        self.case, self.point = case, Sym(fresh("value", case.model.symbols))
+        self.case, self.quantity, self.point = (
+            case,
+            quantity,
+            Sym(fresh("value", case.model.symbols)),
+        )
         self.asked = Prob((t.equal(quantity, self.point),), case.model.data)
         self.shared: dict[str, Any] = {}  # the sums that are the same in every row
+        self.numeric = False  # a row has had no closed form
+        self.blocks: dict[int, Any] = {}
 
     def __call__(self, value: Any) -> tuple[Any, Verdict]:
+        if (
+            self.numeric
+            and isinstance(value, int)
+            and (chance := self._by_number(value)) is not None
+        ):
+            return chance, Verdict.NUMERIC
         model, point = self.case.model, value if isinstance(value, str) else Fraction(value)
         values = {**model.values, self.point.name: point}
         row = Case(replace(model, values=values), self.case.derivation)
@@ -218,8 +238,22 @@ class Chances:
         found = solve(row, self.asked)
         if found.verdict == Verdict.PROVED:
             found.derived()  # for the next row
+        self.numeric |= found.verdict == Verdict.NUMERIC and not found.value()
         exact = found.value()
         return exact.value if isinstance(exact, t.Num) else found.decimal(15), found.verdict
+
+    def _by_number(self, value: int) -> Any:
+        """Quadrature takes a block of neighbouring rows for little more than one."""
+        from symbayes.numeric.marginal.law import marginal
+
+        block, place = divmod(value, SOME)
+        with suppress(ModelError):
+            if block not in self.blocks:
+                law = marginal(self.case.model, self.quantity, digits=13)
+                self.blocks[block] = law.chances(SOME * block + np.arange(float(SOME)), ROUGH)
+            logs, errors = self.blocks[block]
+            return mpmath.exp(logs[place]) if errors[place] < ROUGH else None
+        return None
 
     def _by_formula(self, row: Case) -> Any:
         found = row.derivation.results.get(self.asked)

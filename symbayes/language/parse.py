@@ -70,6 +70,9 @@ class _Model:
         if statement.observed:
             self.observed.setdefault(name, statement.line)
         match statement.kind, statement.terms:
+            case "random", (Call("if"),):
+                example = "Bernoulli(p if k == 1 else q)"
+                raise ModelError(f"a condition goes inside a family's arguments, as in {example}")
             case "random", (Call(family) as call,):
                 if family not in laws.NAMES:
                     raise laws.unknown_family(family)

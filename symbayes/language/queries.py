@@ -32,7 +32,8 @@ QUERIES = {
 }
 # Other tools' words for our queries.
 OTHERWISE = {"mean": "E[{}]", "var": "Var[{}]", "median": "quantile({}, 0.5)", "Pr": "P({})"}
-OTHERWISE |= dict.fromkeys(("sd", "SD", "std"), "sqrt(Var[{}])")
+OTHERWISE |= dict.fromkeys(("sd", "SD", "std"), "sqrt(Var[{0}])")
+OTHERWISE |= dict.fromkeys(("Corr", "corr", "cor"), "Cov[{0}, {1}]/sqrt(Var[{0}]*Var[{1}])")
 
 
 def expression(text: str, model: Declaration | None = None, arrays: Iterable[Sym] = ()) -> Term:
@@ -81,6 +82,10 @@ def _query(raw: Term, model: Declaration) -> Term:
     match raw:
         case Call("prior", (inner,)):
             return Call("prior", (_query(inner, without_data(model)),))
+        case Call("conditional", (t.Index(Sym() as sample, (Sym(i), *_)),)) if (
+            i not in model.symbols
+        ):
+            return _query(Call("conditional", (sample,)), model)
         case Call(name, args) if name in QUERIES:
             if len(args) != 1 + len(QUERIES[name]):
                 raise ModelError(f"{name} is written {name}({', '.join(('x', *QUERIES[name]))})")
@@ -90,9 +95,16 @@ def _query(raw: Term, model: Declaration) -> Term:
             return Call(name, (subject, *rest))
         case Call(name, (x,)) if name in OTHERWISE and not shape(model.symbols.get(str(x), x)):
             raise ModelError(f"ask for that as {OTHERWISE[name].format(x)}")
+        case Call(name, args) | t.Index(Sym(name), args) if name in OTHERWISE.keys() - {
+            "mean",
+            "var",
+            *model.symbols,
+        } and len(args) == 1 + ("{1}" in OTHERWISE[name]):
+            raise ModelError(f"ask for that as {OTHERWISE[name].format(*args)}")
         case Call(name) if hint := suggestion(name, [*QUERIES, "prior"]) * (len(name) > 4):
             raise ModelError(f"there is no query {name}{hint}")
-    term = _known(_resolved(raw, model, Reader.any), model)
+    term = _resolved(raw, model, Reader.any)
+    _known(term, model, but=slips.new_constants(model, term))
     slips.check_query(model, term)
     hidden = term.free & {v.name for v in model.unknowns}
     if hidden and not term.has(t.Moment, t.Prob):
@@ -105,8 +117,8 @@ def _as_random(reader: Reader, raw: Term) -> Term:
     return replace(reader, random=True).value(raw)
 
 
-def _known(term: Term, model: Declaration) -> Term:
-    for name in sorted(term.free - model.symbols.keys()):
+def _known(term: Term, model: Declaration, but: Iterable[str] = ()) -> Term:
+    for name in sorted(term.free - {*model.symbols, *but}):
         raise ModelError(f"the model has no {name}{suggestion(name, [*model.symbols, 'evidence'])}")
     return term
 

@@ -6,6 +6,7 @@ from difflib import get_close_matches
 from symbayes.errors import ModelError, suggestion
 from symbayes.language.model import Declaration
 from symbayes.terms import tree as t
+from symbayes.terms.substitution import randoms
 from symbayes.terms.tree import Random, Sym, Term
 
 
@@ -43,6 +44,24 @@ def check_model(model: Declaration) -> None:
                 if len(near) == len(name) or not name.startswith(near):  # unlike theta_0
                     cause = f"{name} is not declared, and nothing depends on {idle[near]}"
                     raise ModelError(f"{cause}; did you mean that?", variable.line)
+
+
+def new_constants(model: Declaration, query: Term) -> set[str]:
+    """Letters that a query may bring in, as the c of P(x > c): they will show in its answer.
+
+    One that might be a misspelt or undeclared variable is not among them.
+    """
+    averages = [node for node in query.walk() if isinstance(node, t.Moment)]
+    found = {
+        name for node in averages for name in node.free if len(name.rstrip("_0123456789")) == 1
+    }
+    for node in averages:
+        for part in (*node.args, *node.given):
+            tests = (test for test in part.walk() if isinstance(test, t.Rel))
+            fixed = [each for each in (part, *tests) if not randoms(each)]
+            spread = [part] * (node.kind in ("Var", "Cov") and part in node.args)
+            found -= t.Array((*fixed, *spread)).free
+    return found - {name.swapcase() for name in model.symbols}
 
 
 def check_query(model: Declaration, query: Term) -> None:

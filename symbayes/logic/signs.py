@@ -318,11 +318,15 @@ def _beyond(scope: Scope, form: Form) -> int:
     """Of a polynomial that linear arithmetic does not settle."""
     terms = expanded(form)
     atoms = sorted({b for term in terms for b in term.powers if isinstance(b, Term)}, key=order)
-    words = (node for atom in atoms if isinstance(atom, t.Bracket) for node in atom.walk())
-    bound = {n for n in words if isinstance(n, t.Sym) and len(n.shape) == 1 and n.name[0] == "#"}
-    if bound and scope.may_search():
+    words = [node for atom in atoms if isinstance(atom, t.Bracket) for node in atom.walk()]
+    inverted = t.Array(tuple(node for node in words if isinstance(node, t.Pow))).free
+    vectors = {
+        n for n in words if isinstance(n, t.Sym) and len(n.shape) == 1 and n.name not in inverted
+    }
+    if vectors and scope.may_search():
+        x = min(vectors, key=lambda vector: (vector.name[0] != "#", order(vector)))
         with scope.searching():
-            if (signs := scope.sign_by_square(form, min(bound, key=order))).bit_count() == 1:
+            if (signs := scope.sign_by_square(form, x)).bit_count() == 1:
                 return signs
     if all(term.unit.atom or not term.powers for term in terms):
         atoms = [a for a in atoms if isinstance(a, t.Call | t.Bind) and a.fields[0] in EXTREMES]

@@ -94,6 +94,9 @@ def call(scope: Scope, name: str, args: tuple[Term, ...]) -> Form:
             if scope.signs(values[0] - ONE) == POSITIVE:
                 step = 1 / (x - 1) if name == "digamma" else -(1 / (x - 1) ** 2)
                 return scope.form(Call(name, (x - 1,)) + step)
+        case "multigamma", (a, d), _ if fmpq(1, 2) <= constant_term(values[0]) <= MAX_SHIFT:
+            if scope.sign(a - d / 2) == POSITIVE:  # its factors, half a step apart, move along
+                return scope.form(f.multigamma(a - t.HALF, d) * f.gamma(a) / f.gamma(a - d / 2))
         case (("gammainc" | "betainc"), _, _) if not values[-1]:
             return ZERO
         case "betainc", _, [_, _, 1]:

@@ -17,7 +17,6 @@ from symbayes.numeric.questions import (
     by_entry,
     combined,
     exactly,
-    independent,
     number,
     probability,
     scalars,
@@ -72,7 +71,9 @@ def answer(declaration: Declaration, query: Term, digits: int = 13) -> Any:
             return _moment(posterior(relevant(declaration, node.given, Array(node.args))), node)
         assert isinstance(node, Prob)
         if node == Prob(declaration.data):
-            logs = [posterior(group).evidence() for group in independent(declaration, node.slots)]
+            logs = [
+                posterior(group).evidence() for group in declaration.joint.independent(node.slots)
+            ]
             return Log(*np.sum(logs, axis=0)).exp()
         _refuse_a_mass(declaration, node, digits)
         try:

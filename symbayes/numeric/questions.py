@@ -1,6 +1,6 @@
 """What quadrature and simulation share in reading a query."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from fractions import Fraction
 from typing import Any
 
@@ -16,7 +16,7 @@ from symbayes.numeric.measured import MP
 from symbayes.terms import tree as t
 from symbayes.terms.evaluate import evaluate, fold
 from symbayes.terms.shapes import shape
-from symbayes.terms.substitution import randoms, rewrite
+from symbayes.terms.substitution import rewrite
 from symbayes.terms.tree import Term
 
 
@@ -82,23 +82,10 @@ def not_words(term: Term, values: Array) -> Array:
     return values
 
 
-def independent(declaration: Declaration, events: Iterable[Term]) -> list[tuple[Term, ...]]:
-    """The events in groups that share no unknown."""
-    groups: list[tuple[set[str], tuple[Term, ...]]] = []
-    for event in events:
-        names = {v.name for v in declaration.joint.ancestors(randoms(event))}
-        joined = [group for group in groups if group[0] & names]
-        groups = [group for group in groups if group not in joined]
-        groups.append(
-            (names.union(*(g[0] for g in joined)), (*(e for g in joined for e in g[1]), event))
-        )
-    return [members for _, members in groups]
-
-
 def bearing(declaration: Declaration, given: tuple[Term, ...], subject: Term) -> tuple[Term, ...]:
     """The conditions that bear on a subject, or that could make the whole posterior improper."""
     kernels = (t.Random(v.name) for v in declaration.unknowns if v.law.family is KERNEL)
-    related = independent(declaration, (*given, t.Array((subject, *kernels))))[-1]
+    related = declaration.joint.independent((*given, t.Array((subject, *kernels))))[-1]
     return tuple(condition for condition in given if condition in related)
 
 

@@ -12,7 +12,7 @@ from symbayes.terms.functions import both, either, every, indicator, integer, po
 from symbayes.terms.loops import Loops, closed
 from symbayes.terms.memory import recent
 from symbayes.terms.shapes import shape
-from symbayes.terms.substitution import fresh, realised, substitute
+from symbayes.terms.substitution import fresh, randoms, realised, substitute
 from symbayes.terms.tree import (
     COUNTS,
     INF,
@@ -244,3 +244,15 @@ class Joint:
             if variable.name in wanted:
                 wanted |= variable.factor.free
         return [variable for variable in self.variables.values() if variable.name in wanted]
+
+    def independent(self, events: Iterable[Term]) -> list[tuple[Term, ...]]:
+        """The events in groups that share no unknown."""
+        groups: list[tuple[set[str], tuple[Term, ...]]] = []
+        for event in events:
+            names = {v.name for v in self.ancestors(randoms(event))}
+            joined = [group for group in groups if group[0] & names]
+            groups = [group for group in groups if group not in joined]
+            groups.append(
+                (names.union(*(g[0] for g in joined)), (*(e for g in joined for e in g[1]), event))
+            )
+        return [members for _, members in groups]

@@ -25,6 +25,7 @@ from symbayes.numeric.targets.target import Target
 from symbayes.numeric.targets.validity import Needs
 from symbayes.terms import tree as t
 from symbayes.terms.loops import Loops, closed
+from symbayes.terms.numbers import TooLarge
 from symbayes.terms.tree import Term
 
 CONTINUOUS = 3  # the most continuous coordinates
@@ -66,7 +67,7 @@ class Integral:
             limit = f"{CONTINUOUS} continuous and {LATTICE} discrete"
             has = f"{self.dimension} and {len(self.owners) - self.dimension}"
             cause = f"quadrature takes up to {limit} unknowns, and this needs {has}; simulate it"
-            raise target.declaration.error(cause)
+            raise TooLarge(cause, file=target.declaration.file)
         lattice = len(self.owners) - self.dimension
         self.points = min(POINTS[self.dimension] * 100.0**lattice, POINTS[-1])
         self.needs = check_laws(space)

@@ -14,7 +14,7 @@ from symbayes.numeric.arrays import EPSILON
 from symbayes.numeric.arrays.panels import Mass
 from symbayes.numeric.integration.nested import ENDLESS, UNSURE, Integral
 from symbayes.numeric.measured import Log
-from symbayes.numeric.questions import bearing, exactly, independent
+from symbayes.numeric.questions import bearing, exactly
 from symbayes.numeric.targets.solving import curvature, linear
 from symbayes.numeric.targets.space import Space
 from symbayes.numeric.targets.target import Target
@@ -215,7 +215,7 @@ conditioned = lru_cache(maxsize=8)(Posterior)
 def relevant(declaration: Declaration, given: tuple[Term, ...], subject: Term) -> tuple[Term, ...]:
     """The conditions that bear on a subject. The others must still be possible."""
     kept = bearing(declaration, given, subject)
-    for group in independent(declaration, (c for c in given if c not in kept)):
+    for group in declaration.joint.independent(c for c in given if c not in kept):
         _refuse_the_impossible(declaration, group)
     return kept
 

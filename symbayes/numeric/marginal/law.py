@@ -235,19 +235,21 @@ class Marginal:
     def table(self) -> tuple[Array, Array, Array]:
         """Those values, with the logs of their chances and the errors."""
         atoms = self.values()
-        logs, errors = self._chances(atoms)
+        logs, errors = self.chances(atoms)
         # The draws may stop short of where the chances stop rising.
         for _ in range(0 if (atoms % 1).any() else 8):
             if 0 < (top := logs.argmax()) < len(atoms) - 1:
                 break
             atoms = np.union1d(atoms, atoms[top] + np.arange(-len(atoms), len(atoms) + 1))
-            logs, errors = self._chances(atoms)
+            logs, errors = self.chances(atoms)
         return atoms, logs, errors
 
-    def _chances(self, atoms: Array) -> tuple[Array, Array]:
+    @np.errstate(all="ignore")
+    def chances(self, atoms: Array, within: float = np.inf) -> tuple[Array, Array]:
+        """The logs of their chances, and the errors: small in all, and each `within` a bound."""
         for quick in self.solved.averaged() if self.solved else ():
             logs, errors = quick(atoms, 0 * atoms)
-            if np.exp(logs) @ errors < self._enough:
+            if np.exp(logs) @ errors < self._enough and errors.max() <= within:
                 return logs, errors
         return self.log_density(atoms)
 

@@ -1,6 +1,7 @@
 """The quantiles of one quantity, from its distribution function."""
 
 from bisect import bisect_left
+from collections.abc import Sequence
 from fractions import Fraction
 
 import numpy as np
@@ -28,7 +29,7 @@ def quantile(law: Marginal, level: float | Fraction) -> Measured:
         value, error = excess(x)
         return value >= -4 * error  # a tie that rounding hides is taken to be exact
 
-    atoms = law.masses if law.continuous else law.values(level)
+    atoms = law.masses if law.continuous else _candidates(law, level)
     for atom in atoms[bisect_left(atoms, True, key=reached) :][:1]:
         if not reached(atom - 1e-12 * (abs(atom) or 1)):
             return atom, 0.0
@@ -53,6 +54,14 @@ def quantile(law: Marginal, level: float | Fraction) -> Measured:
     if level_there and law.is_gap(middle := (low + high) / 2, high - low):
         return law.edge(low, middle)
     return zero[0], max(zero[0] - low, high - zero[0])
+
+
+def _candidates(law: Marginal, level: float) -> Sequence[float]:
+    """Whole numbers that are too many to list can still be bisected."""
+    values = law.values(level)
+    if (values % 1).any() or not 10**5 < (spread := np.ptp(values)) < 10**12:
+        return values
+    return range(int(values[0] - 10 * spread), int(values[-1] + 10 * spread))
 
 
 def _tabled(law: Marginal, x: float) -> tuple[float, float]:

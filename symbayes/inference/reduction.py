@@ -1,0 +1,101 @@
+"""Quadrature over the quantities that a query names, where their posterior laws are known."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+
+from symbayes.inference.case import Case
+from symbayes.inference.distributions import law_of
+from symbayes.language.model import Declaration
+from symbayes.logic import plates
+from symbayes.terms import tree as t
+from symbayes.terms.evaluate import fold
+from symbayes.terms.family import Joint, Variable
+from symbayes.terms.substitution import randoms, rewrite, substitute
+from symbayes.terms.tree import Law, Moment, Prob, Random, Sym, Term
+
+
+def alone(laws: Mapping[Term, Law]) -> tuple[Declaration, dict[Term, Random]]:
+    """A model of nothing but some independent quantities; and what each is called in it."""
+    symbols = {x: Sym(str(x), law.family.shape(law.args)) for x, law in laws.items()}
+    joint = Joint({s.name: Variable(s, laws[x]) for x, s in symbols.items()})
+    model = Declaration(joint, {s.name: s for s in symbols.values()})
+    return model, {x: Random(s.name, s.shape) for x, s in symbols.items()}
+
+
+def reduced(case: Case, query: Term) -> tuple[Declaration, Term]:
+    """The same question of a smaller model, if there is one."""
+    model = case.model
+    match query:
+        case t.Call("quantile" | "mode" | "hdi", (x, *_)) if law := law_of(case, x):
+            return _asked_alone(model, query, {x: law})
+    if _is_large(model, query) and (bare := _without_data(model, query)):
+        quantities = list(dict.fromkeys(_quantities(model.joint, bare)))
+        if _independent(model, quantities):
+            laws = {x: law for x in quantities if (law := law_of(case, x))}
+            if len(laws) == len(quantities):
+                return _asked_alone(model, bare, laws)
+    return model, query
+
+
+def _asked_alone(
+    model: Declaration, query: Term, laws: Mapping[Term, Law]
+) -> tuple[Declaration, Term]:
+    smaller, names = alone(laws)
+
+    def renamed(node: Term) -> Term:
+        return names[node] if node in names else node.map(renamed)
+
+    return smaller, fold(renamed(query), model.values)
+
+
+def _is_large(model: Declaration, query: Term) -> bool:
+    """Whether it is slow as it stands: of three continuous unknowns, or of a whole array."""
+    linked = model.joint.ancestors(randoms(t.Array((query, *model.data))))
+    hidden = [v for v in linked if not (v.discrete or v.name in model.observed)]
+    return bool(model.data) and (len(hidden) > 2 or any(v.symbol.shape for v in hidden))
+
+
+def _without_data(model: Declaration, query: Term) -> Term | None:
+    """In the variables themselves. None unless it is about the posterior and nothing more."""
+    joint, averages = model.joint, (Moment, Prob)
+    if isinstance(query, t.Call) and query.name in ("rbur", "bound"):
+        return None
+    if any(node.given != model.data for node in query.walk() if isinstance(node, averages)):
+        return None
+    drawn = {name: Random(name, v.symbol.shape) for name, v in joint.variables.items()}
+
+    def plain(node: Term) -> Term:
+        if isinstance(node, Random) and node.name in joint.derived:
+            return substitute(joint.derived[node.name], drawn)
+        return replace(node, given=()) if isinstance(node, averages) else node
+
+    bare = rewrite(query, plain)
+    return bare if randoms(bare).isdisjoint(model.observed) else None
+
+
+def _quantities(joint: Joint, term: Term) -> Iterator[Term]:
+    """Whole variables, and the entries of samples."""
+    match term:
+        case t.Index(Random(name), places) if len(joint.variables[name].plates) == len(places):
+            yield term if all(isinstance(place, t.Num) for place in places) else term.base
+        case Random():
+            yield term
+        case _:
+            yield from (x for child in term.children() for x in _quantities(joint, child))
+
+
+def _independent(model: Declaration, quantities: list[Term]) -> bool:
+    """They share no unknown, or are entries of the one sample on which their data depend."""
+    for group in model.joint.independent((*model.data, *quantities)):
+        if len(own := [x for x in group if x in quantities]) > 1:
+            linked = model.joint.ancestors(randoms(t.Array(group)))
+            sample, *others = (v for v in linked if v.name not in model.observed)
+            factors = (v.factor for v in linked if sample.name in v.factor.free)
+            seen = model.joint.formula(t.Array(model.data)).free
+            if others or sample.name in seen or not all(isinstance(x, t.Index) for x in own):
+                return False
+            if not plates.factorises(sample, factors):
+                return False
+    return True
