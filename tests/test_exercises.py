@@ -4,7 +4,7 @@ from fractions import Fraction
 
 import pytest
 import sympy
-from scipy import stats
+from scipy import linalg, stats
 
 import symbayes as sb
 
@@ -128,3 +128,31 @@ def test_a_long_table_without_a_closed_form():
     for n in (203, 500, 1500):
         assert float(chances[n]) == pytest.approx(weights[n] / sum(weights.values()), rel=1e-8)
     assert cars.ask("mode(N)").rational == 203
+
+
+LINE = "a ~ Density(1, -inf, inf); b ~ Density(1, -inf, inf); observe y"
+X = [[1, 1], [1, 2], [1, 3], [1, 4], [1, 5]]
+Y = [1.2, 1.9, 3.2, 3.8, 5.1]
+
+
+def test_a_straight_line_is_written_in_sums_of_squares():
+    model = sb.model(LINE + "; y[i] ~ Normal(a + b*x[i], sd=sigma) for i in 1..n")
+    assert str(model.posterior("b").law) == "Normal(S_xy/S_xx, var=sigma^2/S_xx)"
+    seen = model.given(x=[1, 2, 3, 4, 5], y=Y, sigma=1)
+    assert float(seen.ask("E[b]")) == pytest.approx(stats.linregress([1, 2, 3, 4, 5], Y).slope)
+
+
+def test_ridge_regression_keeps_its_identity_matrix():
+    text = "w ~ MultivariateNormal([0, 0], precision=alpha*identity(2)); observe y"
+    text += "; y ~ MultivariateNormal(X @ w, precision=beta*identity(5))"
+    proof = str(sb.model(text).posterior("w").proof)
+    assert "alpha_1 == beta*transpose(X) @ X + alpha*identity(2)" in proof
+    assert "[0, 0]" not in proof and "function" not in proof
+
+
+def test_a_g_prior_shrinks_least_squares():
+    text = "s2 ~ InverseGamma(1, scale=1); y ~ MultivariateNormal(X @ b, cov=s2*identity(n))"
+    text += "; b ~ MultivariateNormal(b0, cov=g*s2*(transpose(X) @ X)^-1); observe y"
+    answer = sb.model(text).given(X=X, y=Y, g=5, b0=[0, 0]).ask("E[b]")
+    assert answer.verdict == "proved"
+    assert answer.rational.astype(float) == pytest.approx(5 / 6 * linalg.lstsq(X, Y)[0])

@@ -126,6 +126,8 @@ class Derivation:
             seen = sample.plates[0][1] != t.ZERO  # an empty sample has no mean
             if is_gaussian(law) and alike and seen and law.args[0].free & unknown:
                 namer.statistics(sample, bool(law.args[1].free & unknown) and len(samples) == 1)
+            elif is_gaussian(law) and (covariate := _covariate(sample, unknown)):
+                namer.regression(sample, covariate, bool(law.args[1].free & unknown))
         return namer
 
     def kernel(
@@ -280,6 +282,16 @@ class Derivation:
         closed = tuple(c for c in needed if is_closed(c) and not c.has("converges"))
         doubts = tuple(c for c in needed if c not in closed)
         return Derived(term, proof, closed, board.style.names, doubts)
+
+
+def _covariate(sample: Variable, unknown: set[str]) -> Sym | None:
+    """The x of a sample whose mean is a line, a + b x[i], in two unknowns."""
+    mean, spread = sample.law.args
+    entries = {node for node in mean.walk() if isinstance(node, t.Index)}
+    match sample.plates, list(entries):
+        case ((i, _),), [t.Index(Sym(name) as x, (j,))] if i == j and name not in unknown:
+            return x if len(mean.free & unknown) == 2 and i.name not in spread.free else None
+    return None
 
 
 def _within(joint: Joint, event: Term) -> list[Term]:

@@ -160,7 +160,7 @@ def _law(model: Derivation, style: Style, asked: Prob, domain: Term) -> Law | No
                 *(style(Moment(k, (quantity,), asked.given)) for k in ("E", "Var"))
             )
         case (Law() as law, t.ZERO):
-            return style.law(law)
+            return law.family(*map(style.unfolded, style.law(law).args))
     return None
 
 

@@ -57,6 +57,7 @@ def derive(model: Derivation, query: Term) -> Derived:
     tails.refuse_heavy(style.scope.trial(), result)
     if updated and (parts := _by_parts(style, asked)) and 2 * size(parts) <= 3 * size(result):
         result = parts
+    result = style.unfolded(result)
     conditions = tuple(style.scope.conditions) if updated else ()
     board = model.board.assuming(*map(style.condition, conditions))
     chain = Chain(board, query, lemmas=posteriors.lemmas(model, query) if updated else [])

@@ -75,6 +75,18 @@ class Namer:
             variance = 1 / (n - 1) * f.total(i, 1, n, (sample.entry - mean) ** 2)
             self.name(f"s2_{letter}" if clash else "s2", variance)
 
+    def regression(self, sample: Variable, covariate: Sym, spread: bool) -> None:
+        """The means, and the sums of squares and products about them, of a straight line."""
+        ((i, n),) = sample.plates
+        x, y = (column.name.partition("_")[0] for column in (covariate, sample.symbol))
+        gaps = {
+            letter: entry - self.name(f"{letter}bar", 1 / n * f.total(i, 1, n, entry))
+            for letter, entry in ((x, covariate.at(i)), (y, sample.entry))
+        }
+        for u, v in ((x, x), (x, y), (y, y))[: 2 + spread]:
+            product = gaps[u] ** 2 if u == v else gaps[u] * gaps[v]
+            self.name(f"S_{u}{v}", f.total(i, 1, n, product))
+
     def law(
         self, law: Law, prior: Law, x: Sym, kernel: Form, unknowns: set[str], always: bool
     ) -> Law:

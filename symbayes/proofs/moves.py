@@ -163,8 +163,8 @@ def collect(board: Board, term: Term, names: Names) -> Line | None:
     x, form = _variable(term, names), board.scope.form(term)
     try:
         a, b = map(board.style, square(board.scope, x, form))
-        quadratic = f.transpose(x) * a * x if x.shape else a * x**2
-        linear = t.mul(2, f.transpose(x), b) if x.shape else t.mul(2, b, x)
+        quadratic = neat(f.transpose(x) * a * x) if x.shape else a * x**2
+        linear = neat(t.mul(2, f.transpose(x), b)) if x.shape else t.mul(2, b, x)
         reason, new = reasons.EXPAND_SQUARES, t.term(f.exp(-(t.HALF * (quadratic - linear))))
     except LookupError:
         reason, new = reasons.COLLECT, collected(board.style, x, form)

@@ -26,8 +26,8 @@ def neat(term: Term) -> Term:
     match term:
         case t.Add(parts):
             return _sum(parts)
-        case t.Mul():
-            return _fraction(term, t.ONE)
+        case t.Mul(factors):
+            return _fraction(_scalars_first(factors), t.ONE)
         case t.Div(t.Add((t.Mul((Num() as times, *rest)), *others)), Num() as by) if times == by:
             return t.mul(*rest) + neat(t.add(*others) / by)
         case t.Div(top, bottom):
@@ -38,6 +38,8 @@ def neat(term: Term) -> Term:
             return neat(top**2) / neat(bottom**2)
         case t.Pow(t.Pow(base, Num(2)), Num(2)):
             return base**4
+        case t.Pow(base, t.Neg(t.ONE)) if is_call((parts := t.factors(base))[-1], "identity"):
+            return term if any(map(shape, parts[:-1])) else 1 / t.mul(*parts[:-1]) * parts[-1]
         case t.Pow(base, exponent):
             return t.ONE if exponent == t.ZERO or base == t.ONE else base**exponent
         case t.Neg(inner):
@@ -85,6 +87,35 @@ def _is_arithmetic(term: Term, decimals: bool = False) -> bool:
     return plain and all(_is_arithmetic(child, decimals) for child in term.children())
 
 
+def _scalars_first(factors: tuple[Term, ...]) -> Term:
+    """And with no identity beside another matrix."""
+    flat = [
+        part for factor in factors for part in (t.factors(factor) if shape(factor) else [factor])
+    ]
+    shaped = [factor for factor in flat if shape(factor)]
+    if not shaped:
+        return t.Mul(factors)
+    kept = [factor for factor in shaped if not is_call(factor, "identity")] or shaped
+    pairs = [_over(factor) for factor in flat if not shape(factor)]
+    top, bottom = (t.mul(*(pair[side] for pair in pairs)) for side in (0, 1))
+    return t.mul(_fraction(top, bottom), *kept)
+
+
+def _over(term: Term) -> tuple[Term, ...]:
+    if isinstance(term, Num) and not term.digits:
+        return t.term(term.value.numerator), t.term(term.value.denominator)
+    return tuple(term.children()) if isinstance(term, t.Div) else (term, t.ONE)
+
+
+def _is_zero_vector(term: Term) -> bool:
+    match term:
+        case t.Neg(inner):
+            return _is_zero_vector(inner)
+        case t.Mul(factors):
+            return any(map(_is_zero_vector, factors))
+    return isinstance(term, t.Array) and set(term.items) == {t.ZERO}
+
+
 def _signed(term: Term) -> list[Term]:
     if isinstance(term, t.Neg):
         return [-part for part in _signed(term.term)]
@@ -93,7 +124,7 @@ def _signed(term: Term) -> list[Term]:
 
 def _sum(parts: tuple[Term, ...]) -> Term:
     """Brackets are opened only if numbers then meet, or symbols cancel."""
-    whole = t.add(*parts)
+    whole = t.add(*([part for part in parts if not _is_zero_vector(part)] or parts))
     opened, others = _signed(whole), list[Term]()
     numbers = [part for part in opened if _is_arithmetic(part)]
     for part in (part for part in opened if part not in numbers):

@@ -121,7 +121,17 @@ def quadratic(scope: Scope, terms: list[Form], x: Sym) -> tuple[Form, Matrix, Ma
             shift.append({turned(left): scale})
         else:
             constants.append(scale)
-    return (add(constants), summed(*shift), summed(*curvature))
+    return (add(constants), summed(*shift), _with_identity(summed(*curvature), x.shape[0]))
+
+
+def _with_identity(value: Matrix, size: Term) -> Matrix:
+    """In a few dimensions x'x is written out; here its squares go back together."""
+    places = range(1, int(size.value) + 1) if isinstance(size, t.Num) else ()
+    squares = [(e, e.turned) for e in (unit(t.term(k), size) for k in places)]
+    if not squares or len({value.get(square) for square in squares}) > 1 or squares[0] not in value:
+        return value
+    rest = {word: weight for word, weight in value.items() if word not in squares}
+    return summed(rest, {(): value[squares[0]]})
 
 
 def sign_of_quadratic(scope: Scope, value: Form, x: Sym) -> int:

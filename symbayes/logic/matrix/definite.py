@@ -82,6 +82,8 @@ def _definiteness(scope: Scope, term: Term) -> int:
     found = reduce(
         signs.plus, (signs.times(scope.signs(c), _of_word(scope, w)) for w, c in value.items())
     )
+    if found == NONNEGATIVE and not scope.knows(f.det(simplest(scope, term))) & signs.NULL:
+        return POSITIVE  # as X'X is, once it has an inverse
     if found != POSITIVE:
         found &= _shown(scope, term)
         if found != POSITIVE and matrices.rank_one(scope, value, shape(term)[0]):

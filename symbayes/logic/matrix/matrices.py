@@ -124,6 +124,8 @@ def _matrix(scope: Scope, term: Term) -> Matrix:
             return diagonal(scope.fresh(var), inner.form(body), sizes[0])
         case Bind("function") if (whole := _table(scope, term)) is not None:
             return whole
+        case t.Array(items) if set(items) == {t.ZERO}:
+            return {}
         case t.Array() | Bind("function"):
             by_entries(scope, term)  # each entry must be defined
         case t.Sym() | t.Random():

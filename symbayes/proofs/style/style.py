@@ -28,11 +28,12 @@ from symbayes.terms import functions as f
 from symbayes.terms import tree as t
 from symbayes.terms.evaluate import Undefined
 from symbayes.terms.shapes import shape
-from symbayes.terms.substitution import rewrite
+from symbayes.terms.substitution import rewrite, spelt_out
 from symbayes.terms.tree import Bind, Call, Sym, Term
 
 MOST_TERMS = 8  # of a product that is tried multiplied out
 MOST_GATHERED = 40
+TANGLED = 11  # a larger result may be shorter without its names
 
 
 @dataclass(frozen=True)
@@ -66,6 +67,18 @@ class Style:
             ways.append(term.map(self.shortest))
         return min(ways, key=size)
 
+    def unfolded(self, term: Term) -> Term:
+        """With all its names written out, or all but one, if they then cancel: a slope that was
+        found through the intercept is S_xy/S_xx."""
+        names = {n: meaning for n, meaning in self.names.items() if n not in self.statistics()}
+        used, ways = sorted(term.free & names.keys()), [term]
+        if size(term) > TANGLED and len(used) > 1 and not term.has("transpose"):
+            for kept in ("", *used):
+                opened = spelt_out(term, {n: meaning for n, meaning in names.items() if n != kept})
+                with suppress(Unknown, Undefined):
+                    ways.append(replace(self, scope=self.scope.trial())(opened))
+        return min(ways, key=lambda way: size(way) * (2 if way is term else 3))
+
     def form(self, form: Form) -> Term:
         def ink(term: Term) -> int:
             """A name is better than a bare sum over the sample."""
@@ -76,8 +89,11 @@ class Style:
 
     def statistics(self) -> dict[str, Term]:
         """The names of multiples of a sum, such as a mean, which can stand in for that sum."""
-        scaled = {n: term for n, term in self.names.items() if isinstance(term, t.Mul)}
-        return {name: term for name, term in scaled.items() if isinstance(term.factors[-1], Bind)}
+        last = {name: t.factors(term)[-1] for name, term in self.names.items()}
+        sums = (
+            name for name, term in last.items() if isinstance(term, Bind) and term.kind == "sum"
+        )
+        return {name: self.names[name] for name in sums}
 
     def abbreviated(self, form: Form) -> Form:
         """With sums over the sample written by the statistics that are named."""
