@@ -1,6 +1,7 @@
 """Exercises of a first course, against the answers that textbooks give."""
 
 from fractions import Fraction
+from math import inf
 
 import pytest
 import sympy
@@ -41,6 +42,11 @@ def test_a_moment(text, query, right):
             "x ~ Exponential(rate=a); y ~ Exponential(rate=b)",
             "min(x, y)",
             "Exponential(rate=a + b)",
+        ),
+        (
+            "t ~ Beta(1, 1); y ~ Multinomial(n, [t^2, 2*t*(1 - t), (1 - t)^2]); observe y",
+            "t",
+            "Beta(2*y[1] + y[2] + 1, 2*y[3] + y[2] + 1)",
         ),
         (REFERENCE, "mu", "StudentT(n - 1, ybar, sqrt(s2_y/n))"),
         (CONJUGATE, "s2", "InverseGamma(nu_n/2, scale=c_n)"),
@@ -156,3 +162,24 @@ def test_a_g_prior_shrinks_least_squares():
     answer = sb.model(text).given(X=X, y=Y, g=5, b0=[0, 0]).ask("E[b]")
     assert answer.verdict == "proved"
     assert answer.rational.astype(float) == pytest.approx(5 / 6 * linalg.lstsq(X, Y)[0])
+
+
+@pytest.mark.parametrize(("query", "moment"), [("E", "m"), ("Var", "v")])
+@pytest.mark.parametrize(("low", "high"), [(2.5, inf), (-inf, 0), (-1, 4)])
+def test_the_moments_of_a_truncated_normal(query, moment, low, high):
+    event = " and ".join([f"x > {low}"] * (low > -inf) + [f"x < {high}"] * (high < inf))
+    answer = sb.model("x ~ Normal(m, sd=s); m = 1; s = 2").ask(f"{query}[x | {event}]")
+    right = stats.truncnorm((low - 1) / 2, (high - 1) / 2, 1, 2).stats(moment)
+    assert answer.verdict == "proved" and float(answer) == pytest.approx(right)
+
+
+def test_a_class_has_its_responsibility():
+    text = "w ~ Beta(1, 1); z[i] ~ Bernoulli(w) for i in 1..n; observe y"
+    answer = sb.model(text + "; y[i] ~ Normal(3*z[i], sd=1) for i in 1..n").ask("conditional(z[i])")
+    assert str(answer.term) == "Bernoulli(w*exp(3*y[i] - 9/2)/(w*exp(3*y[i] - 9/2) + 1 - w))"
+    assert answer.verdict == "proved"
+
+
+def test_thinning_shows_its_sum():
+    proof = sb.model("N ~ Poisson(l); x ~ Binomial(N, p)").posterior("x").proof
+    assert "for N in 0..inf" in str(proof) and str(proof.result) == "Poisson(p*l)"

@@ -2,7 +2,7 @@
 
 import math
 from fractions import Fraction as F
-from functools import cache
+from functools import cache, partial
 from itertools import product
 
 import numpy as np
@@ -184,6 +184,15 @@ def test_total_mass_and_means(case):
             assert stated == pytest.approx(case.mean(statistic), 1e-9, 1e-12), statistic
             if statistic == case.x:
                 assert stated == pytest.approx(case.oracle.mean(), 1e-9)
+
+
+@scalars
+def test_means_below_a_point(case):
+    for point in points(case):
+        below = case.family.expectations_below(case.args, case.x, exact(point))
+        for statistic, part in below.items():
+            right = case.oracle.expect(partial(case.at, statistic), ub=point)
+            assert float(evaluate(part, {})) == pytest.approx(right, 1e-6, 1e-9), statistic
 
 
 @scalars

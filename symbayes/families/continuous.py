@@ -178,6 +178,8 @@ def _gaussian(kernel: Kernel, of: Term = x, shift: int = 0) -> tuple[Term, Term]
     return (kernel.coefficient(of) + shift) * variance, variance
 
 
+_below = Phi((x - mean) / sqrt(var))
+_height = sqrt(var / (2 * PI)) * exp(-((x - mean) ** 2 / (2 * var)))
 NORMAL = Declared(
     "Normal",
     (mean, var),
@@ -189,7 +191,11 @@ NORMAL = Declared(
     sampler=lambda rng, mean, var, size: rng.normal(mean, var**0.5, size),
     means=moments(mean, var)
     | {x**3: mean**3 + 3 * mean * var, x**4: mean**4 + 6 * mean**2 * var + 3 * var**2},
-    distribution=Phi((x - mean) / sqrt(var)),
+    distribution=_below,
+    means_below={
+        x: mean * _below - _height,
+        x**2: (mean**2 + var) * _below - (x + mean) * _height,
+    },
     peak=(Fact(mean),),
     recognise=_gaussian,
 )

@@ -69,6 +69,7 @@ class Declared(Family):
     sizes: tuple[Term, ...] = ()  # the shape of x
     means: Mapping[Term, Term | Fact] = field(default_factory=dict)
     distribution: Term | None = None
+    means_below: Mapping[Term, Term] = field(default_factory=dict)  # integrals up to x
     peak: tuple[Fact, ...] = ()
     one_entry: Callable[..., Law | None] | None = None  # from the arguments, then the indices
     weighted_sum: Callable[..., Fact] | None = None  # from the arguments, then the weights
@@ -119,6 +120,10 @@ class Declared(Family):
     def cdf(self, args: Args, x: Term) -> Term | None:
         return self.distribution and self._filled(self.distribution, args, x)
 
+    def expectations_below(self, args: Args, x: Term, end: Term) -> Mapping[Term, Term]:
+        parts = self.means_below.items()
+        return {self._filled(s, args, x): self._filled(part, args, end) for s, part in parts}
+
     def canonical(self, args: Args) -> Args:
         """The arguments in the family's first parametrisation."""
         return tuple(self._filled(p, args) for p in self.sampled or self.parameters)
@@ -162,6 +167,7 @@ class Declared(Family):
             "formula": changed(self.formula),
             "means": {statistic: changed(mean) for statistic, mean in self.means.items()},
             "distribution": changed(self.distribution),
+            "means_below": {s: changed(part) for s, part in self.means_below.items()},
             "peak": tuple(map(changed, self.peak)),
             "recognise": recognise if self.recognise else None,
             "given_sum": None,  # a singular covariance has no precision

@@ -85,9 +85,13 @@ def _marginal(model: Derivation, quantity: Term) -> Derived:
     through_posterior(model, chain)
     if not chain.steps and (variable := model.joint.variable(quantity)):
         _over_parameters(model, chain, variable)
+    if not (chain.steps or model.data or function):
+        discrete.write_out(chain)
     reason = (
         reasons.SIMPLIFY if chain.steps and not chain.current.has(t.Density) else reasons.MARGINAL
     )
+    if reason == reasons.SIMPLIFY and isinstance(chain.current, Bind) and law:
+        reason = reasons.SUM if chain.current.kind == "sum" else reasons.INTEGRATE
     if function and not isinstance(quantity, t.Index):
         reason = reasons.CHANGE
     elif not chain.steps and len(model.joint.ancestors(randoms(quantity))) == 1:

@@ -66,6 +66,8 @@ def derive(model: Derivation, query: Term) -> Derived:
             chain.step("=", neat(means), reasons.MOMENTS, routine=True)
     elif updated or not model.data:
         marginals.through_posterior(model, chain)
+        if not (chain.steps or model.data) and is_closed(result):
+            _over_the_joint(model, chain, query)
     elif (ratio := _ratio(model, query)) and size(ratio) < LONGEST:
         if randoms(query) - model.fitted and len(model.parameters) == 1:
             marginals.through_posterior(model, chain)
@@ -74,6 +76,13 @@ def derive(model: Derivation, query: Term) -> Derived:
             result = ratio
     reason = reasons.SIMPLIFY if chain.steps else reasons.MOMENTS if updated else reasons.MARGINAL
     return _concluded(model, chain, result, reason, conditions)
+
+
+def _over_the_joint(model: Derivation, chain: Chain, query: Term) -> None:
+    """A mean or a probability in several unknowns, as the sum or integral that it is."""
+    ratio = _ratio(model, query) if isinstance(query, Moment) and not query.given else None
+    if ratio and size(whole := formulas(chain.board.scope, ratio)) < LONG:
+        chain.step("=", whole, reasons.TOTAL)
 
 
 def _has_ratio_of_sums(term: Term) -> bool:

@@ -7,17 +7,18 @@ from dataclasses import replace
 
 from symbayes.families.built import MIXTURE
 from symbayes.families.declaration import Declared
+from symbayes.families.discrete import BERNOULLI
 from symbayes.inference.derivation import Derivation
 from symbayes.inference.derived import Derived, is_closed
 from symbayes.logic import elimination, plates, probability
-from symbayes.logic.form import Unknown, written
+from symbayes.logic.form import Form, Unknown, written
 from symbayes.proofs import moves, reasons
 from symbayes.proofs.chain import Board, Chain
 from symbayes.proofs.densities import collected, find_law, is_gaussian, normaliser
 from symbayes.proofs.kernel import Kernel
 from symbayes.proofs.proof import Proof, Reason
-from symbayes.proofs.style import size
-from symbayes.proofs.writing import factors_with, formulas, forward, part
+from symbayes.proofs.style import Style, size
+from symbayes.proofs.writing import factors_with, formulas, forward, one_fraction, part
 from symbayes.terms import tree as t
 from symbayes.terms.evaluate import Undefined
 from symbayes.terms.family import Variable, inside
@@ -164,7 +165,8 @@ def _normalise(chain: Chain, start: Prob, law: Law, x: Sym) -> None:
 def _unnamed(model: Derivation, chain: Chain, variable: Variable, given: Given) -> Derived:
     """The kernel as far as it goes; its last line says why it goes no further."""
     obstacle = _obstacle(model, chain.board, variable, given)
-    line = chain.propose(moves.collect) if is_closed(chain.current) else None
+    whole = is_closed(chain.current) and not (variable.plates and variable.discrete)
+    line = chain.propose(moves.collect) if whole else None
     if line and (obstacle is None or size(line.term) < size(chain.current)):
         chain.offer(line)
     if not chain.steps:
@@ -193,6 +195,15 @@ def _obstacle(model: Derivation, board: Board, variable: Variable, given: Given)
     return None
 
 
+def _of_two_cases(style: Style, x: Sym, kernel: Form) -> Law:
+    """The weight of 1 over both weights, as the responsibility of a mixture's class is written."""
+    own = written(kernel.apart(x.name)[1])
+    odds = style(substitute(own, {x.name: t.ONE}) / substitute(own, {x.name: t.ZERO}))
+    top = one_fraction(odds)
+    one, other = top.children() if isinstance(top, t.Div) else (top, t.ONE)
+    return BERNOULLI(one / (one + other))
+
+
 def _of_an_entry(model: Derivation, variable: Variable, given: Given) -> Derived:
     """An entry has a law of its own if the entries are independent once the rest is given."""
     whole, joint = variable.symbol, model.joint
@@ -213,7 +224,9 @@ def _of_an_entry(model: Derivation, variable: Variable, given: Given) -> Derived
         )
         inner = scope.inside(x, domain, variable.discrete)
         form = probability.marginal(inner, joint, (t.equal(asked, x), *given), t.ONE, [])
-        if found := find_law(inner, x, domain, variable.discrete, form, variable.law.family):
+        if variable.discrete and domain == t.Range(t.ZERO, t.ONE):
+            law = _of_two_cases(replace(namer.style, scope=scope), x, form)
+        elif found := find_law(inner, x, domain, variable.discrete, form, variable.law.family):
             within = replace(namer, style=replace(namer.style, scope=inner))
             varying = {*randoms(t.Array(given)), *(i.name for i in at.values())} - namer.known
             law = within.law(found[0], variable.law, x, form, varying, always=False)
@@ -225,6 +238,7 @@ def _of_an_entry(model: Derivation, variable: Variable, given: Given) -> Derived
         return _unnamed(model, chain, variable, given)
     start = Prob((t.equal(asked, entry),), given)
     reason = reasons.SQUARE if is_gaussian(law) else reasons.COLLECT
-    chain.restart(start).step("∝", _kernel(board, law, entry), reason)
+    if law.family is not BERNOULLI:
+        chain.restart(start).step("∝", _kernel(board, law, entry), reason)
     chain.restart(start).conclude("~", law, reasons.RECOGNISE)
     return model.derived(law, chain.proof(), board)

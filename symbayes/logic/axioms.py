@@ -141,14 +141,13 @@ def _by_law(scope: Scope, inner: Scope, bind: Bind, integrand: Form, law: Law, s
         raise Unknown("the supports differ")
     ratio = unguarded(kernel, support) / unguarded(density, support)
     if y.name not in ratio.free:
-        found = ratio if whole else ratio * _mass(scope, law, domain)
+        found = ratio if whole else ratio * _part(scope, inner, law, y, ONE, domain)
         used = "total mass" if whole else "distribution function"
-    elif whole:
-        terms = (term.apart(y.name) for term in scope.expanded(ratio, y.name))
-        found = add(constant * _mean(scope, inner, law, y, rest) for constant, rest in terms)
-        used = "moments"
     else:
-        raise Unknown("only the density itself is known over a part of its range")
+        terms = (term.apart(y.name) for term in scope.expanded(ratio, y.name))
+        total = _mean if whole else partial(_part, part=domain)
+        found = add(constant * total(scope, inner, law, y, rest) for constant, rest in terms)
+        used = "moments"
     scope.theory.axioms[f"{family.name}: {used}"] = None
     return found
 
@@ -160,23 +159,31 @@ def _same(scope: Scope, one: Term, other: Term) -> bool:
     return all(a == b or finite(a) and finite(b) and not scope.form(a - b) for a, b in pairs)
 
 
-def _mass(scope: Scope, law: Law, part: Term) -> Form:
-    """Of a part of the law's domain. That it lies inside was shown with the supports."""
+def _part(scope: Scope, inner: Scope, law: Law, x: Sym, statistic: Form, part: Term) -> Form:
+    """What a part of the law's domain gives of a mean. It lies inside, as the supports showed."""
     whole, discrete = law.family.domain(law.args), law.family.discrete(law.args)
     if not (isinstance(part, Range) and isinstance(whole, Range)):
         raise Unknown("only ranges have parts")
     if part.low != -INF and part.high != INF and not scope.decide(part.low <= part.high):
         raise Unknown("the range may be empty")
 
-    def below(end: Term, limit: Term, value: int, step: int) -> Term:
+    def up_to(end: Term) -> Term | None:
+        if statistic == ONE:
+            return law.family.cdf(law.args, end)
+        return law.family.expectations_below(law.args, x, end).get(written(statistic))
+
+    def below(end: Term, limit: Term, value: Form, step: int) -> Term:
         if _same(scope, Range(end, end), Range(limit, limit)):
-            return t.term(value)
+            return written(value)
         inside = finite(end) and scope.decide(f.both(end - step >= whole.low, end <= whole.high))
-        if not inside or (cdf := law.family.cdf(law.args, end - step)) is None:
+        if not inside or (cdf := up_to(end - step)) is None:
             raise Unknown("the distribution function is not known there")
         return cdf
 
-    return scope.form(below(part.high, whole.high, 1, 0) - below(part.low, whole.low, 0, discrete))
+    if statistic != ONE and up_to(x) is None:
+        raise Unknown("only the density itself is known over a part of its range")
+    top = below(part.high, whole.high, _mean(scope, inner, law, x, statistic), 0)
+    return scope.form(top - below(part.low, whole.low, ZERO, discrete))
 
 
 def _mean(scope: Scope, inner: Scope, law: Law, x: Sym, statistic: Form) -> Form:

@@ -102,6 +102,10 @@ class Family(ABC):
         """P(X <= x), for x in the domain or at one of its ends."""
         return None
 
+    def expectations_below(self, args: Args, x: Term, end: Term) -> Mapping[Term, Term]:
+        """For some of the `expectations`, the part that comes from x <= end."""
+        return {}
+
     def entry(self, args: Args, indices: Args) -> Law | None:
         """The law of one entry of a vector or matrix."""
         return None

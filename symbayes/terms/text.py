@@ -64,6 +64,9 @@ def _printed(term: Term) -> tuple[str, int]:
             return f"-{_at(PRODUCT, inner)}", SIGNED
         case t.Div(top, bottom):
             signed = _printed(top)[1] == SIGNED
+            last = t.factors(top)[-1]  # (3/4 * 1/2)/c, lest it seem that the 2 alone is divided
+            if _printed(last)[1] == PRODUCT and isinstance(last, t.Div | t.Num):
+                return f"({text(top)})/{_at(POWER, bottom)}", PRODUCT
             return f"{_at(SIGNED, top)}/{_at(POWER, bottom)}", SIGNED if signed else PRODUCT
         case t.Pow(base, exponent):
             return f"{_at(ATOM, base)}^{_at(ATOM, exponent)}", POWER

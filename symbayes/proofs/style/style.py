@@ -161,7 +161,9 @@ class Style:
         """An exponent or an argument reads best multiplied out: a + n/2."""
         terms = expanded(form)
         plain = all(len(m.powers) <= 2 and Polynomial not in map(type, m.powers) for m in terms)
-        return self.sum(terms) if 1 < len(terms) <= MOST_TERMS and plain else self.best(form)
+        if not (1 < len(terms) <= MOST_TERMS and plain):
+            return self.best(form)
+        return min((self.sum(terms), *gathering.by_total(self, terms)), key=size)
 
     def in_front(self, scale: Form, body: Term) -> Term:
         """A scalar before a sum or a matrix."""
@@ -199,6 +201,8 @@ class Style:
                     return f.indicator(self.condition(condition))
                 case Call("det" | "trace" as name, (matrix,)):
                     return Call(name, (self(matrix),))
+                case Call("Phi", (score,)):
+                    return f.Phi(self.product(self.scope.form(score)))
                 case Call(name, args) if name != "delta":
                     return Call(name, tuple(map(self._plain, args)))
         return atom
