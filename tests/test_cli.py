@@ -151,3 +151,14 @@ except KeyboardInterrupt:
 """
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert (done.stdout, done.stderr) == ("heard\n", "")
+
+
+def test_a_hierarchy_with_flat_priors_is_derived(tmp_path):
+    (path := tmp_path / "groups.bayes").write_text(
+        "mu ~ Density(1, -inf, inf); tau ~ Density(1, 0, inf); observe y\n"
+        "theta[j] ~ Normal(mu, sd=tau) for j in 1..J\n"
+        "y[j] ~ Normal(theta[j], sd=s[j]) for j in 1..J"
+    )
+    result = CliRunner().invoke(main, ["derive", str(path)])
+    assert result.exit_code == 0 and "unchecked" not in result.output
+    assert "p(theta[j] | tau, mu, y) ~ Normal((y[j]/s[j]^2 + mu/tau^2)" in result.output

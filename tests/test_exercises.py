@@ -3,9 +3,10 @@
 from fractions import Fraction
 from math import inf
 
+import numpy as np
 import pytest
 import sympy
-from scipy import linalg, stats
+from scipy import integrate, linalg, stats
 
 import symbayes as sb
 
@@ -183,3 +184,31 @@ def test_a_class_has_its_responsibility():
 def test_thinning_shows_its_sum():
     proof = sb.model("N ~ Poisson(l); x ~ Binomial(N, p)").posterior("x").proof
     assert "for N in 0..inf" in str(proof) and str(proof.result) == "Poisson(p*l)"
+
+
+def test_the_eight_schools_by_quadrature():
+    y, s = np.array([28, 8, -3, 7, -1, 1, 18, 12]), np.array([15, 10, 16, 11, 9, 11, 10, 18])
+    text = "mu ~ Density(1, -inf, inf); tau ~ Density(1, 0, inf); observe y"
+    text += "; theta[j] ~ Normal(mu, sd=tau) for j in 1..J"
+    model = sb.model(text + "; y[j] ~ Normal(theta[j], sd=s[j]) for j in 1..J").given(y=y, s=s)
+
+    def weighted(tau):
+        w = 1 / (s**2 + tau**2)
+        mu = w @ y / w.sum()
+        height = np.sqrt(w.prod() / w.sum()) * np.exp(-(w @ (y - mu) ** 2) / 2)
+        return 1e9 * height * np.array([1, mu, w[0] * (tau**2 * y[0] + s[0] ** 2 * mu)])
+
+    mass, *totals = integrate.quad_vec(weighted, 0, inf)[0]
+    for query, total in zip(("E[mu]", "E[theta[1]]"), totals, strict=True):
+        assert float(model.ask(query)) == pytest.approx(total / mass)
+
+
+def test_a_collapsed_hierarchy_agrees_with_simulation():
+    text = "b ~ Exponential(rate=1); lam[i] ~ Gamma(2, rate=b) for i in 1..n; t = [94, 16, 63, 5]"
+    pumps = sb.model(text + "; y[i] ~ Poisson(lam[i]*t[i]) for i in 1..n; observe y = [5, 1, 5, 3]")
+    for query in ("E[lam]", "P(lam[1] > lam[2])", "E[lam[4] | b > 5]", "evidence"):
+        estimate, found = (
+            pumps.simulate(query, seed=1),
+            np.array(pumps.ask(query).decimal(6), float),
+        )
+        assert np.all(abs(found - estimate.value) < 5 * estimate.error), query

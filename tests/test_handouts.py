@@ -354,7 +354,7 @@ def test_a_density_with_no_name_is_drawn_from_its_formula(monkeypatch):
 def test_a_hierarchical_model_gets_conditionals_and_draws(made):
     page = made(
         "mu ~ Normal(0, sd=1); theta[j] ~ Normal(mu, sd=tau) for j in 1..J\n"
-        "tau ~ Exponential(rate=1); y[j] ~ Normal(theta[j], sd=1) for j in 1..J\n"
+        "tau ~ Exponential(rate=1); y[j] ~ StudentT(5, theta[j], 1) for j in 1..J\n"
         "observe y = [-2, -1, 1, 2]",
         "m.bayes",
     )

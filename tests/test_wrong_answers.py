@@ -456,3 +456,30 @@ def test_half_lines_are_measured_from_their_ends():
 def test_a_ratio_of_normals_is_cauchy():
     ratio = sb.model("x ~ Normal(0, sd=3); y ~ Normal(0, sd=2)").posterior("x/y")
     assert (str(ratio), ratio.proof.verdict) == ("Cauchy(0, 3/2)", "proved")
+
+
+def test_a_letter_of_the_query_is_not_taken_for_a_name_of_the_derivation():
+    model = sb.model("th ~ Normal(m_0, sd=1); y ~ Normal(th, sd=s); observe y = 2; m_0 = 0; s = 1")
+    chance = model.ask("P(th > m_1)").exact
+    at_two = chance.subs(dict.fromkeys(chance.free_symbols, 2))
+    assert float(at_two) == pytest.approx(stats.norm(1, sqrt(1 / 2)).sf(2))
+
+
+@pytest.mark.parametrize("entry", ["p[2.0]", "p[1 + 1]", "p[n - 1]"])
+def test_an_entry_is_one_quantity_however_it_is_written(entry):
+    text = "p[i] ~ Beta(1, 1) for i in 1..n; y[i] ~ Binomial(10, p[i]) for i in 1..n"
+    assert float(sb.model(text + "; observe y = [2, 5, 8]").ask(f"P(p[2] > sin({entry}))")) == 1
+
+
+def test_the_middle_of_a_chain_of_vectors():
+    text = "a ~ MultivariateNormal([0, 0], cov=I); b ~ MultivariateNormal(a, cov=I); observe y"
+    model = sb.model((text + "; y ~ MultivariateNormal(b, cov=I)").replace("I", "identity(2)"))
+    seen = model.given(y=[1, 2])
+    assert str(seen.posterior("b")) == "MultivariateNormal([2/3, 4/3], cov=[[2/3, 0], [0, 2/3]])"
+    assert float(seen.ask("E[sin(b[1])]")) == pytest.approx(float(sympy.sin(2 / 3)) * exp(-1 / 3))
+
+
+def test_a_covariate_of_words_has_no_mean():
+    text = 'a ~ Normal(0, sd=1); b ~ Normal(0, sd=1); x = ["u", "v", "u"]; observe y = [1, 2, 4]'
+    model = sb.model(text + '; y[i] ~ Normal(a if x[i] == "u" else b, sd=1) for i in 1..n')
+    assert (model.ask("E[b]").rational, model.posterior("b").proof.verdict) == (1, "proved")

@@ -13,7 +13,7 @@ from symbayes.families.declaration import Declared
 from symbayes.inference import distributions
 from symbayes.inference.derived import Derived
 from symbayes.inference.questions import admit
-from symbayes.inference.reduction import alone
+from symbayes.inference.reduction import reduced
 from symbayes.inference.tables import table
 from symbayes.language import queries
 from symbayes.logic.form import Unknown
@@ -23,7 +23,7 @@ from symbayes.proofs.proof import Proof
 from symbayes.terms.evaluate import evaluate
 from symbayes.terms.latex import RELATIONS, latex
 from symbayes.terms.shapes import shape
-from symbayes.terms.tree import Law
+from symbayes.terms.tree import Call, Law
 
 if TYPE_CHECKING:
     from symbayes.api.models import Model
@@ -75,10 +75,8 @@ class Distribution:
         from symbayes.numeric.marginal.law import Marginal
 
         self._case.needs_values(self._case.mean(self.quantity))
-        if self.with_values:
-            model, names = alone({self.quantity: self.with_values})
-            return Marginal(model, names[self.quantity])
-        return Marginal(self._case.model, self.quantity)
+        model, asked = reduced(self._case, Call("mode", (self.quantity,)))
+        return Marginal(model, next(asked.children()))
 
     def density(self, at: Any) -> Any:
         """As floats, at a point or at an array of them."""

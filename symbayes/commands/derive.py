@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 if TYPE_CHECKING:
-    from symbayes.api import Distribution, Model
+    from symbayes.api import Model
     from symbayes.proofs.proof import Proof
 
 
@@ -51,8 +51,8 @@ def with_settings(model: Model, settings: tuple[str, ...]) -> Model:
     return Model(given(model.declaration, values, dict.fromkeys(values, 0))) if values else model
 
 
-def _posteriors(model: Model) -> list[Distribution]:
-    """A sample of unknowns is shown by its first entry."""
+def _posteriors(model: Model) -> list[Any]:
+    """A sample of unknowns is shown by its first entry; in a hierarchy, given the levels above."""
     unknowns = model.case.derivation.parameters or model.declaration.unknowns
     parts = frozenset().union(
         *(
@@ -61,12 +61,14 @@ def _posteriors(model: Model) -> list[Distribution]:
             if name in model.declaration.observed
         )
     )
-    names = (
-        v.name + "[1]" * len(v.plates)
-        for v in unknowns
-        if v.name not in parts or len(unknowns) == len(parts)
-    )
-    return [model.posterior(name) for name in names]
+    shown = (v for v in unknowns if v.name not in parts or len(unknowns) == len(parts))
+    hierarchy = bool(model.declaration.data) and not all(v.plates for v in unknowns)
+    return [
+        model.ask(f"conditional({v.name})")
+        if v.plates and hierarchy
+        else model.posterior(v.name + "[1]" * len(v.plates))
+        for v in shown
+    ]
 
 
 def _title(result: Any) -> str:

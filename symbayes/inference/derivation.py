@@ -26,6 +26,7 @@ from symbayes.terms import tree as t
 from symbayes.terms.claim import Verdict
 from symbayes.terms.evaluate import Undefined
 from symbayes.terms.family import Joint, Variable, inside
+from symbayes.terms.shapes import shape
 from symbayes.terms.substitution import randoms, rewrite
 from symbayes.terms.tree import Law, Sym, Term
 
@@ -289,8 +290,12 @@ def _covariate(sample: Variable, unknown: set[str]) -> Sym | None:
     mean, spread = sample.law.args
     entries = {node for node in mean.walk() if isinstance(node, t.Index)}
     match sample.plates, list(entries):
-        case ((i, _),), [t.Index(Sym(name) as x, (j,))] if i == j and name not in unknown:
-            return x if len(mean.free & unknown) == 2 and i.name not in spread.free else None
+        case ((i, _),), [t.Index(Sym(name, (_,)) as x, (j,))] if i == j and name not in unknown:
+            plain = (t.Add, t.Mul, t.Neg, t.Bracket, t.Num, t.Index, Sym)
+            line = all(isinstance(node, plain) for node in mean.walk()) and not shape(mean)
+            return (
+                x if line and len(mean.free & unknown) == 2 and i.name not in spread.free else None
+            )
     return None
 
 

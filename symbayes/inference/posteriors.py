@@ -143,7 +143,7 @@ def _integrate_others(
 ) -> None:
     with suppress(Unknown, Undefined):
         board, form = chain.board, model.kernel(chain.board.style, x, given)
-        if is_closed(written(form)):
+        if is_closed(written(form)) or not chain.steps:
             kernel = _kernel(board, law, x) if law else collected(board.style, x, form)
             tails = model.model.censored and len(model.parameters) == 1
             if tails and (line := chain.propose(moves.integrate)):

@@ -43,6 +43,9 @@ def admit(case: Case) -> None:
 
 def answer(case: Case, query: Term) -> Solution:
     admit(case)
+    if new := query.free - case.model.symbols.keys():  # no name that is made may be one of these
+        model = replace(case.model, symbols={**case.model.symbols, **{n: t.Sym(n) for n in new}})
+        case = Case(model, Derivation(replace(model, values={})), admitted=True)
     try:
         if isinstance(query, Call) and query.name in QUESTIONS:
             return QUESTIONS[query.name](case, query, *query.args)

@@ -6,47 +6,57 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
 from symbayes.inference.case import Case
+from symbayes.inference.collapsing import collapsed
 from symbayes.inference.distributions import law_of
 from symbayes.language.model import Declaration
+from symbayes.language.values import known
 from symbayes.logic import plates
 from symbayes.terms import tree as t
-from symbayes.terms.evaluate import fold
+from symbayes.terms.evaluate import evaluate, fold
 from symbayes.terms.family import Joint, Variable
 from symbayes.terms.substitution import randoms, rewrite, substitute
 from symbayes.terms.tree import Law, Moment, Prob, Random, Sym, Term
 
 
-def alone(laws: Mapping[Term, Law]) -> tuple[Declaration, dict[Term, Random]]:
-    """A model of nothing but some independent quantities; and what each is called in it."""
-    symbols = {x: Sym(str(x), law.family.shape(law.args)) for x, law in laws.items()}
-    joint = Joint({s.name: Variable(s, laws[x]) for x, s in symbols.items()})
-    model = Declaration(joint, {s.name: s for s in symbols.values()})
-    return model, {x: Random(s.name, s.shape) for x, s in symbols.items()}
-
-
 def reduced(case: Case, query: Term) -> tuple[Declaration, Term]:
     """The same question of a smaller model, if there is one."""
+    from symbayes.numeric.questions import by_entry
+
+    def fixed(index: Term) -> bool:
+        return known(index, model.values) and not randoms(index) and index.free.isdisjoint(bound)
+
+    def numbered(node: Term) -> Term:
+        """So that x[J], x[1 + 1] and x[2.0] are seen to be one entry."""
+        if isinstance(node, t.Index) and all(map(fixed, node.indices)):
+            return node.base.at(*(t.term(evaluate(i, model.values)) for i in node.indices))
+        return node
+
     model = case.model
+    bound = {node.var.name for node in query.walk() if isinstance(node, t.Bind)}
+    query = rewrite(query, numbered)
     match query:
         case t.Call("quantile" | "mode" | "hdi", (x, *_)) if law := law_of(case, x):
             return _asked_alone(model, query, {x: law})
     if _is_large(model, query) and (bare := _without_data(model, query)):
         quantities = list(dict.fromkeys(_quantities(model.joint, bare)))
         if _independent(model, quantities):
-            laws = {x: law for x in quantities if (law := law_of(case, x))}
+            laws = {x: law for x in quantities if (law := law_of(case, x)) and not law.has(t.Bind)}
             if len(laws) == len(quantities):
                 return _asked_alone(model, bare, laws)
-    return model, query
+    return collapsed(model, by_entry(model, query))
 
 
 def _asked_alone(
     model: Declaration, query: Term, laws: Mapping[Term, Law]
 ) -> tuple[Declaration, Term]:
-    smaller, names = alone(laws)
+    """Of a model that has nothing but these quantities, each with its law."""
+    symbols = {x: Sym(str(x), law.family.shape(law.args)) for x, law in laws.items()}
+    joint = Joint({s.name: Variable(s, laws[x]) for x, s in symbols.items()})
 
     def renamed(node: Term) -> Term:
-        return names[node] if node in names else node.map(renamed)
+        return Random(str(node), symbols[node].shape) if node in laws else node.map(renamed)
 
+    smaller = Declaration(joint, {s.name: s for s in symbols.values()})
     return smaller, fold(renamed(query), model.values)
 
 

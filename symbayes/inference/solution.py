@@ -170,4 +170,6 @@ def by_quadrature(case: Case, query: Term, formula: Formula = lambda: None) -> S
             return precisely(count)
         return rounded(attempt(first if count <= first else 13), count)
 
-    return Solution(Verdict.NUMERIC, digits, formula)
+    # Of a hierarchy, the formula is slow to find and too long to read.
+    nested = model is not case.model and any(v.plates for v in case.model.unknowns)
+    return Solution(Verdict.NUMERIC, digits, (lambda: None) if nested else formula)

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
 
+from symbayes.families.declaration import Declared
 from symbayes.logic.form import Unknown
 from symbayes.proofs.hypotheses import scope_of
 from symbayes.proofs.judge import judge
@@ -11,16 +12,32 @@ from symbayes.proofs.neatness import neat
 from symbayes.proofs.style import Style, size
 from symbayes.terms import tree as t
 from symbayes.terms.claim import Claim, Verdict
-from symbayes.terms.evaluate import Undefined, fold
+from symbayes.terms.evaluate import TooLarge, Undefined, evaluate, fold, literal
 from symbayes.terms.numbers import fraction
+from symbayes.terms.shapes import shape
 from symbayes.terms.tree import Term
+from symbayes.terms.valuation import internal
 
 MOST_PARTS = 400  # of a term that is worth simplifying
 SLACK = 8  # characters by which a number may grow in being simplified
 
 
 def with_values(term: Term, values: Mapping[str, Any]) -> Term:
-    return plainest(fold(term, values))
+    return plainest(_listed(fold(term, values)))
+
+
+def _listed(term: Term) -> Term:
+    """A vector or matrix that is given by a formula for its entries, as the list of them."""
+    match term:
+        case t.Law(family) if not isinstance(family, Declared):
+            return term  # its function is a density
+        case t.Law() | t.Array():
+            return term.map(_listed)
+    if term.free or not (term.has("function") and shape(term)):
+        return term
+    with suppress(Undefined, TooLarge):
+        return literal(internal(evaluate(term, {}))) or term
+    return term
 
 
 def plainest(term: Term) -> Term:

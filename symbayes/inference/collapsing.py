@@ -1,0 +1,108 @@
+"""A hierarchy with its groups' own parameters integrated out, as in the eight schools.
+
+Each group is a conjugate pair, derived once. Its datum then has its marginal law, and its
+parameter, where that is asked about, its law given the datum.
+"""
+
+from __future__ import annotations
+
+from contextlib import suppress
+from dataclasses import replace
+from functools import lru_cache
+
+from symbayes.inference import marginals
+from symbayes.inference.derivation import Derivation
+from symbayes.language.model import Declaration
+from symbayes.language.values import known
+from symbayes.logic.form import Unknown
+from symbayes.terms import tree as t
+from symbayes.terms.claim import Verdict
+from symbayes.terms.evaluate import Undefined, evaluate, holds
+from symbayes.terms.family import Joint, Variable
+from symbayes.terms.loops import closed
+from symbayes.terms.substitution import randoms, replaced, rewrite, substitute
+from symbayes.terms.tree import Law, Random, Sym, Term
+
+
+def collapsed(model: Declaration, query: Term) -> tuple[Declaration, Term]:
+    """They stay as they are unless the query names no more than some entries of the parameter."""
+    for latent in model.unknowns:
+        if len(latent.plates) == len(latent.symbol.shape) == 1 and not latent.discrete:
+            entries, rest = _entries(model, latent, query), query
+            for entry, symbol in entries:
+                rest = replaced(rest, entry, Random(symbol.name))
+            if smaller := _without(model, latent, entries, randoms(rest)):
+                return collapsed(smaller, rest)
+    return model, query
+
+
+def _entries(model: Declaration, sample: Variable, query: Term) -> tuple[tuple[t.Index, Sym], ...]:
+    """Those that a query names by number, each with a name of its own."""
+    whole, (size,) = Random(sample.name, sample.symbol.shape), sample.symbol.shape
+    places = range(1, int(evaluate(size, model.values)) + 1) if known(size, model.values) else ()
+    nodes = (node for node in query.walk() if isinstance(node, t.Index) and node.base == whole)
+    return tuple(
+        (node, Sym(str(node)))
+        for node in dict.fromkeys(nodes)
+        if isinstance(place := node.indices[0], t.Num) and place.value in places
+    )
+
+
+@lru_cache(maxsize=16)  # so that the questions about one model share their integrals
+def _without(
+    model: Declaration,
+    latent: Variable,
+    entries: tuple[tuple[t.Index, Sym], ...],
+    named: frozenset[str],
+) -> Declaration | None:
+    joint = model.joint
+    named |= randoms(t.Array(model.data))
+    linked = joint.ancestors(named)
+    formulas = t.Array(tuple(joint.derived.get(name, t.ONE) for name in named))
+    match [v for v in linked if latent.name in v.law.free]:
+        case [seen] if seen.name in model.observed and seen.symbol.shape == latent.symbol.shape:
+            pass
+        case _:
+            return None
+    if latent.name in named | formulas.free or not (laws := _pair(model, latent, seen)):
+        return None
+    index = seen.plates[0][0].name
+    variables = {v.name: v for v in linked if v != latent} | {seen.name: replace(seen, law=laws[0])}
+    for entry, symbol in entries:
+        own = substitute(laws[1], {index: entry.indices[0]})
+        assert isinstance(own, Law)
+        variables[symbol.name] = Variable(symbol, own, line=latent.line)
+    symbols = {**model.symbols, **{symbol.name: symbol for _, symbol in entries}}
+    return replace(model, joint=Joint(variables, joint.derived), symbols=symbols)
+
+
+def _pair(model: Declaration, latent: Variable, seen: Variable) -> tuple[Law, Law] | None:
+    """The law of a group's datum, and that of its parameter given the datum, if both are proved."""
+    if len(seen.plates) != 1:
+        return None
+    ((i, _),), ((j, _),) = seen.plates, latent.plates
+    both = t.Array((substitute(latent.law, {j.name: i}), seen.law, latent.symbol.at(i), seen.entry))
+    plain: dict[Term, Sym] = {
+        x: Sym(str(x)) for x in both.walk() if isinstance(x, t.Index) and x.indices == (i,)
+    }
+    prior, likelihood, theta, y = rewrite(both, lambda x: plain.get(x, x)).children()
+    assert isinstance(prior, Law) and isinstance(likelihood, Law)
+    assert isinstance(theta, Sym) and isinstance(y, Sym)
+    if {i.name, latent.name} & (prior.free | likelihood.free):
+        return None
+    joint = Joint({theta.name: Variable(theta, prior), y.name: Variable(y, likelihood)})
+    symbols = {**model.symbols, **{symbol.name: symbol for symbol in plain.values()}}
+    back, laws = {symbol.name: x for x, symbol in plain.items()}, []
+    for x, observed in ((y, ()), (theta, (y.name,))):
+        with suppress(Unknown, Undefined):
+            pair = Derivation(Declaration(joint, symbols, observed))
+            found = marginals.posterior(pair, Random(x.name))
+            needs = (substitute(found.unfolded(c), back) for c in found.conditions)
+            tests = [closed("all", seen.loops, need) for need in needs]
+            met = all(known(test, model.values) and holds(test, model.values) for test in tests)
+            if met and found.proof.verdict == Verdict.PROVED and not found.doubts:
+                laws.append(substitute(found.spelt_out, back))
+    match laws:
+        case [Law() as marginal, Law() as conditional]:
+            return marginal, conditional
+    return None
