@@ -23,6 +23,7 @@ CONJUGATE = f"s2 ~ InverseGamma(nu0/2, scale=c); mu ~ Normal(m, var=s2/k); {NORM
         ("x[i] ~ Bernoulli(p) for i in 1..n", "Var[sum(x)]", "n*p*(1 - p)"),
         (COUNTS, "Var[mean(x)]", "l/n"),
         (COUNTS, "E[var(x)]", "l"),
+        ("u[i] ~ Uniform(0, b) for i in 1..n", "E[max(u)]", "n*b/(n + 1)"),
         (COUNTS, "Cov[x[1], mean(x)]", "l/n"),
         (f"l ~ Gamma(a, rate=b); {COUNTS}", "Var[mean(x)]", "a/b**2 + a/(n*b)"),
     ],
@@ -48,6 +49,18 @@ def test_a_moment(text, query, right):
             "t ~ Beta(1, 1); y ~ Multinomial(n, [t^2, 2*t*(1 - t), (1 - t)^2]); observe y",
             "t",
             "Beta(2*y[1] + y[2] + 1, 2*y[3] + y[2] + 1)",
+        ),
+        (COUNTS, "sum(x)", "Poisson(n*l)"),
+        ("x[i] ~ Bernoulli(p) for i in 1..n", "sum(x)", "Binomial(n, p)"),
+        ("x[i] ~ Exponential(rate=l) for i in 1..n", "mean(x)", "Gamma(n, rate=n*l)"),
+        ("x[i] ~ Exponential(rate=l) for i in 1..n", "min(x)", "Exponential(rate=n*l)"),
+        ("u[i] ~ Uniform(0, 1) for i in 1..n", "max(u)", "Beta(n, 1)"),
+        (f"l ~ Gamma(a, rate=b); {COUNTS}; s = sum(x); observe s", "l", "Gamma(a + s, rate=b + n)"),
+        (
+            "t ~ Pareto(shape=a, minimum=b); y[i] ~ Uniform(0, t) for i in 1..n; "
+            "m = max(y); observe m",
+            "t",
+            "Pareto(shape=a + n, minimum=max(b, m))",
         ),
         (REFERENCE, "mu", "StudentT(n - 1, ybar, sqrt(s2_y/n))"),
         (CONJUGATE, "s2", "InverseGamma(nu_n/2, scale=c_n)"),
@@ -212,3 +225,12 @@ def test_a_collapsed_hierarchy_agrees_with_simulation():
             np.array(pumps.ask(query).decimal(6), float),
         )
         assert np.all(abs(found - estimate.value) < 5 * estimate.error), query
+
+
+def test_the_largest_of_many_by_quadrature():
+    model = sb.model("x[i] ~ Normal(0, sd=1) for i in 1..10; top = max(x)")
+    mean = stats.norm.expect(lambda x: 10 * x * stats.norm.cdf(x) ** 9)
+    assert float(model.ask("E[top]")) == pytest.approx(mean)
+    assert float(model.ask("quantile(min(x), 0.3)")) == pytest.approx(stats.norm.isf(0.7**0.1))
+    with pytest.raises(sb.ModelError, match="simulate"):  # the two extremes are not independent
+        model.ask("E[max(x)*min(x)]")

@@ -7,7 +7,7 @@ from itertools import product
 
 import numpy as np
 import pytest
-from scipy import stats
+from scipy import integrate, stats
 
 from symbayes.families import DECLARED, built
 from symbayes.families.continuous import BETA, NORMAL_SD
@@ -193,6 +193,23 @@ def test_means_below_a_point(case):
         for statistic, part in below.items():
             right = case.oracle.expect(partial(case.at, statistic), ub=point)
             assert float(evaluate(part, {})) == pytest.approx(right, 1e-6, 1e-9), statistic
+
+
+@scalars
+def test_the_sum_and_the_extremes_of_three(case):
+    x, three = case.x, term(3)
+    total = case.family.total(case.args, three)
+    stated = {"sum": total and Density(total, x)}
+    stated |= {kind: case.family.extreme(case.args, kind, three, x) for kind in ("max", "min")}
+    for kind, density in ((kind, density) for kind, density in stated.items() if density):
+        seen = getattr(case.oracle.rvs((20_000, 3), random_state=1), kind)(axis=1)
+        low, high = np.quantile(seen, [0.3, 0.7], method="lower")
+        share = np.mean((low <= seen) & (seen <= high))
+        if case.discrete:
+            mass = sum(case.at(density, k) for k in range(low, high + 1))
+        else:
+            mass = integrate.fixed_quad(np.vectorize(partial(case.at, density)), low, high, n=20)[0]
+        assert abs(mass - share) < 5 * math.sqrt(1 / 4 / len(seen)), kind
 
 
 @scalars

@@ -226,6 +226,14 @@ class Formula(Family):
         raise NotImplementedError
 
 
+class Exact(Formula):
+    """A formula that is known to have mass 1. No model's text makes one."""
+
+    def density(self, args: Args, x: Term) -> Term:
+        return KERNEL.density(args, x)
+
+
+EXACT = Exact(normalised=True)
 CHOICE, MIXTURE, TRUNCATED = Choice(), Mixture(), Truncated()
 MISTYPED, MISTYPED_IN_ALPHABET = Mistyped(alphabet=False), Mistyped(alphabet=True)
 # A prior written as a formula stays a bare kernel: it may be improper, and its constant cancels.

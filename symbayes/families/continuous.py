@@ -87,7 +87,7 @@ LOG_UNIFORM = Declared(
     recognise=lambda k: (k.low, k.high),
 )
 
-GAMMA = Declared(
+GAMMA: Declared = Declared(
     "Gamma",
     (shape, rate),
     named=("rate",),
@@ -99,6 +99,7 @@ GAMMA = Declared(
     means={x: shape / rate} | _log_moments(digamma(shape) - log(rate), trigamma(shape)),
     distribution=gammainc(shape, rate * x),
     peak=(Fact((shape - 1) / rate, (shape >= 1,)), Fact(ZERO, (shape < 1,))),
+    summed=lambda count, shape, rate: GAMMA(count * shape, rate),
     recognise=lambda k: (k.power(x) + 1, -k.coefficient(x)),
 )
 GAMMA_SCALE = GAMMA.with_parameter(
@@ -121,6 +122,7 @@ EXPONENTIAL = Declared(
     means={x: 1 / rate},
     distribution=1 - exp(-(rate * x)),
     peak=(Fact(ZERO),),
+    summed=lambda count, rate: GAMMA(count, rate),
     recognise=lambda k: (-k.coefficient(x),),
 )
 EXPONENTIAL_SCALE = EXPONENTIAL.with_parameter(
@@ -142,7 +144,7 @@ INVERSE_GAMMA = Declared(
     recognise=lambda k: (-k.power(x) - 1, -k.coefficient(1 / x)),
 )
 
-CHI_SQUARED = Declared(
+CHI_SQUARED: Declared = Declared(
     "ChiSquared",
     (df,),
     where=(df > 0,),
@@ -152,6 +154,7 @@ CHI_SQUARED = Declared(
     sampler=lambda rng, df, size: rng.chisquare(df, size),
     distribution=gammainc(df / 2, x / 2),
     peak=(Fact(df - 2, (df >= 2,)), Fact(ZERO, (df < 2,))),
+    summed=lambda count, df: CHI_SQUARED(count * df),
     recognise=lambda k: (2 * k.power(x) + 2,),
 )
 

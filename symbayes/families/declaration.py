@@ -71,6 +71,7 @@ class Declared(Family):
     distribution: Term | None = None
     means_below: Mapping[Term, Term] = field(default_factory=dict)  # integrals up to x
     peak: tuple[Fact, ...] = ()
+    summed: Callable[..., Law] | None = None  # from a count, then the arguments
     one_entry: Callable[..., Law | None] | None = None  # from the arguments, then the indices
     weighted_sum: Callable[..., Fact] | None = None  # from the arguments, then the weights
     given_sum: Callable[..., Args] | None = None  # likewise, then its value
@@ -127,6 +128,9 @@ class Declared(Family):
     def canonical(self, args: Args) -> Args:
         """The arguments in the family's first parametrisation."""
         return tuple(self._filled(p, args) for p in self.sampled or self.parameters)
+
+    def total(self, args: Args, count: Term) -> Law | None:
+        return self.summed and self.summed(count, *self.canonical(args))
 
     def entry(self, args: Args, indices: Args) -> Law | None:
         return self.one_entry and self.one_entry(*self.canonical(args), *indices)

@@ -58,10 +58,11 @@ BERNOULLI = Declared(
     scipy=lambda stats, p: stats.bernoulli(p),
     sampler=lambda rng, p, size: rng.binomial(1, p, size),
     peak=(Fact(ONE, (p > HALF,)), Fact(ZERO, (p < HALF,))),
+    summed=lambda count, p: BINOMIAL(count, p),
     recognise=lambda k: (_success(k),),
 )
 
-BINOMIAL = Declared(
+BINOMIAL: Declared = Declared(
     "Binomial",
     (n, p),
     where=(integer(n), n >= 0, p >= 0, p <= 1),
@@ -73,10 +74,11 @@ BINOMIAL = Declared(
     means=moments(n * p, n * p * (1 - p)),
     distribution=choose(x < n, betainc(n - x, x + 1, 1 - p), 1),
     peak=(Fact(floor((n + 1) * p), (negation(integer((n + 1) * p)),)),),
+    summed=lambda count, n, p: BINOMIAL(count * n, p),
     recognise=_binomial,
 )
 
-POISSON = Declared(
+POISSON: Declared = Declared(
     "Poisson",
     (rate,),
     where=(rate >= 0,),
@@ -88,6 +90,7 @@ POISSON = Declared(
     means=moments(rate, rate),
     distribution=1 - gammainc(x + 1, rate),
     peak=(Fact(floor(rate), (negation(integer(rate)),)),),
+    summed=lambda count, rate: POISSON(count * rate),
     recognise=_poisson,
 )
 
@@ -107,7 +110,7 @@ GEOMETRIC = Declared(
 )
 
 _crest = (r - 1) * (1 - p) / p
-NEGATIVE_BINOMIAL = Declared(
+NEGATIVE_BINOMIAL: Declared = Declared(
     "NegativeBinomial",
     (r, p),
     where=(r > 0, p > 0, p <= 1),
@@ -119,6 +122,7 @@ NEGATIVE_BINOMIAL = Declared(
     means=moments(r * (1 - p) / p, r * (1 - p) / p**2),
     distribution=betainc(r, x + 1, p),
     peak=(Fact(floor(_crest), (r > 1, negation(integer(_crest)))), Fact(ZERO, (r <= 1,))),
+    summed=lambda count, r, p: NEGATIVE_BINOMIAL(count * r, p),
     recognise=_negative_binomial,
 )
 

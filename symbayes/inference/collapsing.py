@@ -1,8 +1,4 @@
-"""A hierarchy with its groups' own parameters integrated out, as in the eight schools.
-
-Each group is a conjugate pair, derived once. Its datum then has its marginal law, and its
-parameter, where that is asked about, its law given the datum.
-"""
+"""A model with a whole sample integrated out, which quadrature could not take entry by entry."""
 
 from __future__ import annotations
 
@@ -10,10 +6,12 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import lru_cache
 
+from symbayes.families.built import EXACT
 from symbayes.inference import marginals
 from symbayes.inference.derivation import Derivation
 from symbayes.language.model import Declaration
 from symbayes.language.values import known
+from symbayes.logic import plates
 from symbayes.logic.form import Unknown
 from symbayes.terms import tree as t
 from symbayes.terms.claim import Verdict
@@ -25,7 +23,11 @@ from symbayes.terms.tree import Law, Random, Sym, Term
 
 
 def collapsed(model: Declaration, query: Term) -> tuple[Declaration, Term]:
-    """They stay as they are unless the query names no more than some entries of the parameter."""
+    """Without the groups' own parameters, as in the eight schools, but for those it names.
+
+    Each group is a conjugate pair, derived once. Its datum then has its marginal law, and its
+    parameter its law given the datum.
+    """
     for latent in model.unknowns:
         if len(latent.plates) == len(latent.symbol.shape) == 1 and not latent.discrete:
             entries, rest = _entries(model, latent, query), query
@@ -106,3 +108,27 @@ def _pair(model: Declaration, latent: Variable, seen: Variable) -> tuple[Law, La
         case [Law() as marginal, Law() as conditional]:
             return marginal, conditional
     return None
+
+
+def summarised(model: Declaration, query: Term) -> tuple[Declaration, Term]:
+    """With one variable for the sum or an extreme of a sample, if nothing else of it is used."""
+    joint, data = model.joint, t.Array(model.data)
+    plain = joint.underived(query)
+    linked = joint.ancestors(randoms(plain) | randoms(data))
+    used = t.Array((*(v.law for v in linked), joint.formula(data))).free
+    for sample in (v for v in linked if v.plates and v.name not in used):
+        x = Sym(f"{sample.name} in one number")
+        found = plates.statistic(sample, plain, Random(x.name))
+        if found and (law := _law_of(sample, found[0], x)):
+            variables = {v.name: v for v in linked if v != sample} | {x.name: Variable(x, law)}
+            smaller = replace(model, joint=Joint(variables, joint.derived))
+            return summarised(replace(smaller, symbols={**model.symbols, x.name: x}), found[1])
+    return model, query
+
+
+def _law_of(sample: Variable, kind: str, x: Sym) -> Law | None:
+    law, (count,) = sample.law, sample.symbol.shape
+    if kind == "sum":
+        return law.family.total(law.args, count)
+    density = law.family.extreme(law.args, kind, count, x)
+    return EXACT(t.Bind("function", x, sample.domain, density)) if density else None

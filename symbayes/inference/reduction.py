@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
 from symbayes.inference.case import Case
-from symbayes.inference.collapsing import collapsed
+from symbayes.inference.collapsing import collapsed, summarised
 from symbayes.inference.distributions import law_of
 from symbayes.language.model import Declaration
 from symbayes.language.values import known
@@ -14,7 +14,7 @@ from symbayes.logic import plates
 from symbayes.terms import tree as t
 from symbayes.terms.evaluate import evaluate, fold
 from symbayes.terms.family import Joint, Variable
-from symbayes.terms.substitution import randoms, rewrite, substitute
+from symbayes.terms.substitution import randoms, rewrite
 from symbayes.terms.tree import Law, Moment, Prob, Random, Sym, Term
 
 
@@ -43,7 +43,7 @@ def reduced(case: Case, query: Term) -> tuple[Declaration, Term]:
             laws = {x: law for x in quantities if (law := law_of(case, x)) and not law.has(t.Bind)}
             if len(laws) == len(quantities):
                 return _asked_alone(model, bare, laws)
-    return collapsed(model, by_entry(model, query))
+    return collapsed(*summarised(model, by_entry(model, query)))
 
 
 def _asked_alone(
@@ -74,14 +74,8 @@ def _without_data(model: Declaration, query: Term) -> Term | None:
         return None
     if any(node.given != model.data for node in query.walk() if isinstance(node, averages)):
         return None
-    drawn = {name: Random(name, v.symbol.shape) for name, v in joint.variables.items()}
-
-    def plain(node: Term) -> Term:
-        if isinstance(node, Random) and node.name in joint.derived:
-            return substitute(joint.derived[node.name], drawn)
-        return replace(node, given=()) if isinstance(node, averages) else node
-
-    bare = rewrite(query, plain)
+    bare = rewrite(query, lambda x: replace(x, given=()) if isinstance(x, averages) else x)
+    bare = joint.underived(bare)
     return bare if randoms(bare).isdisjoint(model.observed) else None
 
 

@@ -150,10 +150,9 @@ def _same_or_apart(
 
 def _flat(monomial: Form) -> list[Term]:
     """Its factors one by one, unless some guard the others."""
-    if guards(monomial):
-        return [written(monomial)]
     parts = (written(power_of(base, exponent)) for base, exponent in monomial.powers.items())
-    return [written(number(monomial.coefficient)), *sorted(parts, key=str)]
+    rest = [written(monomial.unit)] if guards(monomial) else sorted(parts, key=str)
+    return [written(number(monomial.coefficient)), *rest]
 
 
 def _eliminate(

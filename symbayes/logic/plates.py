@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING
 from symbayes.terms import functions as f
 from symbayes.terms import tree as t
 from symbayes.terms.family import Variable, inside
-from symbayes.terms.substitution import fresh, replaced, substitute
+from symbayes.terms.shapes import shape
+from symbayes.terms.substitution import fresh, realised, replaced, substitute
 from symbayes.terms.tree import Bind, Range, Sym, Term
 
 if TYPE_CHECKING:
@@ -38,6 +39,8 @@ def integrated(
         whole = f.product(index, 1, size, whole)
     places = [entry.indices for entry in entries if isinstance(entry, t.Index)]
     if sample in entries or not all(_apart(scope, *pair) for pair in combinations(places, 2)):
+        if by_one := _by_statistic(scope, variable, domain, factors):
+            return by_one
         return Bind(kind, sample, t.VECTORS, t.Mul(tuple(factors)))
     # An entry that the other factors use is averaged under its own share of the product.
     picked: Term = t.Mul(tuple(loose))
@@ -50,6 +53,54 @@ def integrated(
         picked = replaced(picked, sample.at(*place), z)
         picked = Bind(kind, z, ends, own * picked) / Bind(kind, z, ends, own)
     return t.Mul((whole, picked))
+
+
+def _by_statistic(scope: Scope, variable: Variable, hull: Term, factors: list[Term]) -> Term | None:
+    """Where all else uses only the sum of a sample, or one of its extremes, the total over that."""
+    rest, law, x = list(factors), variable.law, Sym("#statistic")
+    if variable.factor not in rest or not law.family.normalised:
+        return None
+    rest.remove(variable.factor)
+    if x.name in t.Mul(tuple(factors)).free or not (
+        found := statistic(variable, t.Mul(tuple(rest)), x)
+    ):
+        return None
+    (kind, body), (count,) = found, variable.symbol.shape
+    if not scope.decide(count >= 1):
+        return None
+    if kind != "sum":
+        density = law.family.extreme(law.args, kind, count, x)
+    elif total := law.family.total(law.args, count):
+        density, hull = t.Density(total, x), total.family.domain(total.args)
+    else:
+        return None
+    if density:
+        scope.theory.axioms[f"{law.family.name}: {kind} of a sample"] = None
+    return density and Bind(variable.binder, x, hull, density * body)
+
+
+def statistic(sample: Variable, term: Term, x: Term) -> tuple[str, Term] | None:
+    """If a term uses like values only by their "sum", "max" or "min": that, and the term in x."""
+    if (
+        len(sample.plates) != 1
+        or shape(sample.entry)
+        or sample.plates[0][0].name in sample.law.free
+    ):
+        return None
+    kinds: set[str] = set()
+
+    def named(node: Term) -> Term:
+        match node:
+            case Bind("sum" | "max" | "min" as kind, i, ends, t.Index(base, (j,))) if i == j:
+                if realised(base) == sample.symbol and ends == sample.loops[0][1]:
+                    kinds.add(kind)
+                    return x
+        return node.map(named)
+
+    body = named(term)
+    return (
+        (min(kinds), body) if len(kinds) == 1 and sample.name not in realised(body).free else None
+    )
 
 
 def factorises(variable: Variable, factors: Iterable[Term]) -> bool:
@@ -115,4 +166,10 @@ def _as_product(term: Term) -> Term:
     match term:
         case t.Call("indicator", (Bind("all", var, domain, test),)):
             return Bind("product", var, domain, f.indicator(test))
+        case t.Call("indicator", (t.Rel(">" | ">=" as op, above, below),)):
+            match above, below:
+                case _, Bind("max", var, domain, body) if var.name not in above.free:
+                    return Bind("product", var, domain, f.indicator(t.Rel(op, above, body)))
+                case Bind("min", var, domain, body), _ if var.name not in below.free:
+                    return Bind("product", var, domain, f.indicator(t.Rel(op, body, below)))
     return term

@@ -70,6 +70,8 @@ def _weight(event: Term) -> Term:
             return t.mul(*map(_weight, parts))
         case Call("not", (inner,)):
             return 1 - _weight(inner)
+        case Rel(">" | ">=", t.Bind("max"), _) | Rel("<" | "<=", t.Bind("min"), _):
+            return 1 - f.indicator(opposite(event))  # which is said of every entry
     return f.indicator(event)
 
 

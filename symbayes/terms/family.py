@@ -12,7 +12,7 @@ from symbayes.terms.functions import both, either, every, indicator, integer, po
 from symbayes.terms.loops import Loops, closed
 from symbayes.terms.memory import recent
 from symbayes.terms.shapes import shape
-from symbayes.terms.substitution import fresh, randoms, realised, substitute
+from symbayes.terms.substitution import fresh, randoms, realised, rewrite, substitute
 from symbayes.terms.tree import (
     COUNTS,
     INF,
@@ -105,6 +105,17 @@ class Family(ABC):
     def expectations_below(self, args: Args, x: Term, end: Term) -> Mapping[Term, Term]:
         """For some of the `expectations`, the part that comes from x <= end."""
         return {}
+
+    def total(self, args: Args, count: Term) -> Law | None:
+        """The law of the sum of so many independent values, at least one."""
+        return None
+
+    def extreme(self, args: Args, kind: str, count: Term, x: Term) -> Term | None:
+        """The density of the "max" or "min" of so many, if they are continuous."""
+        if self.discrete(args) or (below := self.cdf(args, x)) is None:
+            return None
+        others = below if kind == "max" else 1 - below
+        return mul(Density(Law(self, args), x), count, others ** (count - 1))
 
     def entry(self, args: Args, indices: Args) -> Law | None:
         """The law of one entry of a vector or matrix."""
@@ -238,6 +249,12 @@ class Joint:
     def formula(self, quantity: Term) -> Term:
         """Its value, in the values of the variables."""
         return substitute(realised(quantity), self.derived)
+
+    def underived(self, term: Term) -> Term:
+        """With the formula of each derived quantity, in the random variables themselves."""
+        drawn = {name: Random(name, v.symbol.shape) for name, v in self.variables.items()}
+        meanings = {name: substitute(formula, drawn) for name, formula in self.derived.items()}
+        return rewrite(term, lambda x: meanings.get(x.name, x) if isinstance(x, Random) else x)
 
     def ancestors(self, names: Iterable[str]) -> list[Variable]:
         """The named variables and all that they depend on, parents first."""
