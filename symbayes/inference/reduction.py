@@ -1,9 +1,10 @@
-"""Quadrature over the quantities that a query names, where their posterior laws are known."""
+"""A smaller model for quadrature, in which what a query names has the same posterior."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from functools import partial
 
 from symbayes.inference.case import Case
 from symbayes.inference.collapsing import collapsed, summarised
@@ -22,18 +23,7 @@ def reduced(case: Case, query: Term) -> tuple[Declaration, Term]:
     """The same question of a smaller model, if there is one."""
     from symbayes.numeric.questions import by_entry
 
-    def fixed(index: Term) -> bool:
-        return known(index, model.values) and not randoms(index) and index.free.isdisjoint(bound)
-
-    def numbered(node: Term) -> Term:
-        """So that x[J], x[1 + 1] and x[2.0] are seen to be one entry."""
-        if isinstance(node, t.Index) and all(map(fixed, node.indices)):
-            return node.base.at(*(t.term(evaluate(i, model.values)) for i in node.indices))
-        return node
-
-    model = case.model
-    bound = {node.var.name for node in query.walk() if isinstance(node, t.Bind)}
-    query = rewrite(query, numbered)
+    model, query = case.model, _numbered(case.model, query)
     match query:
         case t.Call("quantile" | "mode" | "hdi", (x, *_)) if law := law_of(case, x):
             return _asked_alone(model, query, {x: law})
@@ -44,6 +34,18 @@ def reduced(case: Case, query: Term) -> tuple[Declaration, Term]:
             if len(laws) == len(quantities):
                 return _asked_alone(model, bare, laws)
     return collapsed(*summarised(model, by_entry(model, query)))
+
+
+def _numbered(model: Declaration, term: Term) -> Term:
+    """So that x[J], x[1 + 1] and x[2.0] are seen to be one entry."""
+    match term:
+        case t.Bind():
+            return term
+        case t.Index(base, places) if all(
+            known(k, model.values) and not randoms(k) for k in places
+        ):
+            return base.at(*(t.term(evaluate(k, model.values)) for k in places))
+    return term.map(partial(_numbered, model))
 
 
 def _asked_alone(
