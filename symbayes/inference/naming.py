@@ -239,11 +239,8 @@ class Namer:
             return style(t.Mul((precision, t.Pow(moving * precision, -t.ONE), shift))) / style(
                 precision
             )
-        if not (
-            shape(shift)
-            or isinstance(style(precision), t.Add)
-            or shift.free & unknowns - moving.free
-        ):
+        moves = shift.free & unknowns - moving.free
+        if not (shape(shift) or moves or isinstance(style(precision), t.Add)):
             return style(shift / (moving * precision))
         if not shape(shift):
             top = style.form(scope.form(shift / moving))

@@ -9,10 +9,10 @@ from itertools import accumulate, chain, count, pairwise
 from typing import Any
 
 import mpmath
-import numpy as np
 
 from symbayes.errors import ModelError
 from symbayes.inference.case import Case
+from symbayes.inference.chances import Chances
 from symbayes.inference.solving import solve
 from symbayes.logic.finite.summation import is_finite
 from symbayes.logic.finite.tables import Inexact
@@ -20,17 +20,16 @@ from symbayes.logic.form import Unknown
 from symbayes.logic.probability import is_discrete
 from symbayes.terms import tree as t
 from symbayes.terms.claim import Verdict, weakest
-from symbayes.terms.evaluate import TooLarge, Undefined, evaluate, fold
+from symbayes.terms.evaluate import evaluate, fold
 from symbayes.terms.family import Variable, finite
 from symbayes.terms.functions import integer
 from symbayes.terms.numbers import rational
 from symbayes.terms.shapes import shape
-from symbayes.terms.substitution import fresh, substitute
-from symbayes.terms.tree import Prob, Random, Sym, Term
+from symbayes.terms.substitution import substitute
+from symbayes.terms.tree import Random, Term
 
 TAIL = 1e-9  # where the table of an endless support is cut
 MOST_ROWS, MOST_ENDLESS_ROWS, MOST_INTEGRALS = 100_000, 5000, 200
-ROUGH = 1e-9  # the relative error that a row by quadrature may have
 SOME = 40  # rows, after which an endless table may be given up
 TIE = Fraction(1, 10**12)  # rounded chances that are so close may be equal
 
@@ -206,74 +205,6 @@ def _members(domain: Term) -> list[Any]:
     if isinstance(domain, t.Range):
         return list(range(int(ends[0]), int(ends[1]) + 1)) if ends[1] - ends[0] < MOST_ROWS else []
     return ends
-
-
-class Chances:
-    """The chance of any one value. A formula for a value in symbols serves every row."""
-
-    def __init__(self, case: Case, quantity: Term) -> None:
-        self.case, self.quantity, self.point = (
-            case,
-            quantity,
-            Sym(fresh("value", case.model.symbols)),
-        )
-        self.asked = Prob((t.equal(quantity, self.point),), case.model.data)
-        self.shared: dict[str, Any] = {}  # the sums that are the same in every row
-        self.numeric = False  # a row has had no closed form
-        self.blocks: dict[int, Any] = {}
-
-    def __call__(self, value: Any) -> tuple[Any, Verdict]:
-        if (
-            self.numeric
-            and isinstance(value, int)
-            and (chance := self._by_number(value)) is not None
-        ):
-            return chance, Verdict.NUMERIC
-        model, point = self.case.model, value if isinstance(value, str) else Fraction(value)
-        values = {**model.values, self.point.name: point}
-        row = Case(replace(model, values=values), self.case.derivation)
-        with suppress(TooLarge, Undefined):
-            if (chance := self._by_formula(row)) is not None:
-                return chance, Verdict.PROVED
-        found = solve(row, self.asked)
-        if found.verdict == Verdict.PROVED:
-            found.derived()  # for the next row
-        self.numeric |= found.verdict == Verdict.NUMERIC and not found.value()
-        exact = found.value()
-        return exact.value if isinstance(exact, t.Num) else found.decimal(15), found.verdict
-
-    def _by_number(self, value: int) -> Any:
-        """Quadrature takes a block of neighbouring rows for little more than one."""
-        from symbayes.numeric.marginal.law import marginal
-
-        block, place = divmod(value, SOME)
-        with suppress(ModelError):
-            if block not in self.blocks:
-                law = marginal(self.case.model, self.quantity, digits=13)
-                self.blocks[block] = law.chances(SOME * block + np.arange(float(SOME)), ROUGH)
-            logs, errors = self.blocks[block]
-            return mpmath.exp(logs[place]) if errors[place] < ROUGH else None
-        return None
-
-    def _by_formula(self, row: Case) -> Any:
-        found = row.derivation.results.get(self.asked)
-        settled = found and found.proof.verdict == Verdict.PROVED and found.closed
-        if not (found and settled) or row.failing(found):
-            return None
-        formula = self._sharing(found.spelt_out)
-        chance = evaluate(formula, {**row.model.values, **self.shared}, 15)
-        # A ratio of Gamma functions may be rational, though it is computed as a decimal.
-        sure = isinstance(chance, Fraction) or chance and not found.spelt_out.has("gamma", "beta")
-        return chance if sure else None
-
-    def _sharing(self, term: Term) -> Term:
-        if not isinstance(term, t.Bind | t.Derivative):
-            return term.map(self._sharing)
-        if self.point.name in term.free or shape(term):
-            return term
-        if (name := str(term)) not in self.shared:
-            self.shared[name] = evaluate(term, self.case.model.values)
-        return Sym(name)
 
 
 def _plain(value: Any) -> Any:

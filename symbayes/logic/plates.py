@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING
 from symbayes.terms import functions as f
 from symbayes.terms import tree as t
 from symbayes.terms.family import Variable, inside
-from symbayes.terms.shapes import shape
 from symbayes.terms.substitution import fresh, realised, replaced, substitute
 from symbayes.terms.tree import Bind, Range, Sym, Term
 
@@ -61,9 +60,8 @@ def _by_statistic(scope: Scope, variable: Variable, hull: Term, factors: list[Te
     if variable.factor not in rest or not law.family.normalised:
         return None
     rest.remove(variable.factor)
-    if x.name in t.Mul(tuple(factors)).free or not (
-        found := statistic(variable, t.Mul(tuple(rest)), x)
-    ):
+    others = t.Mul(tuple(rest))
+    if x.name in others.free or not (found := statistic(variable, others, x)):
         return None
     (kind, body), (count,) = found, variable.symbol.shape
     if not scope.decide(count >= 1):
@@ -81,26 +79,22 @@ def _by_statistic(scope: Scope, variable: Variable, hull: Term, factors: list[Te
 
 def statistic(sample: Variable, term: Term, x: Term) -> tuple[str, Term] | None:
     """If a term uses like values only by their "sum", "max" or "min": that, and the term in x."""
-    if (
-        len(sample.plates) != 1
-        or shape(sample.entry)
-        or sample.plates[0][0].name in sample.law.free
-    ):
+    if len(sample.symbol.shape) != 1 or not sample.plates:
         return None
+    ((index, whole),) = sample.loops
     kinds: set[str] = set()
 
     def named(node: Term) -> Term:
         match node:
             case Bind("sum" | "max" | "min" as kind, i, ends, t.Index(base, (j,))) if i == j:
-                if realised(base) == sample.symbol and ends == sample.loops[0][1]:
+                if realised(base) == sample.symbol and ends == whole:
                     kinds.add(kind)
                     return x
         return node.map(named)
 
     body = named(term)
-    return (
-        (min(kinds), body) if len(kinds) == 1 and sample.name not in realised(body).free else None
-    )
+    alone = len(kinds) == 1 and sample.name not in realised(body).free
+    return (min(kinds), body) if alone and index.name not in sample.law.free else None
 
 
 def factorises(variable: Variable, factors: Iterable[Term]) -> bool:

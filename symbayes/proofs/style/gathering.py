@@ -62,9 +62,8 @@ def one_product(style: Style, terms: list[Form]) -> Iterator[Term]:
 
 def by_total(style: Style, terms: list[Form]) -> Iterator[Term]:
     """n - y[2] - y[3] as y[1], where the entries add up to n."""
-    for scope in (
-        style.scope.chain if len(terms) > 1 and min(x.coefficient for x in terms) < 0 else ()
-    ):
+    subtracts = len(terms) > 1 and any(term.coefficient < 0 for term in terms)
+    for scope in style.scope.chain if subtracts else ():
         for entry, meaning in scope.meanings.items():
             if isinstance(entry, t.Index):
                 zero = power_of(entry) - style.scope.form(meaning)

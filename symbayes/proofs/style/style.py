@@ -90,9 +90,7 @@ class Style:
     def statistics(self) -> dict[str, Term]:
         """The names of multiples of a sum, such as a mean, which can stand in for that sum."""
         last = {name: t.factors(term)[-1] for name, term in self.names.items()}
-        sums = (
-            name for name, term in last.items() if isinstance(term, Bind) and term.kind == "sum"
-        )
+        sums = (name for name, x in last.items() if isinstance(x, Bind) and x.kind == "sum")
         return {name: self.names[name] for name in sums}
 
     def abbreviated(self, form: Form) -> Form:
