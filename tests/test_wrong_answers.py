@@ -483,3 +483,49 @@ def test_a_covariate_of_words_has_no_mean():
     text = 'a ~ Normal(0, sd=1); b ~ Normal(0, sd=1); x = ["u", "v", "u"]; observe y = [1, 2, 4]'
     model = sb.model(text + '; y[i] ~ Normal(a if x[i] == "u" else b, sd=1) for i in 1..n')
     assert (model.ask("E[b]").rational, model.posterior("b").proof.verdict) == (1, "proved")
+
+
+@pytest.mark.parametrize(
+    ("summed", "plain"), [("t[i]*e[i]/sum(e)", "t[i]*e[i]/10"), ("t[i]*max(e)", "t[i]*7")]
+)
+def test_a_sum_over_all_groups_is_not_taken_for_one_group(summed, plain):
+    text = "b ~ Exponential(rate=1); t[i] ~ Gamma(2, rate=b) for i in 1..J; e = [1, 2, 7]; "
+    text += "y[i] ~ Poisson({}) for i in 1..J; observe y = [1, 0, 5]; d = t[1] - t[2] + 0*e[1]"
+    first, second = (sb.model(text.format(rate)) for rate in (summed, plain))
+    estimate = second.simulate("E[d]", seed=1)
+    assert abs(float(first.ask("E[d]")) - estimate.value) < 5 * estimate.error
+    assert float(first.ask("evidence")) == pytest.approx(float(second.ask("evidence")))
+
+
+def test_a_statistic_of_part_of_a_sample_is_not_that_of_the_whole():
+    model = sb.model("x[i] ~ Exponential(rate=1) for i in 1..n; n = 2")
+    first = model.ask("E[logistic(sum(max(x[i] for i in 1..n) for n in 1..1) - 1)]")
+    assert float(first) == pytest.approx(stats.expon.expect(lambda x: 1 / (1 + exp(1 - x))))
+
+
+def test_an_empty_sample_sums_to_zero():
+    model = sb.model("x[i] ~ Gamma(2, rate=1) for i in 1..n; n = 0; u ~ Normal(0, sd=1)")
+    assert float(model.ask("E[logistic(u + sum(x))]")) == pytest.approx(0.5)
+
+
+@pytest.mark.parametrize("law", ["Poisson(3*z[i])", "Uniform(z[i], 2)"])
+def test_a_class_that_a_datum_may_rule_out_keeps_its_kernel(law):
+    model = sb.model(f"z[i] ~ Bernoulli(w) for i in 1..n; y[i] ~ {law} for i in 1..n; observe y")
+    assert model.ask("conditional(z)").verdict == "proved"
+
+
+@pytest.mark.parametrize(
+    ("law", "formula", "seen"),
+    [
+        ("Exponential(rate=t)", "x[1] + x[2]", -0.2),
+        ("Exponential(rate=t)", "sum(x)", -0.2),
+        ("Exponential(rate=t)", "max(x)", -0.2),
+        ("Poisson(t)", "sum(x)", 2.5),
+        ("Poisson(t)", "x[1] + x[2]", 2.5),
+    ],
+)
+def test_an_observed_formula_must_have_a_value_that_it_can_take(law, formula, seen):
+    text = f"t ~ Gamma(2, rate=1); x[i] ~ {law} for i in 1..n; s = {formula}; observe s = {seen}"
+    for ask in (lambda model: model.ask("E[t]"), lambda model: model.posterior("t")):
+        with pytest.raises(sb.ModelError, match="impossible"):
+            ask(sb.model(text).given(n=3))

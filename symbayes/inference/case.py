@@ -59,6 +59,13 @@ class Case:
         if any(v.law.free and v.law.free <= self.numbers.keys() for v in formulas):
             _ = self.special  # which refuses a density that its constants make negative
 
+    def check_derived(self) -> None:
+        """Derivations rely on what an observed formula must be: positive, say, or whole."""
+        seen = self.model.joint.derived.keys() & {*self.model.observed}
+        facts = (fact for fact in self.derivation.hypotheses if fact.free & seen)
+        if not all(holds(f, self.model.values) for f in facts if known(f, self.model.values)):
+            raise self.impossible()
+
     def lacking(self, *terms: Term) -> list[str]:
         """The symbols that some terms depend on and that have no value."""
         joint, whole = self.model.joint, t.Array(terms)
@@ -177,7 +184,9 @@ class Case:
             definitions={},
             assumptions=(),
         )
-        return Case(special, Derivation(special, usual=False))
+        case = Case(special, Derivation(special, usual=False))
+        case.check_derived()  # the constants may show more of what the data must be
+        return case
 
     def impossible(self) -> ModelError:
         line = next((self.model.lines.get(name) for name in self.model.observed), None)

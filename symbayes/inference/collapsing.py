@@ -9,7 +9,7 @@ from functools import lru_cache
 from symbayes.families.built import EXACT
 from symbayes.inference import marginals
 from symbayes.inference.derivation import Derivation
-from symbayes.language.model import Declaration
+from symbayes.language.model import Declaration, Stated
 from symbayes.language.values import known
 from symbayes.logic import plates
 from symbayes.logic.form import Unknown
@@ -18,8 +18,11 @@ from symbayes.terms.claim import Verdict
 from symbayes.terms.evaluate import Undefined, evaluate, holds
 from symbayes.terms.family import Joint, Variable
 from symbayes.terms.loops import closed
-from symbayes.terms.substitution import randoms, replaced, rewrite, substitute
+from symbayes.terms.shapes import shape
+from symbayes.terms.substitution import randoms, replaced, substitute
 from symbayes.terms.tree import Law, Random, Sym, Term
+
+STATISTIC = Sym("the statistic")
 
 
 def collapsed(model: Declaration, query: Term) -> tuple[Declaration, Term]:
@@ -30,12 +33,19 @@ def collapsed(model: Declaration, query: Term) -> tuple[Declaration, Term]:
     """
     for latent in model.unknowns:
         if len(latent.plates) == len(latent.symbol.shape) == 1 and not latent.discrete:
-            entries, rest = _entries(model, latent, query), query
+            rest = _in_variables(model, query)
+            entries = _entries(model, latent, rest)
             for entry, symbol in entries:
                 rest = replaced(rest, entry, Random(symbol.name))
             if smaller := _without(model, latent, entries, randoms(rest)):
                 return collapsed(smaller, rest)
     return model, query
+
+
+def _in_variables(model: Declaration, query: Term) -> Term:
+    """With the formulas of derived quantities, but for those that are data."""
+    derived = {name: model.joint.derived[name] for name in model.derived}
+    return replace(model.joint, derived=derived).underived(query)
 
 
 def _entries(model: Declaration, sample: Variable, query: Term) -> tuple[tuple[t.Index, Sym], ...]:
@@ -84,25 +94,37 @@ def _pair(model: Declaration, latent: Variable, seen: Variable) -> tuple[Law, La
         return None
     ((i, _),), ((j, _),) = seen.plates, latent.plates
     both = t.Array((substitute(latent.law, {j.name: i}), seen.law, latent.symbol.at(i), seen.entry))
-    plain: dict[Term, Sym] = {
-        x: Sym(str(x)) for x in both.walk() if isinstance(x, t.Index) and x.indices == (i,)
-    }
-    prior, likelihood, theta, y = rewrite(both, lambda x: plain.get(x, x)).children()
+    back: dict[str, Term] = {}
+
+    def plain(term: Term) -> Term:
+        """With a symbol for each entry of this group, and for each sum over all the groups."""
+        own = isinstance(term, t.Index) and isinstance(term.base, Sym) and term.indices == (i,)
+        common = isinstance(term, t.Bind) and term.free.isdisjoint((i.name, latent.name))
+        if own or common and not shape(term):
+            back[str(term)] = term
+            return Sym(str(term))
+        return term if isinstance(term, t.Bind) else term.map(plain)
+
+    prior, likelihood, theta, y = plain(both).children()
     assert isinstance(prior, Law) and isinstance(likelihood, Law)
     assert isinstance(theta, Sym) and isinstance(y, Sym)
     if {i.name, latent.name} & (prior.free | likelihood.free):
         return None
     joint = Joint({theta.name: Variable(theta, prior), y.name: Variable(y, likelihood)})
-    symbols = {**model.symbols, **{symbol.name: symbol for symbol in plain.values()}}
-    back, laws = {symbol.name: x for x, symbol in plain.items()}, []
+    symbols = {**model.symbols, **{name: Sym(name) for name in back}}
+
+    def met(condition: Term) -> bool:
+        test = closed("all", seen.loops, substitute(condition, back))
+        return known(test, model.values) and holds(test, model.values)
+
+    constants = (Sym(name) for name in back if name not in joint.variables)
+    signs, laws = tuple(Stated(x > 0, None) for x in constants if met(x > 0)), []
     for x, observed in ((y, ()), (theta, (y.name,))):
         with suppress(Unknown, Undefined):
-            pair = Derivation(Declaration(joint, symbols, observed))
+            pair = Derivation(Declaration(joint, symbols, observed, assumptions=signs))
             found = marginals.posterior(pair, Random(x.name))
-            needs = (substitute(found.unfolded(c), back) for c in found.conditions)
-            tests = [closed("all", seen.loops, need) for need in needs]
-            met = all(known(test, model.values) and holds(test, model.values) for test in tests)
-            if met and found.proof.verdict == Verdict.PROVED and not found.doubts:
+            sure = found.proof.verdict == Verdict.PROVED and not found.doubts
+            if sure and all(met(found.unfolded(condition)) for condition in found.conditions):
                 laws.append(substitute(found.spelt_out, back))
     match laws:
         case [Law() as marginal, Law() as conditional]:
@@ -113,16 +135,20 @@ def _pair(model: Declaration, latent: Variable, seen: Variable) -> tuple[Law, La
 def summarised(model: Declaration, query: Term) -> tuple[Declaration, Term]:
     """With one variable for the sum or an extreme of a sample, if nothing else of it is used."""
     joint, data = model.joint, t.Array(model.data)
-    plain = joint.underived(query)
+    plain = _in_variables(model, query)
     linked = joint.ancestors(randoms(plain) | randoms(data))
     used = t.Array((*(v.law for v in linked), joint.formula(data))).free
     for sample in (v for v in linked if v.plates and v.name not in used):
-        x = Sym(f"{sample.name} in one number")
-        found = plates.statistic(sample, plain, Random(x.name))
-        if found and (law := _law_of(sample, found[0], x)):
+        some = sample.symbol.shape[0] >= 1
+        found = plates.statistic(sample, plain, STATISTIC)
+        if not (found and known(some, model.values) and holds(some, model.values)):
+            continue
+        x = Sym(f"{found[0]}({sample.name})")
+        if law := _law_of(sample, found[0], x):
+            asked = replaced(found[1], STATISTIC, Random(x.name))
             variables = {v.name: v for v in linked if v != sample} | {x.name: Variable(x, law)}
             smaller = replace(model, joint=Joint(variables, joint.derived))
-            return summarised(replace(smaller, symbols={**model.symbols, x.name: x}), found[1])
+            return summarised(replace(smaller, symbols={**model.symbols, x.name: x}), asked)
     return model, query
 
 

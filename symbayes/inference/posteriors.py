@@ -22,6 +22,7 @@ from symbayes.proofs.writing import factors_with, formulas, forward, one_fractio
 from symbayes.terms import tree as t
 from symbayes.terms.evaluate import Undefined
 from symbayes.terms.family import Variable, inside
+from symbayes.terms.functions import both
 from symbayes.terms.shapes import shape
 from symbayes.terms.substitution import fresh, randoms, substitute
 from symbayes.terms.tree import Bind, Law, Prob, Random, Sym, Term
@@ -195,12 +196,17 @@ def _obstacle(model: Derivation, board: Board, variable: Variable, given: Given)
     return None
 
 
-def _of_two_cases(style: Style, x: Sym, kernel: Form) -> Law:
-    """The weight of 1 over both weights, as the responsibility of a mixture's class is written."""
+def _of_two_cases(style: Style, x: Sym, kernel: Form) -> Law | None:
+    """The weight of 1 over both weights, as the responsibility of a mixture's class is written.
+
+    None if either weight may be 0.
+    """
     own = written(kernel.apart(x.name)[1])
-    odds = style(substitute(own, {x.name: t.ONE}) / substitute(own, {x.name: t.ZERO}))
-    top = one_fraction(odds)
-    one, other = top.children() if isinstance(top, t.Div) else (top, t.ONE)
+    one, other = (substitute(own, {x.name: value}) for value in (t.ONE, t.ZERO))
+    if not style.scope.trial().decide(both(one > 0, other > 0)):
+        return None
+    odds = one_fraction(style(one / other))
+    one, other = odds.children() if isinstance(odds, t.Div) else (odds, t.ONE)
     return BERNOULLI(one / (one + other))
 
 

@@ -38,6 +38,7 @@ def admit(case: Case) -> None:
     if not case.admitted:
         case.check()
         seams.check(case)
+        case.check_derived()
         case.admitted = True
 
 

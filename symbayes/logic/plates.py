@@ -90,7 +90,8 @@ def statistic(sample: Variable, term: Term, x: Term) -> tuple[str, Term] | None:
                 if realised(base) == sample.symbol and ends == whole:
                     kinds.add(kind)
                     return x
-        return node.map(named)
+        rebinds = isinstance(node, Bind | t.Derivative) and node.var.name in whole.free
+        return node if rebinds else node.map(named)
 
     body = named(term)
     alone = len(kinds) == 1 and sample.name not in realised(body).free
