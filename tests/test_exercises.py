@@ -99,6 +99,7 @@ def test_a_query_may_bring_in_a_constant():
         ("P(x > X)", "has no X"),
         ("P(x > limit)", "has no limit"),
         ("Corr[x, 2*x]", r"Cov\[x, 2\*x\]/sqrt"),
+        ("Corr(x)", "no function Corr"),
         ("SD[x]", r"sqrt\(Var"),
     ],
 )

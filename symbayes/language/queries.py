@@ -93,13 +93,7 @@ def _query(raw: Term, model: Declaration) -> Term:
             names = {n: d for n, d in model.definitions.items() if n not in model.joint.derived}
             rest = (spelt_out(_resolved(arg, model, Reader.value), names) for arg in args[1:])
             return Call(name, (subject, *rest))
-        case Call(name, (x,)) if name in OTHERWISE and not shape(model.symbols.get(str(x), x)):
-            raise ModelError(f"ask for that as {OTHERWISE[name].format(x)}")
-        case Call(name, args) | t.Index(Sym(name), args) if name in OTHERWISE.keys() - {
-            "mean",
-            "var",
-            *model.symbols,
-        } and len(args) == 1 + ("{1}" in OTHERWISE[name]):
+        case Call(name, args) | t.Index(Sym(name), args) if _is_otherwise(raw, name, args, model):
             raise ModelError(f"ask for that as {OTHERWISE[name].format(*args)}")
         case Call(name) if hint := suggestion(name, [*QUERIES, "prior"]) * (len(name) > 4):
             raise ModelError(f"there is no query {name}{hint}")
@@ -111,6 +105,14 @@ def _query(raw: Term, model: Declaration) -> Term:
         name = min(hidden)
         raise ModelError(f"{name} is random; ask for E[{name}], Var[{name}] or P({name} > ...)")
     return term
+
+
+def _is_otherwise(raw: Term, name: str, args: tuple[Term, ...], model: Declaration) -> bool:
+    """Whether it is another tool's query, and not the mean of a sample or a name of the model."""
+    if name not in OTHERWISE or len(args) != 1 + ("{1}" in OTHERWISE[name]):
+        return False
+    of_a_number = isinstance(raw, Call) and not shape(model.symbols.get(str(args[0]), args[0]))
+    return of_a_number or name not in {"mean", "var", *model.symbols}
 
 
 def _as_random(reader: Reader, raw: Term) -> Term:
