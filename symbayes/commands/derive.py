@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 if TYPE_CHECKING:
-    from symbayes.api import Model
+    from symbayes.api import Answer, Distribution, Model
     from symbayes.proofs.proof import Proof
 
 
@@ -51,7 +51,7 @@ def with_settings(model: Model, settings: tuple[str, ...]) -> Model:
     return Model(given(model.declaration, values, dict.fromkeys(values, 0))) if values else model
 
 
-def _posteriors(model: Model) -> list[Any]:
+def _posteriors(model: Model) -> list[Answer | Distribution]:
     """A sample of unknowns is shown by its first entry; in a hierarchy, given the levels above."""
     unknowns = model.case.derivation.parameters or model.declaration.unknowns
     parts = frozenset().union(

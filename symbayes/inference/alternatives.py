@@ -14,7 +14,6 @@ from symbayes.proofs import reasons
 from symbayes.proofs.chain import Chain
 from symbayes.proofs.style import size
 from symbayes.terms import tree as t
-from symbayes.terms.claim import Verdict
 from symbayes.terms.evaluate import Undefined, holds
 from symbayes.terms.family import Variable
 from symbayes.terms.substitution import randoms, realised, rewrite, substitute
@@ -47,7 +46,7 @@ def worked(case: Case, asked: Term) -> Derived | None:
     with suppress(Unknown, Undefined):
         if 0 < len(conditions.values_of(model.board.scope, variable.domain) or ()) <= FEW:
             found = case.once((asked, data), lambda m: by_cases(m, variable, data, events))
-            if found.proof.verdict == Verdict.PROVED and found.closed:
+            if found.settled:
                 return found
     return None
 

@@ -68,8 +68,7 @@ class Chances:
 
     def _by_formula(self, row: Case) -> Any:
         found = row.derivation.results.get(self.asked)
-        settled = found and found.proof.verdict == Verdict.PROVED and found.closed
-        if not (found and settled) or row.failing(found):
+        if not (found and found.settled) or row.failing(found):
             return None
         formula = self._sharing(found.spelt_out)
         chance = evaluate(formula, {**row.model.values, **self.shared}, 15)

@@ -10,6 +10,7 @@ from symbayes.proofs.proof import Proof
 from symbayes.proofs.style import size
 from symbayes.proofs.values import with_values
 from symbayes.terms import tree as t
+from symbayes.terms.claim import Verdict
 from symbayes.terms.substitution import spelt_out
 from symbayes.terms.tree import Term
 
@@ -60,6 +61,11 @@ class Derived:
     @property
     def closed(self) -> bool:
         return is_closed(self.spelt_out)
+
+    @property
+    def settled(self) -> bool:
+        """Proved, and in closed form."""
+        return self.proof.verdict == Verdict.PROVED and self.closed
 
 
 def is_closed(term: Term) -> bool:

@@ -10,7 +10,7 @@ from symbayes.families.declaration import Declared
 from symbayes.logic.form import ONE, Form, Unknown, written
 from symbayes.logic.matrix import matrices
 from symbayes.logic.matrix.words import primitive, written_matrix
-from symbayes.logic.signs import ANY, NEGATIVE, NULL, POSITIVE
+from symbayes.logic.signs import ANY, NONNEGATIVE, within
 from symbayes.proofs.chain import definitions
 from symbayes.proofs.densities import is_gaussian, square
 from symbayes.proofs.hypotheses import scope_of
@@ -199,17 +199,16 @@ class Namer:
         best = style.shortest(term)
         for way in self._residuals(form, x) if self.centres else ():
             own, others = self._signs(way), self._signs(best)
-            plainer = own < others or own == others and 4 * size(way) < 3 * size(best)
-            if plainer and NEGATIVE not in own:
+            shorter = 4 * size(way) < 3 * size(best)
+            if within(own, others & NONNEGATIVE) and (own != others or shorter):
                 return way
         return best
 
-    def _signs(self, term: Term) -> set[int]:
+    def _signs(self, term: Term) -> int:
         """Those that its writing leaves possible."""
-        signs = ANY
         with suppress(Unknown, Undefined):
-            signs = scope_of([*self.hypotheses, *definitions(self.names)]).sign(term)
-        return {sign for sign in (NEGATIVE, NULL, POSITIVE) if sign & signs}
+            return scope_of([*self.hypotheses, *definitions(self.names)]).sign(term)
+        return ANY
 
     def _residuals(self, parameter: Form, x: Sym) -> Iterator[Term]:
         """What is left in the exponents where each Gaussian unknown is at its mean: a sum of

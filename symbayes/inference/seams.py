@@ -215,8 +215,7 @@ def _closed(case: Case, general: Prob) -> Derived | None:
         found = case.once(general, lambda derivation: moments.derive(derivation, general))
     except (Unknown, Undefined):
         return None
-    settled = found.proof.verdict == Verdict.PROVED and found.closed and not case.failing(found)
-    return found if settled else None
+    return found if found.settled and not case.failing(found) else None
 
 
 def _limit(case: Case, general: Prob, found: Derived, x: Sym, point: Term) -> Solution | None:

@@ -59,8 +59,7 @@ def solve(case: Case, query: Term) -> Solution:
     except Undefined as error:
         raise case.undefined(query, error) from None
     failed = found and case.failing(found)
-    settled = found and found.closed and found.proof.verdict == Verdict.PROVED
-    if found and not failed and (settled or not complete):
+    if found and not failed and (found.settled or not complete):
         return by_formula(case, found)
     if special := _with_numbers(case, query, hopeful=failed is not None):
         return by_formula(case, special)

@@ -70,13 +70,15 @@ class Style:
     def unfolded(self, term: Term) -> Term:
         """With all its names written out, or all but one, if they then cancel: a slope that was
         found through the intercept is S_xy/S_xx."""
-        names = {n: meaning for n, meaning in self.names.items() if n not in self.statistics()}
+        if size(term) <= TANGLED or term.has("transpose"):
+            return term
+        statistics = self.statistics()
+        names = {n: meaning for n, meaning in self.names.items() if n not in statistics}
         used, ways = sorted(term.free & names.keys()), [term]
-        if size(term) > TANGLED and len(used) > 1 and not term.has("transpose"):
-            for kept in ("", *used):
-                opened = spelt_out(term, {n: meaning for n, meaning in names.items() if n != kept})
-                with suppress(Unknown, Undefined):
-                    ways.append(replace(self, scope=self.scope.trial())(opened))
+        for kept in ("", *used) if len(used) > 1 else ():
+            opened = spelt_out(term, {n: meaning for n, meaning in names.items() if n != kept})
+            with suppress(Unknown, Undefined):
+                ways.append(replace(self, scope=self.scope.trial())(opened))
         return min(ways, key=lambda way: size(way) * (2 if way is term else 3))
 
     def form(self, form: Form) -> Term:
